@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(cled VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Without contraction a score or a trained detector is the same on every processor.
+add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off)
+
+find_package(PkgConfig REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(rapidjson REQUIRED IMPORTED_TARGET RapidJSON)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+include(cmake/layers.cmake)
+add_subdirectory(src)
+
+option(CLED_TESTS "Define the tests and examples, which need GoogleTest and RapidCheck" OFF)
+if(CLED_TESTS)
+  enable_testing()
+  add_subdirectory(examples EXCLUDE_FROM_ALL)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,26 @@
+# cled_layer(<folder under src> SOURCES <file>... USES <target>... LINKS <target>...)
+#
+# Makes the library cled_<folder>. Its include path holds a link to its own folder and nothing
+# else, so a header of a layer that is not named under USES is not found. LINKS are private.
+function(cled_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LINKS")
+  string(REPLACE "/" "_" name ${folder})
+  set(include_root ${PROJECT_BINARY_DIR}/layers/${name})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${include_root}/${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${folder} ${include_root}/${folder} SYMBOLIC)
+
+  list(TRANSFORM layer_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/${folder}/)
+  add_library(cled_${name} STATIC ${layer_SOURCES})
+  target_include_directories(cled_${name} PUBLIC ${include_root} ${PROJECT_SOURCE_DIR}/include)
+  target_compile_features(cled_${name} PUBLIC cxx_std_20)
+  target_link_libraries(cled_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LINKS})
+endfunction()
+
+# cled_embed(<source> <file under detectors/>...) lets <source> use CLED_EMBED on those files.
+function(cled_embed source)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/detectors/)
+  set_source_files_properties(${source} PROPERTIES
+    OBJECT_DEPENDS "${ARGN}"
+    COMPILE_DEFINITIONS CLED_EMBED_FOLDER="${PROJECT_SOURCE_DIR}/detectors/")
+endfunction()

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace cled {
+
+// What cled throws. The message names the thing, the problem and the cure.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// A detector file was refused.
+class DetectorFileError : public Error {
+ public:
+  enum class Cause {
+    kUnreadable,  // Missing, a folder, or not permitted.
+    kForeign,     // Not a detector file.
+    kDamaged,     // Cut short or altered.
+    kTooNew,      // Written by a later release.
+  };
+
+  DetectorFileError(Cause cause, const std::string& message) : Error(message), cause_(cause) {}
+
+  [[nodiscard]] Cause cause() const noexcept { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+}  // namespace cled

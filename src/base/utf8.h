@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace cled {
+
+// A code point, or one byte that is no part of valid UTF-8. Such a byte gets the code
+// 0xDC00 + byte, which no valid text can hold.
+struct CodePoint {
+  char32_t code;
+  unsigned size;
+
+  [[nodiscard]] bool valid() const { return code < 0xDC80 || code > 0xDCFF; }
+};
+
+// Requires at < text.size().
+CodePoint decode_utf8(std::string_view text, std::size_t at);
+
+void append_utf8(std::string& text, char32_t code);
+
+// The text with U+FFFD for each invalid byte.
+std::string valid_utf8(std::string_view text);
+
+}  // namespace cled
