@@ -1,0 +1,34 @@
+#include "features/table.h"
+
+#include <numeric>
+
+namespace cled::features {
+
+Values extract(std::string_view text) {
+  Counts counts{text::scan(text), text::Tagger::builtin().count(text)};
+  counts.tokens = std::accumulate(counts.tags.begin(), counts.tags.end(), std::size_t{0});
+  Values values;
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = kFeatures[i].value(counts);
+  return values;
+}
+
+std::optional<std::size_t> index_of(std::string_view name) {
+  for (std::size_t i = 0; i < kFeatures.size(); ++i) {
+    if (kFeatures[i].name == name) return i;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cled::features
+
+namespace cled {
+
+std::vector<FeatureValue> extract_features(std::string_view text, FeatureSet set) {
+  const features::Values values = features::extract(text);
+  std::vector<FeatureValue> named(features::size_of(set));
+  for (std::size_t i = 0; i < named.size(); ++i)
+    named[i] = {features::kFeatures[i].name, values[i]};
+  return named;
+}
+
+}  // namespace cled

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "cled/features.h"
+#include "text/scan.h"
+#include "text/tagger.h"
+
+namespace cled::features {
+
+struct Counts : text::CharacterCounts {
+  text::TagCounts tags{};
+  std::size_t tokens = 0;
+};
+
+struct Feature {
+  std::string_view name;  // Saved in detector files: a new definition needs a new name.
+  float (*value)(const Counts&);
+};
+
+// 0 when the denominator is, so that no text gives NaN.
+constexpr float share(std::size_t part, std::size_t whole) {
+  return whole == 0 ? 0
+                    : static_cast<float>(static_cast<double>(part) / static_cast<double>(whole));
+}
+
+template <text::Tag kTag>
+constexpr float tag_share(const Counts& c) {
+  return share(c.tags[static_cast<std::size_t>(kTag)], c.tokens);
+}
+
+// The paper's features come first, in the order of its Table IV.
+inline constexpr std::size_t kPaperFeatureCount = 16;
+inline constexpr std::array kFeatures = {
+    Feature{"uppercase_middle",
+            [](const Counts& c) { return share(c.words_with_inner_capital, c.words); }},
+    Feature{"four_or_more_consonants",
+            [](const Counts& c) { return share(c.words_with_four_consonants, c.words); }},
+    Feature{"three_or_more_eq_chars",
+            [](const Counts& c) { return share(c.words_with_triple, c.words); }},
+    Feature{"punctuation_mark", [](const Counts& c) { return share(c.punctuation, c.characters); }},
+    Feature{"digit", [](const Counts& c) { return share(c.digits, c.characters); }},
+    Feature{"blank", [](const Counts& c) { return share(c.spaces, c.characters); }},
+    Feature{"vowel", [](const Counts& c) { return share(c.vowels, c.characters); }},
+    Feature{"words_density",
+            [](const Counts& c) { return share(c.words, c.characters - c.spaces); }},
+    Feature{"ADP", tag_share<text::Tag::kAdp>},
+    Feature{"NUM", tag_share<text::Tag::kNum>},
+    Feature{"VERB", tag_share<text::Tag::kVerb>},
+    Feature{"DET", tag_share<text::Tag::kDet>},
+    Feature{"PRON", tag_share<text::Tag::kPron>},
+    Feature{"NOUN", tag_share<text::Tag::kNoun>},
+    Feature{"PRT", tag_share<text::Tag::kPrt>},
+    Feature{"ADV", tag_share<text::Tag::kAdv>},
+};
+
+// One value for each entry of kFeatures.
+using Values = std::array<float, kFeatures.size()>;
+
+// Takes any bytes and never allocates.
+Values extract(std::string_view text);
+
+// A set is the first so many entries of kFeatures.
+constexpr std::size_t size_of(FeatureSet set) {
+  return set == FeatureSet::kPaper ? kPaperFeatureCount : kFeatures.size();
+}
+
+std::optional<std::size_t> index_of(std::string_view name);
+
+}  // namespace cled::features
