@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "cled/error.h"
+
+namespace cled {
+
+// The share of healthy answers that one is willing to run twice: 0.005 is 0.5%.
+struct Budget {
+  double share;
+};
+
+// The lowest score that counts as corrupted, in [0, 1].
+struct Threshold {
+  double score;
+};
+
+// Left empty, it stands for the detector's default budget.
+using Sensitivity = std::variant<std::monostate, Budget, Threshold>;
+
+// Later releases may append members.
+struct CheckOptions {
+  Sensitivity sensitivity{};
+  // What the model was asked. Context only: a detector whose features are all taken from the
+  // answer, as the paper's are, gives the same report without it.
+  std::string_view prompt{};
+};
+
+enum class Verdict { kClean, kCorrupted };
+
+// What looks wrong in the bytes [start, end) of a flagged text.
+struct Reason {
+  std::string kind;  // See docs/command-line.md. Later releases may add kinds.
+  std::size_t start = 0;
+  std::size_t end = 0;
+};
+
+// Later releases may append members.
+struct Report {
+  Verdict verdict = Verdict::kClean;
+  float score = 0;              // In [0, 1]; higher is more suspect.
+  std::vector<Reason> reasons;  // Empty if and only if the verdict is clean.
+
+  [[nodiscard]] bool corrupted() const noexcept { return verdict == Verdict::kCorrupted; }
+};
+
+namespace detail {
+struct DetectorModel;
+}
+
+// Tells corrupted model output from healthy. Immutable: threads may share one, and copies are
+// cheap.
+class Detector {
+ public:
+  // "default" or "paper". Throws Error for any other name.
+  static Detector builtin(std::string_view name = "default");
+
+  // Reads a file of `cled train` or `cled calibrate`. Throws DetectorFileError.
+  static Detector load(const std::filesystem::path& file);
+
+  // For cled's own use.
+  explicit Detector(std::shared_ptr<const detail::DetectorModel> model);
+
+  // Accepts any bytes, invalid UTF-8 included, and keeps no reference to them.
+  // Throws only as threshold() does.
+  [[nodiscard]] Report check(std::string_view text, const CheckOptions& options = {}) const;
+
+  // The lowest score that is flagged at this sensitivity. Throws Error if the value is out of
+  // range, or is a budget finer than finest_budget().
+  [[nodiscard]] float threshold(const Sensitivity& sensitivity = {}) const;
+
+  // The smallest budget that the healthy texts behind this detector support.
+  [[nodiscard]] Budget finest_budget() const;
+
+  // 0.5%, or finest_budget() if that is larger.
+  [[nodiscard]] Budget default_budget() const;
+
+ private:
+  std::shared_ptr<const detail::DetectorModel> model_;
+};
+
+}  // namespace cled

@@ -1,0 +1,82 @@
+#include "cled/detector.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/percent.h"
+#include "detector/builtin.h"
+#include "detector/file.h"
+#include "detector/model.h"
+#include "detector/reasons.h"
+#include "features/table.h"
+
+namespace cled {
+
+float detail::DetectorModel::score(std::string_view text) const {
+  const features::Values values = features::extract(text);
+  features::Values row;
+  for (std::size_t i = 0; i < features.size(); ++i) row[i] = values[features[i]];
+  return forest.predict({row.data(), features.size()});
+}
+
+Detector::Detector(std::shared_ptr<const detail::DetectorModel> model) : model_(std::move(model)) {}
+
+Detector Detector::builtin(std::string_view name) {
+  auto model = detail::builtin_model(name);
+  if (!model) {
+    throw Error(fmt::format("no built-in detector is called \"{}\"; use default or paper", name));
+  }
+  return Detector(std::move(model));
+}
+
+Detector Detector::load(const std::filesystem::path& file) {
+  return Detector(std::make_shared<detail::DetectorModel>(detail::read_detector(file)));
+}
+
+Report Detector::check(std::string_view text, const CheckOptions& options) const {
+  const float lowest_flagged = threshold(options.sensitivity);
+  const float score = model_->score(text);
+  if (score < lowest_flagged) return {Verdict::kClean, score, {}};
+  return {Verdict::kCorrupted, score, detail::find_reasons(text)};
+}
+
+float Detector::threshold(const Sensitivity& sensitivity) const {
+  if (const auto* fixed = std::get_if<Threshold>(&sensitivity)) {
+    if (!(fixed->score >= 0 && fixed->score <= 1)) {
+      throw Error(fmt::format("the threshold is {}, but scores lie between 0 and 1", fixed->score));
+    }
+    return static_cast<float>(fixed->score);
+  }
+
+  const auto* chosen = std::get_if<Budget>(&sensitivity);
+  const double share = (chosen != nullptr ? *chosen : default_budget()).share;
+  if (!(share > 0 && share <= 1)) {
+    throw Error(
+        fmt::format("the budget is {}, but must be above 0% and at most 100%", percent(share)));
+  }
+  // The small addition undoes the rounding of decimal fractions.
+  const auto per_million = static_cast<std::uint32_t>(share * detail::kMillion + 1e-3);
+  const auto& quantiles = model_->calibration.quantiles;
+  const auto coarser =
+      std::ranges::upper_bound(quantiles, per_million, {}, &detail::Quantile::per_million);
+  if (coarser == quantiles.begin()) {
+    throw Error(fmt::format(
+        "a budget of {} is finer than this detector supports: its {} healthy texts allow {} or "
+        "more; raise the budget, or run `cled calibrate` on more healthy texts",
+        percent(share), model_->calibration.healthy_texts, percent(finest_budget().share)));
+  }
+  // Healthy texts may tie at the quantile, so only what lies above it is flagged.
+  return std::nextafter(std::prev(coarser)->score, 2.0F);
+}
+
+Budget Detector::finest_budget() const {
+  return {static_cast<double>(model_->calibration.quantiles.front().per_million) /
+          detail::kMillion};
+}
+
+Budget Detector::default_budget() const { return {std::max(0.005, finest_budget().share)}; }
+
+}  // namespace cled
