@@ -1,0 +1,45 @@
+cled_layer(base SOURCES files.cc utf8.cc USES fmt::fmt LINKS PkgConfig::utf8proc)
+
+cled_layer(text
+  SOURCES characters.cc scan.cc tagger.cc token_rules.cc tokenizer.cc
+  USES cled_base LINKS PkgConfig::utf8proc)
+cled_embed(text/tagger.cc tagger.bin)
+
+cled_layer(features SOURCES table.cc USES cled_text)
+
+cled_layer(forest SOURCES forest.cc grow.cc USES cled_base LINKS TBB::tbb)
+
+cled_layer(detector
+  SOURCES builtin.cc detector.cc file.cc guard.cc reasons.cc
+  USES cled_features cled_forest LINKS ZLIB::ZLIB)
+cled_embed(detector/builtin.cc default.cled paper.cled)
+
+# What a program that includes <cled/...> links.
+add_library(cled_library INTERFACE)
+add_library(cled::cled ALIAS cled_library)
+target_include_directories(cled_library INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(cled_library INTERFACE cxx_std_20)
+target_link_libraries(cled_library INTERFACE $<LINK_ONLY:cled_detector>)
+
+cled_layer(records
+  SOURCES json_fields.cc line_reader.cc record.cc stream.cc
+  USES cled_base LINKS PkgConfig::rapidjson TBB::tbb ZLIB::ZLIB)
+
+cled_layer(training
+  SOURCES calibration.cc dataset.cc evaluation.cc split.cc train.cc
+  USES cled_detector cled_records)
+
+cled_layer(tagger_training SOURCES perceptron.cc treebank.cc USES cled_text cled_records)
+
+cled_layer(cli/common SOURCES console.cc program.cc USES cled_base CLI11::CLI11 LINKS TBB::tbb)
+target_compile_definitions(cled_cli_common PRIVATE CLED_VERSION="${PROJECT_VERSION}")
+
+cled_layer(cli/guard
+  SOURCES calibrate.cc check.cc eval.cc features.cc options.cc reporting.cc train.cc
+  USES cled_cli_common cled_training)
+
+add_executable(cled cli/cled.cc)
+target_link_libraries(cled PRIVATE cled_cli_guard)
+
+add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
+target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)

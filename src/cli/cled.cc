@@ -1,0 +1,12 @@
+#include "cli/guard/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace cled::cli;
+  return run_commands("cled", "Spots corrupted language-model output from the text alone.",
+                      {{"check", define_check},
+                       {"features", define_features},
+                       {"train", define_train},
+                       {"eval", define_eval},
+                       {"calibrate", define_calibrate}},
+                      argc, argv);
+}

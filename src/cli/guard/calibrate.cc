@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/percent.h"
+#include "cli/common/console.h"
+#include "cli/guard/commands.h"
+#include "cli/guard/options.h"
+#include "cli/guard/reporting.h"
+#include "detector/file.h"
+#include "training/calibration.h"
+
+namespace cled::cli {
+namespace {
+
+struct Options {
+  records::Source source;
+  std::string detector;
+  std::string out;
+};
+
+int run(const Options& options) {
+  static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
+  const auto model = std::make_shared<detail::DetectorModel>(*open_detector(options.detector));
+  const training::Scores scores = training::read_scores(
+      options.source, *model, training::Unlabelled::kHealthy, progress_display());
+  model->calibration = training::calibrate(scores.healthy);
+  write_file(options.out, detail::serialize_detector(*model));
+
+  const Detector detector(model);
+  std::string report = fmt::format(
+      "Wrote {}: calibrated on {} healthy texts; skipped {} labelled corrupted.\n\n  budget  "
+      "threshold\n",
+      printable(options.out), scores.healthy.size(), scores.corrupted.size());
+  const auto add_row = [&](Budget budget) {
+    report += fmt::format("  {:<7} {:.3f}\n", percent(budget.share), detector.threshold(budget));
+  };
+  add_row(detector.finest_budget());
+  for (const double share : training::kRecomputationRates) {
+    if (share > detector.finest_budget().share) add_row({share});
+  }
+  print(report);
+  warn_about_budgets(detector);
+  return 0;
+}
+
+}  // namespace
+
+Action define_calibrate(CLI::App& command) {
+  command.description("Fit a detector's thresholds to your own healthy texts");
+  command.footer(
+      R"(Texts with no label count as healthy. Use ones that the detector was not trained on.
+
+Examples:
+  cled calibrate last-week.jsonl --out mine.cled
+  cled calibrate --lines healthy.txt --detector paper --out mine.cled)");
+  auto options = std::make_shared<Options>();
+  add_source_options(command, options->source);
+  command.add_option("--out", options->out, "The detector file to write")
+      ->required()
+      ->option_text("FILE");
+  add_detector_option(command, options->detector);
+  return [options] { return run(*options); };
+}
+
+}  // namespace cled::cli

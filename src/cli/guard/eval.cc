@@ -1,0 +1,43 @@
+#include "cli/common/console.h"
+#include "cli/guard/commands.h"
+#include "cli/guard/options.h"
+#include "cli/guard/reporting.h"
+
+namespace cled::cli {
+namespace {
+
+struct Options {
+  records::Source source;
+  std::string detector;
+  Sensitivity sensitivity;
+  bool json = false;
+};
+
+int run(const Options& options) {
+  const auto model = open_detector(options.detector);
+  const float threshold = Detector(model).threshold(options.sensitivity);
+  const training::Evaluation evaluation =
+      training::evaluate(training::read_scores(options.source, *model,
+                                               training::Unlabelled::kRefuse, progress_display()),
+                         threshold);
+  print(options.json ? '{' + evaluation_json_members(evaluation) + "}\n"
+                     : evaluation_table(evaluation));
+  return 0;
+}
+
+}  // namespace
+
+Action define_eval(CLI::App& command) {
+  command.description("Measure a detector on labelled records");
+  command.footer(R"(Examples:
+  cled eval labelled.jsonl
+  cled eval labelled.jsonl --detector mine.cled --threshold 0.5 --json)");
+  auto options = std::make_shared<Options>();
+  add_source_options(command, options->source);
+  add_detector_option(command, options->detector);
+  add_sensitivity_options(command, options->sensitivity);
+  command.add_flag("--json", options->json, "Print the figures as JSON");
+  return [options] { return run(*options); };
+}
+
+}  // namespace cled::cli

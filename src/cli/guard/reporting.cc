@@ -1,0 +1,66 @@
+#include "cli/guard/reporting.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/percent.h"
+#include "cli/common/console.h"
+#include "training/calibration.h"
+
+namespace cled::cli {
+
+std::string evaluation_table(const training::Evaluation& evaluation) {
+  std::string table = fmt::format("{} healthy and {} corrupted texts, at threshold {:.3f}\n",
+                                  evaluation.healthy, evaluation.corrupted, evaluation.threshold);
+  const auto add_rate = [&table](std::string_view name, double rate) {
+    table += fmt::format("  {:<20} {:6.2f}%\n", name, rate * 100);
+  };
+  add_rate("accuracy", evaluation.accuracy);
+  add_rate("recall", evaluation.recall);
+  add_rate("false-negative rate", evaluation.false_negative_rate());
+  add_rate("false-positive rate", evaluation.false_positive_rate);
+  table += fmt::format("  {:<20} {:7.4f}\n\n  re-computation      detection\n", "AUROC",
+                       evaluation.auroc);
+  for (const training::Detection& point : evaluation.detection) {
+    table += fmt::format("  {:<20} {:6.2f}%{}\n", percent(point.recomputation), point.recall * 100,
+                         point.resolved ? "" : "  (too few healthy texts: none flagged)");
+  }
+  return table;
+}
+
+std::string evaluation_json_members(const training::Evaluation& evaluation) {
+  std::string json = fmt::format(
+      R"("healthy": {}, "corrupted": {}, "threshold": {}, "accuracy": {}, "recall": {}, )"
+      R"("false_negative_rate": {}, "false_positive_rate": {}, "auroc": {}, "detection": [)",
+      evaluation.healthy, evaluation.corrupted, evaluation.threshold, evaluation.accuracy,
+      evaluation.recall, evaluation.false_negative_rate(), evaluation.false_positive_rate,
+      evaluation.auroc);
+  const char* separator = "";
+  for (const training::Detection& point : evaluation.detection) {
+    json += fmt::format(R"({}{{"recomputation": {}, "recall": {}, "resolved": {}}})",
+                        std::exchange(separator, ", "), point.recomputation, point.recall,
+                        point.resolved);
+  }
+  return json + ']';
+}
+
+void warn_about_budgets(const Detector& detector) {
+  const double finest = detector.finest_budget().share;
+  const double finest_usual = training::kRecomputationRates.front();
+  if (finest > finest_usual) {
+    print_warning(fmt::format(
+        "too few healthy texts to support budgets below {}; the default budget is {}. `cled "
+        "calibrate` needs {} healthy texts for 0.5%, and {} for {}",
+        percent(finest), percent(detector.default_budget().share),
+        training::healthy_texts_for(0.005), training::healthy_texts_for(finest_usual),
+        percent(finest_usual)));
+  }
+  if (detector.threshold() > 1) {
+    print_warning(
+        "so many of the healthy texts have the top score that the default budget flags nothing; "
+        "look for blank or corrupted ones among them with `cled check --threshold 1`");
+  }
+}
+
+}  // namespace cled::cli

@@ -1,0 +1,61 @@
+#include "training/calibration.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "cled/error.h"
+
+namespace cled::training {
+namespace {
+
+constexpr double kRisk = 0.1;
+
+// The largest r for which the r-th highest of n scores is a safe threshold, or 0. That threshold
+// overspends the budget only if fewer than r of the n fell in the true top share: a binomial tail.
+std::size_t safe_rank(std::size_t n, double budget) {
+  double log_mass = static_cast<double>(n) * std::log1p(-budget);
+  double tail = std::exp(log_mass);
+  std::size_t rank = 0;
+  while (rank < n && tail <= kRisk) {
+    ++rank;
+    log_mass += std::log(static_cast<double>(n - rank + 1) / static_cast<double>(rank) * budget /
+                         (1 - budget));
+    tail += std::exp(log_mass);
+  }
+  return rank;
+}
+
+// Budgets have two significant digits, so each can be typed.
+std::uint32_t next_budget(std::uint32_t per_million) {
+  std::uint32_t step = 1;
+  while (per_million >= step * 100) step *= 10;
+  return per_million + step;
+}
+
+}  // namespace
+
+detail::Calibration calibrate(std::vector<float> healthy_scores) {
+  std::ranges::sort(healthy_scores, std::greater<>());
+  detail::Calibration calibration{healthy_scores.size(), {}};
+  for (std::uint32_t budget = 1; budget < detail::kMillion; budget = next_budget(budget)) {
+    const std::size_t rank =
+        safe_rank(healthy_scores.size(), static_cast<double>(budget) / detail::kMillion);
+    if (rank > 0) calibration.quantiles.push_back({budget, healthy_scores[rank - 1]});
+  }
+  if (calibration.quantiles.empty()) {
+    throw Error(
+        fmt::format("there are no healthy texts to set thresholds by; give at least {} for a "
+                    "budget of 0.5%",
+                    healthy_texts_for(0.005)));
+  }
+  return calibration;
+}
+
+std::size_t healthy_texts_for(double budget) {
+  return static_cast<std::size_t>(std::ceil(std::log(kRisk) / std::log1p(-budget)));
+}
+
+}  // namespace cled::training

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "detector/model.h"
+
+namespace cled::training {
+
+// Quantiles that lean to the safe side: for each budget there is a 90% chance that at most that
+// share of such healthy texts scores above its quantile. Throws Error if no budget is supported.
+detail::Calibration calibrate(std::vector<float> healthy_scores);
+
+// How many healthy texts it takes to support a budget.
+std::size_t healthy_texts_for(double budget);
+
+}  // namespace cled::training

@@ -1,0 +1,126 @@
+#include "training/train.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "cled/detector.h"
+#include "training/calibration.h"
+#include "training/split.h"
+
+namespace cled::training {
+namespace {
+
+constexpr std::size_t kFolds = 5;
+
+std::size_t count_corrupted(const Dataset& dataset, std::span<const std::size_t> rows) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      rows, [&](std::size_t row) { return dataset.samples.corrupted[row] != 0; }));
+}
+
+bool has_both_classes(const Dataset& dataset, std::span<const std::size_t> rows) {
+  const std::size_t corrupted = count_corrupted(dataset, rows);
+  return corrupted > 0 && corrupted < rows.size();
+}
+
+[[noreturn]] void throw_unsplittable() {
+  throw Error(
+      "the texts cannot be split so that training and testing both have healthy and corrupted "
+      "ones; each class needs at least 5 texts, over at least 5 values of \"group\" and "
+      "\"input_id\" where it has them (healthy texts need no group)");
+}
+
+void add_scores(const forest::Forest& forest, const Dataset& dataset,
+                std::span<const std::size_t> rows, Scores& scores) {
+  for (const std::size_t row : rows) {
+    (dataset.samples.corrupted[row] != 0 ? scores.corrupted : scores.healthy)
+        .push_back(forest.predict(dataset.samples.row(row)));
+  }
+}
+
+// Table V first, so that it wins ties.
+std::vector<forest::Settings> settings_to_try(std::size_t feature_count) {
+  std::vector<forest::Settings> grid(1);
+  const auto vary = [&grid](auto member, auto... others) {
+    for (std::size_t i = 0, size = grid.size(); i < size; ++i) {
+      for (const auto value : {others...})
+        grid.emplace_back(forest::Settings(grid[i])).*member = value;
+    }
+  };
+  vary(&forest::Settings::trees, 100U);
+  vary(&forest::Settings::max_depth, 6U, 16U);
+  vary(&forest::Settings::features_per_split, feature_count / 2);
+  vary(&forest::Settings::impurity, forest::Impurity::kEntropy);
+  vary(&forest::Settings::min_samples_leaf, 1U);
+  vary(&forest::Settings::min_samples_split, 2U);
+  return grid;
+}
+
+// At 0.5, where the paper's classifier decides.
+std::ptrdiff_t caught(const Scores& scores) {
+  return std::ranges::count_if(scores.corrupted, [](float score) { return score >= 0.5F; });
+}
+
+struct Validated {
+  forest::Settings settings;
+  Scores scores;
+};
+
+Validated best_by_recall(const Dataset& dataset, const std::vector<forest::Settings>& candidates,
+                         const std::vector<Split>& folds, std::uint64_t seed,
+                         const Progress& progress) {
+  Validated best;
+  std::size_t done = 0;
+  for (const forest::Settings& settings : candidates) {
+    Scores scores;
+    for (const Split& fold : folds) {
+      progress("cross-validating forests", done++, candidates.size() * folds.size());
+      add_scores(forest::grow(dataset.samples, fold.train, settings, seed), dataset, fold.test,
+                 scores);
+    }
+    if (&settings == &candidates.front() || caught(scores) > caught(best.scores)) {
+      best = {settings, std::move(scores)};
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+Trained train(const Dataset& dataset, const TrainOptions& options, const Progress& progress) {
+  std::vector<std::size_t> rows(dataset.samples.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const std::size_t corrupted = count_corrupted(dataset, rows);
+  require_both_classes(rows.size() - corrupted, corrupted);
+
+  const std::vector<Split> splits = split_into_folds(dataset, rows, kFolds, options.seed);
+  const auto split = std::ranges::find_if(splits, [&](const Split& candidate) {
+    return has_both_classes(dataset, candidate.train) && has_both_classes(dataset, candidate.test);
+  });
+  if (split == splits.end()) throw_unsplittable();
+  std::vector<Split> folds = split_into_folds(dataset, split->train, kFolds, options.seed);
+  std::erase_if(folds, [&](const Split& fold) { return !has_both_classes(dataset, fold.train); });
+
+  const std::size_t feature_count = dataset.samples.feature_count;
+  Validated validated = best_by_recall(
+      dataset, options.tune ? settings_to_try(feature_count) : std::vector<forest::Settings>(1),
+      folds, options.seed, progress);
+  if (validated.scores.healthy.empty()) throw_unsplittable();
+
+  std::vector<std::size_t> features(feature_count);
+  std::iota(features.begin(), features.end(), 0);
+  auto model = std::make_shared<const detail::DetectorModel>(detail::DetectorModel{
+      std::move(features),
+      forest::grow(dataset.samples, split->train, validated.settings, options.seed),
+      calibrate(std::move(validated.scores.healthy))});
+
+  Scores held_out;
+  add_scores(model->forest, dataset, split->test, held_out);
+  return {model, validated.settings, split->train.size(),
+          rows.size() - split->train.size() - split->test.size(),
+          evaluate(std::move(held_out), Detector(model).threshold())};
+}
+
+}  // namespace cled::training

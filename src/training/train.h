@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "base/progress.h"
+#include "detector/model.h"
+#include "forest/grow.h"
+#include "training/dataset.h"
+#include "training/evaluation.h"
+
+namespace cled::training {
+
+struct TrainOptions {
+  std::uint64_t seed = 0;
+  bool tune = false;  // Choose the settings by cross-validated recall instead of taking Table V's.
+};
+
+struct Trained {
+  std::shared_ptr<const detail::DetectorModel> model;
+  forest::Settings settings;
+  std::size_t trained_on = 0;
+  std::size_t dropped = 0;  // Records whose group and input fell on different sides.
+  Evaluation held_out;      // At the default budget.
+};
+
+// Holds out a fifth, and grows and calibrates a detector on the rest. The quantiles come from
+// cross-validation, so each healthy text is scored by a forest that never saw it and the held-out
+// figures owe nothing to the threshold. Throws Error if the data cannot be split.
+Trained train(const Dataset& dataset, const TrainOptions& options, const Progress& progress);
+
+}  // namespace cled::training
