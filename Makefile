@@ -1,0 +1,46 @@
+# The everyday commands. CMakePresets.json defines the builds; try PRESET=sanitize.
+PRESET ?= release
+SHARED ?= ../shared
+BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
+TREEBANK := $(SHARED)/data/pos/en_ewt-ud
+
+PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev libutf8proc-dev \
+  rapidjson-dev zlib1g-dev
+TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev python3-pytest
+
+.PHONY: all demo test tagger detectors clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages $(PACKAGES)
+	@cmake --preset $(PRESET) --log-level=WARNING >/dev/null
+	cmake --build --preset $(PRESET) --parallel $(shell nproc)
+
+# Status 1 is cled's word for "something is corrupted".
+demo: all
+	@echo; echo "Real model outputs: each id says whether a weight bit was flipped. Two flips get past."; echo
+	$(BUILD)/cled check examples/outputs.jsonl || test $$? = 1
+
+test: all
+	@scripts/install-packages $(TEST_PACKAGES)
+	@cmake --preset $(PRESET) --log-level=WARNING -DCLED_TESTS=ON >/dev/null
+	cmake --build --preset $(PRESET) --parallel $(shell nproc) --target test-programs
+	ctest --preset $(PRESET) --parallel $(shell nproc)
+	CLED_BUILD=$(BUILD) /usr/bin/python3 -m pytest
+
+tagger: all
+	cmake --build --preset $(PRESET) --target train-tagger
+	$(BUILD)/train-tagger detectors/tagger.bin $(TREEBANK)-train.conllu.gz \
+	  $(TREEBANK)-dev.conllu.gz $(TREEBANK)-test.conllu.gz
+
+detectors: all
+	python3 detectors/recipes.py paper --shared $(SHARED)
+	python3 detectors/recipes.py default --shared $(SHARED)
+	cmake --build --preset $(PRESET)
+
+# `make bench-footprint` runs bench/footprint.py, and so on; see bench/environment.yml.
+bench-%: all
+	PYTHONPATH=detectors SHARED=$(SHARED) python3 bench/$(subst -,_,$*).py $(ARGS)
+
+clean:
+	rm -rf build
