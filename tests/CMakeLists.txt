@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+# cled_tests(<program> SOURCES <file>... USES <target>...)
+function(cled_tests program)
+  cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "SOURCES;USES")
+  add_executable(${program} ${tests_SOURCES})
+  target_include_directories(${program} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${program} PRIVATE CLED_ROOT="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${program} PRIVATE ${tests_USES} GTest::gmock GTest::gtest_main rapidcheck)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST)
+  add_dependencies(test-programs ${program})
+endfunction()
+
+add_custom_target(test-programs DEPENDS guard-example)
+
+cled_tests(guard-tests
+  SOURCES
+    unit/detector_file_test.cc unit/detector_test.cc unit/forest_test.cc unit/records_test.cc
+    unit/tagger_test.cc unit/text_test.cc unit/training_test.cc
+  USES cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
+
+# Apart, because it replaces operator new.
+cled_tests(allocation-tests SOURCES unit/allocation_test.cc USES cled_detector)

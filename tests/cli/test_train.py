@@ -1,0 +1,94 @@
+import json
+import resource
+
+import pytest
+from conftest import as_lines, cled, labelled_records, parse_lines
+
+
+def test_a_few_hundred_texts_train_with_a_warning(labelled, tmp_path):
+    done = cled("train", labelled, "--out", tmp_path / "d.cled", "--json")
+    figures = json.loads(done.stdout)
+    assert figures["auroc"] > 0.95
+    assert (
+        figures["trained_on"] + figures["dropped"] + figures["healthy"] + figures["corrupted"]
+        == 400
+    )
+    assert figures["finest_budget"] > 0.005
+    assert "too few healthy texts to support budgets below" in done.stderr
+    cled("check", labelled, "--detector", tmp_path / "d.cled", status=1)
+    refused = cled(
+        "check", labelled, "--detector", tmp_path / "d.cled", "--budget", "0.5%", status=2
+    )
+    assert "finer than" in refused.stderr
+
+
+def test_the_seed_decides_and_threads_do_not(labelled, tmp_path):
+    def trained(seed, threads):
+        cled("train", labelled, "--out", tmp_path / "d", "--seed", seed, "--threads", threads)
+        return (tmp_path / "d").read_bytes()
+
+    assert trained(1, 1) == trained(1, 3) != trained(2, 3)
+
+
+def test_tuning_leaves_table_five_when_it_cannot_learn(tmp_path):
+    """Table V splits no node of fewer than ten texts, so here it sees only the majority."""
+    texts = [{"text": "The cat sat down.", "label": 0}] * 9 + [{"text": "zzz", "label": 1}] * 5
+    train = ("train", "--jsonl", "--out", tmp_path / "d")
+    assert "and 10 a split" in cled(*train, given=as_lines(texts)).stdout
+    assert "and 2 a split" in cled(*train, "--tune", given=as_lines(texts)).stdout
+
+
+@pytest.mark.parametrize(
+    ("records", "message"),
+    [
+        ([{"text": "a", "label": 0}] * 20, "one class only"),
+        ([], "no texts"),
+        ([{"text": "a"}], "-:1: the text has no label"),
+        ([{"text": "a", "label": 2}], "-:1: the label is neither"),
+        ([{"text": "a", "label": i % 2, "group": "g"} for i in range(40)], "cannot be split"),
+    ],
+)
+def test_unusable_data_is_refused_and_the_old_file_kept(tmp_path, records, message):
+    (out := tmp_path / "d.cled").write_text("old")
+    assert (
+        message in cled("train", "--jsonl", "--out", out, given=as_lines(records), status=2).stderr
+    )
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_full_disk_keeps_the_old_file(labelled, tmp_path):
+    (out := tmp_path / "d.cled").write_text("old")
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    assert (
+        "free some space"
+        in cled("train", labelled, "--out", out, preexec_fn=limit, status=2).stderr
+    )
+    assert out.read_text() == "old"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_eval_agrees_with_check(labelled):
+    figures = json.loads(cled("eval", labelled, "--json", "--threshold", "0.1").stdout)
+    checked = parse_lines(cled("check", labelled, "--json", "--threshold", "0.1", status=1).stdout)
+    flags = [line["verdict"] == "corrupted" for line in checked]
+    assert figures["false_positive_rate"] == sum(flags[0::2]) / 200
+    assert figures["recall"] == sum(flags[1::2]) / 200
+    rates = [point["recomputation"] for point in figures["detection"]]
+    assert (rates[0], rates[-1]) == (0.001, 0.2)
+    assert "false-negative rate" in cled("eval", labelled).stdout
+
+
+def test_calibration_fits_the_budget_to_new_traffic(tmp_path):
+    odd = as_lines({"text": r["text"]} for r in labelled_records(2000) if r["label"])
+
+    def flagged(detector):
+        done = cled(
+            "check", "--jsonl", "--detector", detector, "--budget", "5%", given=odd, status=1
+        )
+        return done.stdout.count("corrupted")
+
+    cled("calibrate", "--jsonl", "--out", tmp_path / "mine.cled", given=odd)
+    assert flagged(tmp_path / "mine.cled") <= 50 < flagged("default")

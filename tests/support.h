@@ -1,0 +1,53 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <filesystem>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "cled/error.h"
+
+namespace cled::tests {
+
+inline std::filesystem::path project_file(const std::string& name) {
+  return std::filesystem::path(CLED_ROOT) / name;
+}
+
+// Runs a RapidCheck property under a fixed seed, and fails the test with the shrunken case.
+template <typename Property>
+void for_all(Property property, int cases = 300) {
+  rc::detail::TestParams parameters;
+  parameters.seed = 1;
+  parameters.maxSuccess = cases;
+  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
+  std::ostringstream message;
+  rc::detail::printResultMessage(result, message);
+  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
+}
+
+// Random bytes alone would seldom form a word, a clitic or a valid character.
+inline rc::Gen<std::string> any_text() {
+  static const std::vector<std::string> pieces = {
+      " ",   " ",     "\n",   "\t",     "the", "Mr",     ".",      ",",      "n't",  "'s",
+      "aaa", "strng", "iPod", "42",     "-",   "://",    ":)",     "km",     "@",    "é",
+      "ÉÉÉ", "語",    "😀",    "\u00a0", "٣",   "\u2019", "\u2028", "\u0301", "\xff", "\xe2\x80"};
+  const auto piece = rc::gen::weightedOneOf<std::string>(
+      {{9, rc::gen::elementOf(pieces)},
+       {1, rc::gen::scale(0.05, rc::gen::arbitrary<std::string>())}});
+  return rc::gen::map(rc::gen::scale(3, rc::gen::container<std::vector<std::string>>(piece)),
+                      [](const std::vector<std::string>& parts) {
+                        std::string text;
+                        for (const std::string& part : parts) text += part;
+                        return text;
+                      });
+}
+
+inline auto throws_error_with(const std::string& part) {
+  return testing::ThrowsMessage<Error>(testing::HasSubstr(part));
+}
+
+}  // namespace cled::tests

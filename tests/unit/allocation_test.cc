@@ -1,0 +1,39 @@
+#include <cstdlib>
+#include <new>
+
+#include "cled/detector.h"
+#include "support.h"
+
+namespace {
+thread_local std::size_t allocations = 0;
+}
+
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
+  std::free(memory);
+}
+
+namespace cled::tests {
+namespace {
+
+TEST(Allocation, CheckingACleanTextNeedsNone) {
+  const Detector detector = Detector::builtin();
+  std::string text;
+  for (int i = 0; i < 200; ++i)
+    text += "Dr. Müller didn\u2019t see the 3.5 km of http://a.org/road. ";
+  const std::size_t before = allocations;
+  ASSERT_GT(before, 0);
+
+  const Report report = detector.check(text, {Threshold{1}});
+
+  EXPECT_EQ(allocations, before);
+  EXPECT_FALSE(report.corrupted());
+}
+
+}  // namespace
+}  // namespace cled::tests

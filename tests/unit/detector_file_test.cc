@@ -1,0 +1,68 @@
+#include <zlib.h>
+
+#include <cstring>
+#include <optional>
+
+#include "base/files.h"
+#include "detector/file.h"
+#include "support.h"
+
+namespace cled::tests {
+namespace {
+
+using Cause = DetectorFileError::Cause;
+
+std::string sample() { return read_file(project_file("tests/data/format-1.cled"), 1 << 20); }
+
+std::optional<Cause> refusal(std::string_view bytes) {
+  try {
+    static_cast<void>(detail::parse_detector(bytes, "sample").score("Any text will do."));
+    return std::nullopt;
+  } catch (const DetectorFileError& error) {
+    return error.cause();
+  }
+}
+
+std::string with_fresh_checksum(std::string bytes) {
+  const auto sum = static_cast<std::uint32_t>(
+      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size() - 4));
+  std::memcpy(&bytes[bytes.size() - 4], &sum, 4);
+  return bytes;
+}
+
+TEST(DetectorFile, SurvivesARoundTrip) {
+  EXPECT_EQ(detail::serialize_detector(detail::parse_detector(sample(), "sample")), sample());
+}
+
+TEST(DetectorFile, AnyFlippedBitOrLostEndIsDamage) {
+  const std::string whole = sample();
+  for (std::size_t at = 0; at < whole.size(); at += at < 64 ? 1 : 37) {
+    std::string flipped = whole;
+    flipped[at] = static_cast<char>(flipped[at] ^ 1 << at % 8);
+    ASSERT_EQ(refusal(flipped), Cause::kDamaged) << at;
+    ASSERT_EQ(refusal(whole.substr(0, whole.size() - 1 - at)), Cause::kDamaged) << at;
+  }
+}
+
+TEST(DetectorFile, OtherFilesAreForeign) {
+  for (const char* bytes : {"", "{\"text\": \"hello\"}\n", "\x89PNG\r\n\x1a\n"})
+    EXPECT_EQ(refusal(bytes), Cause::kForeign);
+}
+
+TEST(DetectorFile, ALaterFormatOrFeatureIsTooNew) {
+  std::string later = sample();
+  later[8] = 99;
+  EXPECT_EQ(refusal(with_fresh_checksum(later)), Cause::kTooNew);
+  later = sample();
+  later.replace(later.find("vowel"), 5, "novel");
+  EXPECT_EQ(refusal(with_fresh_checksum(later)), Cause::kTooNew);
+}
+
+TEST(DetectorFile, CountsAreCheckedEvenUnderAValidChecksum) {
+  std::string bytes = sample();
+  bytes.replace(16, 4, "\xff\xff\xff\x7f");
+  EXPECT_EQ(refusal(with_fresh_checksum(bytes)), Cause::kDamaged);
+}
+
+}  // namespace
+}  // namespace cled::tests

@@ -1,0 +1,45 @@
+#include "base/utf8.h"
+#include "records/record.h"
+#include "support.h"
+
+namespace cled::tests {
+namespace {
+
+using namespace records;
+
+std::string field(const std::string& pointer, const std::string& json) {
+  JsonFields fields({pointer});
+  const JsonValue value = fields.parse(json)[0];
+  return value.present() ? std::string(value.text) : "absent";
+}
+
+TEST(JsonFields, FollowPointersThroughObjectsAndArrays) {
+  const std::string json =
+      R"({"x": {"text": "no"}, "a": [[0], {"b/c": "yes"}, 1e3], "text": "top"})";
+  EXPECT_EQ(field("text", json), "top");
+  EXPECT_EQ(field("/a/1/b~1c", json), "yes");
+  EXPECT_EQ(field("/a/2", json), "1e3");
+  EXPECT_EQ(field("/a/3", json), "absent");
+}
+
+TEST(JsonFields, LetGarbledOutputThrough) {
+  EXPECT_EQ(field("t", R"({"t": "\ud83d \ud83d\ude00 \\ud83d"})"), "\uFFFD 😀 \\ud83d");
+  EXPECT_EQ(field("t", "{\"t\": \"\xff\\u0000\", \"score\": NaN}"), std::string("\xff\0", 2));
+}
+
+TEST(JsonFields, RefuseDeepNestingAndTrailingBytes) {
+  EXPECT_THAT([] { field("t", std::string(1'000'000, '[')); }, throws_error_with("limit of 128"));
+  EXPECT_THAT([] { field("t", "{} {}"); }, throws_error_with("not valid JSON at byte 4"));
+  EXPECT_THAT([] { field("t", std::string("{}\0x", 4)); }, throws_error_with("not valid JSON"));
+}
+
+TEST(JsonString, ReadsBackAsTheValidText) {
+  EXPECT_EQ(valid_utf8("a\xffé\xe2\x80"), "a\uFFFDé\uFFFD\uFFFD");
+  for_all([] {
+    const std::string text = *any_text();
+    RC_ASSERT(field("t", "{\"t\": " + json_string(text) + '}') == valid_utf8(text));
+  });
+}
+
+}  // namespace
+}  // namespace cled::tests
