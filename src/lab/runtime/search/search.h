@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "lab/runtime/model/sequence.h"
+
+namespace cled::lab {
+
+inline constexpr std::size_t kMaxBeams = 32;
+
+// The names and meanings are those of transformers' generate().
+struct Search {
+  std::size_t max_new = 128;
+  std::size_t min_length = 0;  // Counts the decoder's start token, or a chat model's prompt.
+  std::size_t no_repeat_ngram_size = 0;
+
+  std::size_t beams = 1;
+  double length_penalty = 1;
+  bool early_stopping = false;
+
+  double temperature = 0;  // 0 is greedy.
+  std::size_t top_k = 0;   // 0 is all.
+  double top_p = 1;
+};
+
+struct Answer {
+  Tokens tokens;
+  bool cut = false;  // By the limit on tokens.
+  Tokens explored{};  // Sorted: what a beam search fed to the decoder along the way.
+};
+
+// Generates each sequence to its end, all in one batch. Under beam search they are bare prompts.
+std::vector<Answer> generate(const Model& model, const Search& search, std::vector<Sequence> sequences);
+
+}  // namespace cled::lab

@@ -1,0 +1,156 @@
+#include "lab/runtime/tokenizer/tokenizer.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/utf8.h"
+#include "cled/error.h"
+#include "lab/runtime/model/load.h"
+#include "lab/runtime/tokenizer/regex.h"
+
+namespace cled::lab {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view kSpaces = " \t\n\v\f\r";
+
+// The tokens that tokenizer.json puts before a text, such as Llama 3's mark of the beginning.
+Tokens declared_opening(const JsonFile& description) {
+  Tokens opening;
+  for (const char* place : {"/post_processor", "/post_processor/processors/1"}) {
+    const json* step = description.find(place);
+    if (step == nullptr || !step->contains("single")) continue;
+    description.read([&](const json& /*root*/) {
+      for (const json& part : step->at("single")) {
+        if (!part.contains("SpecialToken")) break;
+        const auto name = part.at("SpecialToken").at("id").get<std::string>();
+        opening.push_back(step->at("special_tokens").at(name).at("ids").at(0).get<Token>());
+      }
+    });
+  }
+  return opening;
+}
+
+}  // namespace
+
+Tokenizer::Tokenizer(const std::filesystem::path& folder, bool use_chat_template) {
+  const Architecture architecture = require_supported(JsonFile(folder / "config.json"));
+  const TokenizerFiles files{folder, JsonFile::optional(folder / "tokenizer_config.json"),
+                             JsonFile::optional(folder / "tokenizer.json")};
+  if (architecture == Architecture::kT5 || architecture == Architecture::kMarian) {
+    codec_ = architecture == Architecture::kT5 ? load_t5_codec(files) : load_marian_codec(files);
+    tidies_spaces_ = files.config.flag("clean_up_tokenization_spaces", false);
+  } else {
+    codec_ = load_byte_pair_codec(files);
+  }
+  read_added_tokens(files);
+
+  if (architecture == Architecture::kBart) opening_ = {id_of("<s>", files)};
+  if (architecture != Architecture::kLlama) {
+    closing_ = {id_of("</s>", files)};
+  } else if (const auto chat = use_chat_template ? read_chat_template(files) : std::nullopt) {
+    chat_ = *chat;
+  } else {
+    opening_ = declared_opening(files.description);
+  }
+}
+
+void Tokenizer::read_added_tokens(const TokenizerFiles& files) {
+  for (const AddedToken& token : codec_->added) added_[token.id] = token;
+  const auto add = [this](const json& token, Token id) {
+    added_[id] = {token.at("content").get<std::string>(), id, token.value("special", false),
+                  token.value("lstrip", false), token.value("rstrip", false)};
+  };
+  if (const json* tokens = files.config.find("added_tokens_decoder")) {
+    files.config.read([&](const json& /*root*/) {
+      for (const auto& item : tokens->items()) add(item.value(), json::parse(item.key()).get<Token>());
+    });
+  }
+  if (const json* tokens = files.description.find("added_tokens")) {
+    files.description.read([&](const json& /*root*/) {
+      for (const json& token : *tokens) add(token, token.at("id").get<Token>());
+    });
+  }
+  std::erase_if(added_, [](const auto& entry) { return entry.second.content.empty(); });
+  for (const auto& entry : added_) {
+    const char initial = entry.second.content.front();
+    if (added_initials_.find(initial) == std::string::npos) added_initials_ += initial;
+  }
+}
+
+Token Tokenizer::id_of(std::string_view added_token, const TokenizerFiles& files) const {
+  const AddedToken* token = longest_added_token(added_token);
+  if (token == nullptr) {
+    throw Error(fmt::format("{}: the tokeniser lacks {}; get the model's own tokeniser files", files.folder.string(), added_token));
+  }
+  return token->id;
+}
+
+const AddedToken* Tokenizer::longest_added_token(std::string_view text) const {
+  const AddedToken* longest = nullptr;
+  for (const auto& entry : added_) {
+    const AddedToken& token = entry.second;
+    if (text.starts_with(token.content) && (longest == nullptr || token.content.size() > longest->content.size())) longest = &token;
+  }
+  return longest;
+}
+
+void Tokenizer::append(std::string_view text, Tokens& tokens) const {
+  for (std::size_t at = 0; (at = text.find_first_of(added_initials_, at)) != std::string_view::npos;) {
+    const AddedToken* token = longest_added_token(text.substr(at));
+    if (token == nullptr) {
+      ++at;
+      continue;
+    }
+    std::string_view plain = text.substr(0, at);
+    if (token->takes_space_before) plain = plain.substr(0, plain.find_last_not_of(kSpaces) + 1);
+    if (!plain.empty()) codec_->encode(plain, tokens);
+    tokens.push_back(token->id);
+    text.remove_prefix(std::exchange(at, 0) + token->content.size());
+    if (token->takes_space_after) text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpaces)));
+  }
+  if (!text.empty()) codec_->encode(text, tokens);
+}
+
+Tokens Tokenizer::encode(std::string_view text, std::size_t max_tokens) const {
+  Tokens tokens = opening_;
+  append(chat_.before + valid_utf8(text) + chat_.after, tokens);
+  tokens.insert(tokens.end(), closing_.begin(), closing_.end());
+  if (tokens.size() <= max_tokens) return tokens;
+
+  Tokens head = opening_;
+  Tokens tail = closing_;
+  append(chat_.before, head);
+  append(chat_.after, tail);
+  if (head.size() + tail.size() >= max_tokens) {
+    throw Error(fmt::format("the special tokens around an input take {} tokens; raise --max-input", head.size() + tail.size()));
+  }
+  tokens.resize(max_tokens - tail.size());
+  tokens.insert(tokens.end(), tail.begin(), tail.end());
+  return tokens;
+}
+
+std::string Tokenizer::decode(const Tokens& tokens) const {
+  std::string text;
+  Tokens plain;
+  for (const Token token : tokens) {
+    const auto added = added_.find(token);
+    if (added == added_.end()) {
+      plain.push_back(token);
+    } else if (!added->second.special) {
+      text += codec_->decode(std::exchange(plain, {})) + added->second.content;
+    }
+  }
+  text = valid_utf8(text + codec_->decode(plain));
+  if (tidies_spaces_) {
+    static const Regex before_signs(" ([.?!,])");
+    static const Regex around_apostrophes(" ' ");
+    static const Regex before_clitics(" (n't|'m|'s|'ve|'re)");
+    text = before_clitics.replace(around_apostrophes.replace(before_signs.replace(text, "$1"), "'"), "$1");
+  }
+  return text;
+}
+
+}  // namespace cled::lab
