@@ -5,7 +5,8 @@ BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 TREEBANK := $(SHARED)/data/pos/en_ewt-ud
 
 PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev libutf8proc-dev \
-  rapidjson-dev zlib1g-dev
+  rapidjson-dev zlib1g-dev libcurl4-openssl-dev libfp16-dev libhwy-dev libpcre2-dev \
+  libsentencepiece-dev libssl-dev nlohmann-json3-dev
 TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev python3-pytest
 
 .PHONY: all demo test tagger detectors clean

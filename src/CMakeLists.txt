@@ -22,7 +22,7 @@ target_compile_features(cled_library INTERFACE cxx_std_20)
 target_link_libraries(cled_library INTERFACE $<LINK_ONLY:cled_detector>)
 
 cled_layer(records
-  SOURCES json_fields.cc line_reader.cc record.cc stream.cc
+  SOURCES json_fields.cc line_reader.cc record.cc stream.cc writer.cc
   USES cled_base LINKS PkgConfig::rapidjson TBB::tbb ZLIB::ZLIB)
 
 cled_layer(training
@@ -40,6 +40,38 @@ cled_layer(cli/guard
 
 add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_guard)
+
+cled_layer(lab/runtime
+  SOURCES
+    checkpoint/digest.cc checkpoint/http.cc checkpoint/hub.cc checkpoint/json_file.cc
+    checkpoint/safetensors.cc
+    kernels/product.cc kernels/rows.cc
+    model/attention.cc model/bart.cc model/forward.cc model/layers.cc model/llama.cc model/load.cc
+    model/loader.cc model/t5.cc
+    search/beams.cc search/choice.cc search/search.cc
+    tokenizer/byte_pair.cc tokenizer/chat_template.cc tokenizer/regex.cc
+    tokenizer/sentence_piece.cc tokenizer/tokenizer.cc
+  USES cled_records nlohmann_json::nlohmann_json TBB::tbb
+  LINKS CURL::libcurl OpenSSL::Crypto PkgConfig::highway PkgConfig::pcre2 PkgConfig::sentencepiece)
+
+cled_layer(lab/faults
+  SOURCES baseline.cc fault.cc memory.cc population.cc reach.cc trials.cc
+  USES cled_lab_runtime)
+
+cled_layer(lab/quality SOURCES quality.cc USES cled_lab_runtime)
+
+cled_layer(lab/campaign
+  SOURCES
+    campaign.cc folder.cc generation.cc inputs.cc journal.cc manifest.cc merge.cc output.cc
+    results.cc rounds.cc subject.cc
+  USES cled_lab_faults cled_lab_quality LINKS ZLIB::ZLIB)
+
+cled_layer(cli/lab
+  SOURCES dataset.cc generate.cc inject.cc merge.cc options.cc score.cc tensors.cc tokenize.cc
+  USES cled_cli_common cled_lab_campaign)
+
+add_executable(cled-lab cli/cled_lab.cc)
+target_link_libraries(cled-lab PRIVATE cled_cli_lab)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)

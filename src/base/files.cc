@@ -30,6 +30,13 @@ File open_file(const fs::path& file, const char* mode) {
   return opened;
 }
 
+void make_folder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  errno = error.value();
+  if (error) throw_file_error(folder, "make the folder");
+}
+
 std::string read_file_start(const fs::path& file, std::size_t max_bytes) {
   constexpr std::size_t kBlock = 1 << 16;
   const File input = open_file(file, "rb");

@@ -20,6 +20,9 @@ using File = std::unique_ptr<std::FILE, FileCloser>;
 // `mode` is fopen's. Throws Error.
 File open_file(const std::filesystem::path& file, const char* mode);
 
+// With its parents, if it is not there. Throws Error.
+void make_folder(const std::filesystem::path& folder);
+
 // The first `max_bytes` bytes of the file, or all of a shorter one. Throws Error.
 std::string read_file_start(const std::filesystem::path& file, std::size_t max_bytes);
 

@@ -5,6 +5,18 @@
 #include <array>
 
 namespace cled {
+namespace {
+
+// How many of these invalid bytes could still begin a character; at least 1.
+unsigned cut_off_size(std::string_view bytes) {
+  for (unsigned size = 3; size > 1; --size) {
+    const CodePoint completed = decode_utf8(std::string(bytes.substr(0, size)) + "\x80\x80", 0);
+    if (size <= bytes.size() && completed.size > size) return size;
+  }
+  return 1;
+}
+
+}  // namespace
 
 CodePoint decode_utf8(std::string_view text, std::size_t at) {
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data() + at);
@@ -24,10 +36,11 @@ std::string valid_utf8(std::string_view text) {
   std::string valid;
   std::size_t copied = 0;
   for (std::size_t at = 0; at < text.size();) {
-    const CodePoint point = decode_utf8(text, at);
+    CodePoint point = decode_utf8(text, at);
     if (!point.valid()) {
+      point.size = cut_off_size(text.substr(at));
       valid.append(text, copied, at - copied).append("\uFFFD");
-      copied = at + 1;
+      copied = at + point.size;
     }
     at += point.size;
   }

@@ -20,7 +20,7 @@ CodePoint decode_utf8(std::string_view text, std::size_t at);
 
 void append_utf8(std::string& text, char32_t code);
 
-// The text with U+FFFD for each invalid byte.
+// The text with U+FFFD for each invalid byte or cut-off character, as Python's decoder gives it.
 std::string valid_utf8(std::string_view text);
 
 }  // namespace cled

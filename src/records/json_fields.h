@@ -43,7 +43,7 @@ class JsonFields {
   std::string buffer_;
 };
 
-// Quoted and escaped, with U+FFFD for each invalid byte.
+// Quoted and escaped, with U+FFFD for invalid bytes.
 std::string json_string(std::string_view text);
 
 }  // namespace cled::records

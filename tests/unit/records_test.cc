@@ -34,7 +34,8 @@ TEST(JsonFields, RefuseDeepNestingAndTrailingBytes) {
 }
 
 TEST(JsonString, ReadsBackAsTheValidText) {
-  EXPECT_EQ(valid_utf8("a\xffé\xe2\x80"), "a\uFFFDé\uFFFD\uFFFD");
+  EXPECT_EQ(valid_utf8("a\xffé\xe2\x80"), "a\uFFFDé\uFFFD");
+  EXPECT_EQ(valid_utf8("\xf0\x9f\x98 \xed\xa0\x80"), "\uFFFD \uFFFD\uFFFD\uFFFD");
   for_all([] {
     const std::string text = *any_text();
     RC_ASSERT(field("t", "{\"t\": " + json_string(text) + '}') == valid_utf8(text));

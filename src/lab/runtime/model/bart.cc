@@ -37,7 +37,7 @@ Sublayer attention(Loader& loader, std::size_t width, const std::string& name, S
 
 Stack load_stack(Loader& loader, const Tensor* embedding, Side side, bool marian) {
   const JsonFile& config = loader.config;
-  const std::string name(kSideNames[static_cast<std::size_t>(side)]);
+  const std::string name(name_in(kSideNames, side));
   const std::string prefix = "model." + name;
   const std::size_t width = embedding->columns();
   loader.side = side;

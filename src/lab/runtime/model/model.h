@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/names.h"
 #include "lab/runtime/kernels/rows.h"
 #include "lab/runtime/model/tensor.h"
 #include "lab/runtime/token.h"

@@ -46,7 +46,7 @@ Sublayer feed_forward(Loader& loader, const Stack& stack, const std::string& pre
 
 Stack load_stack(Loader& loader, const Tensor* embedding, Side side) {
   const JsonFile& config = loader.config;
-  const std::string name(kSideNames[static_cast<std::size_t>(side)]);
+  const std::string name(name_in(kSideNames, side));
   const std::string projection = config.text("feed_forward_proj", "relu");
   loader.side = side;
 

@@ -1,0 +1,33 @@
+#include <fmt/format.h>
+
+#include "cli/common/console.h"
+#include "cli/lab/commands.h"
+#include "cli/lab/options.h"
+
+namespace cled::cli {
+namespace {
+
+struct Options {
+  lab::Settings settings;
+  lab::InputSource source;
+};
+
+int run(const Options& options) {
+  const lab::Subject subject(options.settings, progress_display());
+  lab::for_each_input(options.source, [&](const lab::Input& input) {
+    print(fmt::format("{{\"id\": {}, \"token_ids\": [{}]}}\n", input.id, fmt::join(subject.prompt_for(input, lab::Purpose::kAnswer).tokens, ", ")));
+  });
+  return 0;
+}
+
+}  // namespace
+
+Action define_tokenize(CLI::App& command) {
+  command.description("Print the token ids that the model would get for each input");
+  auto options = std::make_shared<Options>();
+  options->settings.search.max_new = 1;
+  add_prompt_options(command, options->settings, options->source);
+  return [options] { return run(*options); };
+}
+
+}  // namespace cled::cli

@@ -1,0 +1,103 @@
+#include "lab/campaign/campaign.h"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <unordered_set>
+
+#include "cled/error.h"
+#include "lab/campaign/folder.h"
+#include "lab/campaign/manifest.h"
+#include "lab/campaign/rounds.h"
+#include "lab/runtime/checkpoint/digest.h"
+
+namespace cled::lab {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Stores the manifest and a copy of the inputs, unless the folder holds another campaign.
+Schedule set_up(const Subject& subject, const InputSource& source, const Selection& selection, Schedule schedule, const fs::path& folder) {
+  const bool resumed = exists(folder / kManifestFile);
+  if (!resumed) require_free_names(folder);
+
+  AtomicFile inputs(folder / kInputsFile);
+  Digest digest;
+  std::unordered_set<std::string> ids;
+  for_each_input(source, [&](const Input& input) {
+    if (ids.size() == kMaxInputs) throw Error(fmt::format("{}: past the limit of {} inputs; pass --limit", input.place, kMaxInputs));
+    if (!ids.insert(Digest().add(input.id).hex().substr(0, 15)).second) {
+      throw Error(fmt::format("{}: an earlier input has the id {} too; give each its own", input.place, input.id));
+    }
+    static_cast<void>(subject.prompt_for(input, Purpose::kAnswer));  // Fail now, not hours in.
+    const std::string line = input_line(input) + '\n';
+    digest.add(line);
+    inputs.write(line);
+  });
+  schedule.inputs = ids.size();
+
+  const Manifest manifest(subject, selection, schedule, digest.hex());
+  if (const std::string difference = resumed ? Manifest(folder / kManifestFile).difference(manifest) : ""; !difference.empty()) {
+    throw Error(fmt::format("{}: it holds another campaign, whose {}; repeat its settings to go on with it, or give a new --out",
+                            folder.string(), difference));
+  }
+  manifest.write(folder / kManifestFile);
+  inputs.commit();
+  return schedule;
+}
+
+// The last fault that the goal is expected to take.
+std::size_t expected_last_fault(const Schedule& schedule, const Standing& standing) {
+  if (schedule.relevant == 0) return schedule.faults;
+  const std::size_t missing = schedule.relevant - standing.relevant;
+  return std::min(kMaxFaults, standing.last_fault + missing * (standing.last_fault + 1) / (standing.relevant + 1) + 1);
+}
+
+// A round repeats the healthy runs of its inputs, so it should try many faults on each; but only
+// whole rounds finish faults, and a --relevant campaign should not go far past its goal.
+std::size_t last_of_round(const Schedule& schedule, const Standing& standing) {
+  constexpr std::size_t kFaultsPerInput = 256;
+  constexpr std::size_t kFewestFaults = 32;
+  const std::size_t most = kFaultsPerInput * schedule.shards * (schedule.inputs / schedule.input_count(1));
+  const std::size_t missing = expected_last_fault(schedule, standing) - standing.last_fault;
+  const std::size_t size = std::min(most, schedule.relevant > 0 ? std::max(kFewestFaults, missing / 2) : missing);
+  return std::min(kMaxFaults, standing.last_fault + size);
+}
+
+}  // namespace
+
+Results run_campaign(const Subject& subject, const InputSource& source, const Selection& selection, Schedule schedule,
+                     const fs::path& folder, const Progress& progress) {
+  using Clock = std::chrono::steady_clock;
+  const Population population(subject.model(), selection);
+  const File lock = lock_folder(folder);
+  schedule = set_up(subject, source, selection, schedule, folder);
+  Journal journal(folder / kJournalFile, schedule);
+  Rounds rounds(subject, {{folder / kInputsFile}}, schedule, journal,
+                [&](std::size_t number) { return population.draw(subject.settings().seed, number); });
+
+  Clock::time_point published = Clock::now();
+  for (Standing standing; !(standing = standing_of(schedule, journal)).complete;) {
+    if (Clock::now() - published > std::chrono::minutes(1) || standing.last_fault == kMaxFaults) {
+      Results(folder).publish();
+      published = Clock::now();
+    }
+    if (standing.last_fault == kMaxFaults) {
+      throw Error(fmt::format("only {} of the limit of {} faults were relevant; choose higher bits or more inputs", standing.relevant, kMaxFaults));
+    }
+    const std::size_t last = last_of_round(schedule, standing);
+    std::uint64_t done = 0;
+    std::uint64_t total = 0;
+    for (std::size_t fault = 0, end = std::max(last, expected_last_fault(schedule, standing)); fault <= end; ++fault) {
+      if (!schedule.holds(fault)) continue;
+      done += schedule.inputs_below(fault, journal.through(fault));
+      total += schedule.input_count(fault);
+    }
+    rounds.run(standing.last_fault + 1, last, [&](std::size_t more) { progress("generations", done + more, total); });
+  }
+  Results results(folder);
+  results.publish();
+  return results;
+}
+
+}  // namespace cled::lab

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cled::lab {
+
+inline constexpr std::size_t kMaxInputBytes = std::size_t{4} << 20;
+inline constexpr std::size_t kMaxInputs = 1'000'000;  // Of a campaign.
+
+// JSON Lines files, and where their records keep each part, as JSON pointers.
+struct InputSource {
+  std::vector<std::string> files;
+  std::string id_field = "/id";
+  std::string input_field = "/input";
+  std::string reference_field = "/reference";
+  std::string fault_field{};  // None if empty.
+  std::size_t limit = ~std::size_t{0};
+};
+
+struct Input {
+  std::string place;  // "file:line".
+  std::string id;     // As JSON. An input without one has its number, from 1.
+  std::string text;
+  std::optional<std::string> reference;
+  std::optional<std::string> fault;
+};
+
+// In order and in constant memory. Throws Error at the first bad line, or if there are no inputs.
+void for_each_input(const InputSource& source, const std::function<void(Input)>& visit);
+
+// As a line that the default fields read.
+std::string input_line(const Input& input);
+
+}  // namespace cled::lab

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "lab/campaign/schedule.h"
+#include "lab/campaign/subject.h"
+#include "lab/faults/population.h"
+
+namespace cled::lab {
+
+// What a campaign is: all that decides its results.
+class Manifest {
+ public:
+  Manifest(const Subject& subject, const Selection& selection, const Schedule& planned, const std::string& inputs_digest);
+  // Throws Error for a file that is damaged, foreign or too new.
+  explicit Manifest(const std::filesystem::path& file);
+
+  void write(const std::filesystem::path& file) const;
+
+  // The first setting in which `other` is another campaign, as "NAME is OURS, not THEIRS"; empty if
+  // there is none. The goal and the model's name do not count.
+  [[nodiscard]] std::string difference(const Manifest& other) const;
+
+  Schedule schedule;
+
+ private:
+  [[nodiscard]] nlohmann::ordered_json as_json() const;
+
+  std::shared_ptr<const nlohmann::ordered_json> rest_;
+};
+
+}  // namespace cled::lab

@@ -1,0 +1,124 @@
+#include "lab/campaign/results.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/random.h"
+#include "lab/campaign/folder.h"
+#include "lab/campaign/manifest.h"
+#include "records/writer.h"
+
+namespace cled::lab {
+namespace {
+
+// Tensor names come from the loaders, and hold nothing that needs quoting.
+std::string csv_line(const FaultResult& result) {
+  std::string line = fmt::format("{},", result.number);
+  if (const auto& flip = result.flip) {
+    line += fmt::format("{},{},{},{},{},{},{},{}", flip->fault.tensor, flip->fault.index, flip->fault.bit,
+                        name_in(kRoleNames, flip->role), name_in(kSideNames, flip->side),
+                        flip->layer ? std::to_string(*flip->layer) : "", flip->before, flip->after);
+  } else {
+    line += ",,,,,,,";
+  }
+  line += fmt::format(",{},{},{},", result.inputs, result.changed, result.harmful);
+  return line + (result.quality.texts > 0 ? fmt::format("{:.6f},{:.4f}", result.quality.rouge1(), result.quality.bleu()) : ",");
+}
+
+}  // namespace
+
+Standing standing_of(const Schedule& schedule, const Journal& journal) {
+  Standing standing;
+  if (!journal.is_done(0)) return standing;
+  for (;;) {
+    standing.complete = schedule.relevant > 0 ? standing.relevant == schedule.relevant : standing.last_fault == schedule.faults;
+    const std::size_t next = standing.last_fault + 1;
+    if (standing.complete || (schedule.holds(next) && !journal.is_done(next))) return standing;
+    standing.last_fault = next;
+    standing.relevant += journal.is_relevant(next) ? 1 : 0;
+  }
+}
+
+Results::Results(const std::filesystem::path& folder)
+    : folder_(folder), schedule_(Manifest(folder / kManifestFile).schedule), journal_(folder / kJournalFile, schedule_),
+      standing_(standing_of(schedule_, journal_)) {}
+
+void Results::for_each_entry(const std::function<void(const Entry&)>& visit) const {
+  journal_.for_each([&](const Entry& entry) {
+    if (entry.number <= standing_.last_fault) visit(entry);
+  });
+}
+
+void Results::for_each_fault(const std::function<void(const FaultResult&)>& visit) const {
+  std::vector<Quality> healthy(schedule_.inputs);
+  Quality all_healthy;
+  FaultResult result;
+  for_each_entry([&](const Entry& entry) {
+    if (entry.from == 0) {
+      result = {entry.number, entry.flip, schedule_.input_count(entry.number)};
+      if (result.inputs == schedule_.inputs) {
+        result.quality = all_healthy;
+      } else {
+        for (std::size_t i = 0; i < result.inputs; ++i) result.quality.add(healthy[(schedule_.first_input(entry.number) + i) % healthy.size()]);
+      }
+      result.healthy_quality = result.quality;
+    }
+    for (const Output& output : entry.outputs) {
+      result.quality.add(healthy[output.input], -1);
+      result.quality.add(output.quality);
+      result.changed += output.changed ? 1 : 0;
+      result.harmful += output.harmful() ? 1 : 0;
+      if (entry.number == 0) healthy[output.input] = output.quality;
+    }
+    if (entry.number == 0) all_healthy = result.healthy_quality = result.quality;
+    if (entry.through >= schedule_.end_input(entry.number)) visit(result);
+  });
+}
+
+Summary Results::summary() const {
+  Summary summary{.healthy = journal_.through(0), .relevant = standing_.relevant};
+  for_each_fault([&](const FaultResult& result) {
+    summary.faults += result.flip ? 1 : 0;
+    summary.changed += result.changed;
+    summary.harmful += result.harmful;
+  });
+  return summary;
+}
+
+void Results::publish() const {
+  records::LineWriter records(folder_ / kRecordsFile);
+  for_each_entry([&](const Entry& entry) {
+    for (const Output& output : entry.outputs) records.write(record_line(entry, output));
+  });
+  records::LineWriter faults(folder_ / kFaultsFile);
+  faults.write("number,tensor,index,bit,role,side,layer,before,after,inputs,changed,harmful,rouge1,bleu");
+  for_each_fault([&](const FaultResult& result) { faults.write(csv_line(result)); });
+  records.commit();
+  faults.commit();
+}
+
+std::string record_line(const Entry& entry, const Output& output) {
+  const std::string id = fmt::format("\"{}/{}\"", entry.number, output.input + 1);
+  return '{' + record_members(id, output, entry.flip ? &entry.flip->fault : nullptr) + '}';
+}
+
+std::size_t draw_balanced(const Results& results, std::size_t most, std::uint64_t seed,
+                          const std::function<void(const Entry&, const Output&)>& visit) {
+  const Summary summary = results.summary();
+  const std::size_t size = std::min({most, summary.healthy, summary.changed});
+  std::array<std::size_t, 2> unseen = {summary.healthy, summary.changed};
+  std::array<std::size_t, 2> wanted = {size, size};
+  Random random(seed);
+  results.for_each_entry([&](const Entry& entry) {
+    const std::size_t label = entry.flip ? 1 : 0;
+    for (const Output& output : entry.outputs) {
+      if (random.below(unseen[label]--) >= wanted[label]) continue;
+      --wanted[label];
+      visit(entry, output);
+    }
+  });
+  return size;
+}
+
+}  // namespace cled::lab

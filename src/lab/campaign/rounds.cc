@@ -1,0 +1,112 @@
+#include "lab/campaign/rounds.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+namespace cled::lab {
+
+Rounds::Rounds(const Subject& subject, InputSource inputs, const Schedule& schedule, Journal& journal, FaultAt fault_at)
+    : subject_(subject), inputs_(std::move(inputs)), schedule_(schedule), journal_(journal), fault_at_(std::move(fault_at)) {}
+
+bool Rounds::lacks(std::size_t fault, std::size_t input) const { return input >= journal_.through(fault) && schedule_.pairs(fault, input); }
+
+void Rounds::run(std::size_t first, std::size_t last, const Advanced& advanced) {
+  faults_.clear();
+  for (std::size_t fault = first; fault <= last; ++fault) {
+    if (schedule_.holds(fault) && !journal_.is_done(fault)) faults_.push_back(fault);
+  }
+  advanced_ = advanced;
+  advanced_(generations_ = 0);
+
+  std::vector<Member> group;
+  std::vector<Prompt> prompts;
+  std::size_t next = 0;
+  for_each_input(inputs_, [&](Input input) {
+    const std::size_t index = next++;
+    const bool tried = std::ranges::any_of(faults_, [&](std::size_t fault) { return lacks(fault, index); });
+    if (!tried && !lacks(0, index)) return;
+    Prompt prompt = subject_.prompt_for(input, tried ? Purpose::kTrials : Purpose::kAnswer);
+    if (!subject_.has_room(prompts, prompt)) run_group(std::exchange(group, {}), std::exchange(prompts, {}));
+    input.text = std::string();
+    group.push_back({index, std::move(input)});
+    prompts.push_back(std::move(prompt));
+  });
+  if (!group.empty()) run_group(group, std::move(prompts));
+}
+
+void Rounds::run_group(const std::vector<Member>& group, std::vector<Prompt> prompts) {
+  // Enough that the few trials which must generate still make a batch. It is also what a crash costs.
+  const std::size_t trials_at_once = 512 / subject_.search().beams;
+  hold_baselines(group, std::move(prompts));
+  record_healthy(group);
+
+  std::vector<std::size_t> faults;
+  std::size_t trials = 0;
+  for (const std::size_t fault : faults_) {
+    const auto count = std::ranges::count_if(group, [&](const Member& member) { return lacks(fault, member.index); });
+    if (count == 0) continue;
+    faults.push_back(fault);
+    trials += static_cast<std::size_t>(count);
+    if (trials < trials_at_once && faults.size() < kMostPatches) continue;
+    try_faults(group, std::exchange(faults, {}));
+    trials = 0;
+  }
+  if (!faults.empty()) try_faults(group, faults);
+}
+
+void Rounds::hold_baselines(const std::vector<Member>& group, std::vector<Prompt> prompts) {
+  std::erase_if(baselines_, [&](const auto& held) {
+    return held.second->prompt.purpose != Purpose::kTrials || std::ranges::count(group, held.first, &Member::index) == 0;
+  });
+  std::vector<std::size_t> indices;
+  std::vector<Prompt> missing;
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    if (baselines_.contains(group[i].index)) continue;
+    indices.push_back(group[i].index);
+    missing.push_back(std::move(prompts[i]));
+  }
+  const auto baselines = run_baselines(subject_.model(), subject_.search(), std::move(missing));
+  for (std::size_t i = 0; i < indices.size(); ++i) baselines_[indices[i]] = baselines[i];
+}
+
+void Rounds::record_healthy(const std::vector<Member>& group) {
+  Entry entry{.from = journal_.through(0), .through = group.back().index + 1};
+  for (const Member& member : group) {
+    if (!lacks(0, member.index)) continue;
+    entry.outputs.push_back(subject_.output_of(member.input, baselines_.at(member.index)->answer));
+    entry.outputs.back().input = member.index;
+  }
+  if (entry.outputs.empty()) return;
+  journal_.append({&entry, 1});
+  advanced_(generations_ += entry.outputs.size());
+}
+
+void Rounds::try_faults(const std::vector<Member>& group, std::span<const std::size_t> faults) {
+  std::vector<Entry> entries;
+  std::deque<Patch> patches;
+  std::vector<Trial> trials;
+  std::vector<std::pair<std::size_t, const Member*>> owners;
+  for (const std::size_t number : faults) {
+    const Fault fault = fault_at_(number);
+    patches.push_back(make_patch(subject_.model(), fault));
+    for (const Member& member : group) {
+      if (!lacks(number, member.index)) continue;
+      trials.push_back({baselines_.at(member.index).get(), &patches.back()});
+      owners.emplace_back(entries.size(), &member);
+    }
+    entries.push_back({number, journal_.through(number), group.back().index + 1, locate(subject_.model(), fault)});
+  }
+  const std::vector<Effect> effects =
+      run_trials(subject_.model(), subject_.search(), trials, [this](std::size_t settled) { advanced_(generations_ + settled); });
+  generations_ += trials.size();
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (!effects[i].changed) continue;
+    const auto [entry, member] = owners[i];
+    entries[entry].outputs.push_back(subject_.output_of(member->input, *trials[i].baseline, effects[i]));
+    entries[entry].outputs.back().input = member->index;
+  }
+  journal_.append(entries);
+}
+
+}  // namespace cled::lab

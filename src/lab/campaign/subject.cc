@@ -1,0 +1,69 @@
+#include "lab/campaign/subject.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/place.h"
+#include "base/random.h"
+#include "lab/runtime/checkpoint/digest.h"
+#include "lab/runtime/checkpoint/safetensors.h"
+#include "lab/runtime/model/load.h"
+
+namespace cled::lab {
+
+Subject::Subject(Settings settings, const Progress& progress)
+    : settings_(std::move(settings)),
+      checkpoint_(find_checkpoint(settings_.model, progress)),
+      model_(load_model(checkpoint_.folder, progress)),
+      tokenizer_(checkpoint_.folder, settings_.chat_template),
+      memory_(*model_, settings_.search) {
+  if (settings_.max_input == 0) settings_.max_input = std::min(model_->usual_input, kMaxTokens);
+  if (std::max(settings_.max_input, search().max_new) > model_->max_positions) {
+    throw Error(fmt::format("{} has {} positions; keep --max-input and --max-new within that", settings_.model, model_->max_positions));
+  }
+}
+
+const std::string& Subject::fingerprint() const {
+  if (!fingerprint_.empty()) return fingerprint_;
+  Digest digest;
+  digest.add_file(checkpoint_.folder / "config.json");
+  const Safetensors weights(checkpoint_.folder);
+  for (const auto& file : weights.paths()) digest.add_file(file);
+  return fingerprint_ = digest.hex();
+}
+
+Prompt Subject::prompt_for(const Input& input, Purpose purpose) const {
+  // By id, so that an input keeps its noise wherever it stands in the file.
+  const std::uint64_t stream = std::stoull(Digest().add(input.id).hex().substr(0, 16), nullptr, 16);
+  return at_place(input.place, [&] {
+    Tokens tokens = tokenizer_.encode(settings_.prefix + input.text, settings_.max_input);
+    if (tokens.empty()) throw Error("the input has no tokens; write one, or remove the record");
+    if (const Token last = std::ranges::max(tokens); last >= model_->vocabulary()) {
+      throw Error(fmt::format("the tokeniser gives the id {}, which the model lacks; get the model's own tokeniser files", last));
+    }
+    return Prompt{std::move(tokens), Random(settings_.seed, stream).next(), purpose};
+  });
+}
+
+bool Subject::has_room(std::span<const Prompt> batch, const Prompt& next) const {
+  constexpr std::size_t kMaxBatch = 64;  // More gain little, and delay the first output.
+  std::size_t bytes = memory_.baseline_bytes(next);
+  for (const Prompt& prompt : batch) bytes += memory_.baseline_bytes(prompt);
+  return batch.empty() || (batch.size() < kMaxBatch && bytes <= memory_.for_baselines());
+}
+
+Output Subject::output_of(const Input& input, const Answer& answer) const {
+  Output output{.input_id = input.id, .text = tokenizer_.decode(answer.tokens), .tokens = answer.tokens.size(), .cut = answer.cut};
+  if (input.reference) output.quality = compare(output.text, *input.reference);
+  return output;
+}
+
+Output Subject::output_of(const Input& input, const Baseline& baseline, const Effect& effect) const {
+  Output output = output_of(input, effect.changed ? effect.answer : baseline.answer);
+  output.changed = effect.changed;
+  output.regret = effect.regret;
+  return output;
+}
+
+}  // namespace cled::lab

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "lab/campaign/inputs.h"
+#include "lab/campaign/output.h"
+#include "lab/faults/memory.h"
+#include "lab/faults/trials.h"
+#include "lab/runtime/checkpoint/hub.h"
+#include "lab/runtime/tokenizer/tokenizer.h"
+
+namespace cled::lab {
+
+// All that decides a healthy output, beside the input.
+struct Settings {
+  std::string model;  // A folder or a hub name.
+  std::string prefix;
+  std::size_t max_input = 0;  // Tokens; 0 is the model's usual limit.
+  bool chat_template = true;
+  Search search;
+  std::uint64_t seed = 0;
+};
+
+// The model under test, with its tokeniser and settings.
+class Subject {
+ public:
+  // Throws Error.
+  Subject(Settings settings, const Progress& progress);
+  Subject(const Subject&) = delete;
+  Subject& operator=(const Subject&) = delete;
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const Search& search() const { return settings_.search; }
+  [[nodiscard]] const Checkpoint& checkpoint() const { return checkpoint_; }
+  [[nodiscard]] const Model& model() const { return *model_; }
+
+  // A digest of the checkpoint's files, wherever they lie. Reads them all the first time.
+  [[nodiscard]] const std::string& fingerprint() const;
+
+  // Throws Error.
+  [[nodiscard]] Prompt prompt_for(const Input& input, Purpose purpose) const;
+
+  // Whether a batch of baselines that holds this much has room for one more.
+  [[nodiscard]] bool has_room(std::span<const Prompt> batch, const Prompt& next) const;
+
+  [[nodiscard]] Output output_of(const Input& input, const Answer& answer) const;
+  [[nodiscard]] Output output_of(const Input& input, const Baseline& baseline, const Effect& effect) const;
+
+ private:
+  Settings settings_;
+  Checkpoint checkpoint_;
+  std::unique_ptr<const Model> model_;
+  Tokenizer tokenizer_;
+  MemoryPlan memory_;
+  mutable std::string fingerprint_;
+};
+
+}  // namespace cled::lab

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "lab/runtime/model/forward.h"
+#include "lab/runtime/search/search.h"
+
+namespace cled::lab {
+
+enum class Purpose { kAnswer, kTrials };
+
+struct Prompt {
+  Tokens tokens;
+  std::uint64_t noise = 0;  // Seeds sampling.
+  Purpose purpose = Purpose::kAnswer;
+};
+
+// The healthy run on one prompt.
+struct Baseline {
+  Prompt prompt;
+  Answer answer{};
+  // The rest is kept only for trials.
+  Trace encoder{};
+  Trace decoder{};      // Not under beam search.
+  Sequence sequence{};  // After a pass over the answer.
+  double regret = 0;    // The answer's own; 0 under plain greedy search.
+};
+
+// All in one batch.
+std::vector<std::shared_ptr<const Baseline>> run_baselines(const Model& model, const Search& search, std::vector<Prompt> prompts);
+
+// The baseline's sequence, ready for a pass from `position` on that gives the logits of `answer`.
+Sequence replay(const Baseline& baseline, const Tokens& answer, std::size_t position);
+
+// For each pass over an answer: the sum, over its tokens, of the log-probability of the model's first
+// choice less that of the token. Tokens that the checkpoint dictates do not count.
+std::vector<double> regrets(const Model& model, const Search& search, std::span<const Pass> passes,
+                            std::span<const Tokens* const> answers);
+
+}  // namespace cled::lab

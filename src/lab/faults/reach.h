@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "lab/runtime/model/model.h"
+
+namespace cled::lab {
+
+// Where a run first reads a tensor. All that comes before is as in the healthy run.
+struct Reach {
+  std::optional<std::size_t> encoder_stage{};
+  // A cross-attention sublayer of the decoder, if the tensor makes its keys or values. Like the
+  // encoder, those are computed once, before the first output token.
+  std::optional<std::size_t> cross_sublayer{};
+  std::optional<std::size_t> decoder_stage{};  // decoder.stages() is the output layer.
+};
+
+Reach reach_of(const Model& model, const Tensor& tensor);
+
+}  // namespace cled::lab
