@@ -45,7 +45,7 @@ cled_layer(lab/runtime
   SOURCES
     checkpoint/digest.cc checkpoint/http.cc checkpoint/hub.cc checkpoint/json_file.cc
     checkpoint/safetensors.cc
-    kernels/product.cc kernels/rows.cc
+    kernels/matrix.cc kernels/product.cc kernels/rows.cc
     model/attention.cc model/bart.cc model/forward.cc model/layers.cc model/llama.cc model/load.cc
     model/loader.cc model/t5.cc
     search/beams.cc search/choice.cc search/search.cc

@@ -16,8 +16,7 @@ constexpr std::size_t panels_for(std::size_t count) { return (count + kPanel - 1
 class Floats {
  public:
   Floats() = default;
-  explicit Floats(std::size_t size)
-      : size_(size), data_(static_cast<float*>(operator new(size * sizeof(float), kAlignment))) {}
+  explicit Floats(std::size_t size);
   Floats(const float* values, std::size_t size) : Floats(size) { std::copy_n(values, size, data()); }
 
   static Floats zeros(std::size_t size) {
