@@ -31,7 +31,7 @@ void set_shard(lab::Schedule& schedule, const std::string& text) {
 int run(const Options& options) {
   const Progress progress = progress_display();
   const lab::Subject subject(options.settings, progress);
-  print_summary(lab::run_campaign(subject, options.source, options.selection, options.schedule, options.out, progress), options.out);
+  print_summary(lab::run_campaign(subject, options.source, lab::random_faults(subject, options.selection), options.schedule, options.out, progress), options.out);
   return 0;
 }
 

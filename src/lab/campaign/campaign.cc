@@ -17,7 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Stores the manifest and a copy of the inputs, unless the folder holds another campaign.
-Schedule set_up(const Subject& subject, const InputSource& source, const Selection& selection, Schedule schedule, const fs::path& folder) {
+Schedule set_up(const Subject& subject, const InputSource& source, const FaultSource& faults, Schedule schedule, const fs::path& folder) {
   const bool resumed = exists(folder / kManifestFile);
   if (!resumed) require_free_names(folder);
 
@@ -36,7 +36,7 @@ Schedule set_up(const Subject& subject, const InputSource& source, const Selecti
   });
   schedule.inputs = ids.size();
 
-  const Manifest manifest(subject, selection, schedule, digest.hex());
+  const Manifest manifest(subject, faults, schedule, digest.hex());
   if (const std::string difference = resumed ? Manifest(folder / kManifestFile).difference(manifest) : ""; !difference.empty()) {
     throw Error(fmt::format("{}: it holds another campaign, whose {}; repeat its settings to go on with it, or give a new --out",
                             folder.string(), difference));
@@ -66,15 +66,14 @@ std::size_t last_of_round(const Schedule& schedule, const Standing& standing) {
 
 }  // namespace
 
-Results run_campaign(const Subject& subject, const InputSource& source, const Selection& selection, Schedule schedule,
+Results run_campaign(const Subject& subject, const InputSource& source, const FaultSource& faults, Schedule schedule,
                      const fs::path& folder, const Progress& progress) {
   using Clock = std::chrono::steady_clock;
-  const Population population(subject.model(), selection);
   const File lock = lock_folder(folder);
-  schedule = set_up(subject, source, selection, schedule, folder);
+  schedule = set_up(subject, source, faults, schedule, folder);
   Journal journal(folder / kJournalFile, schedule);
   Rounds rounds(subject, {{folder / kInputsFile}}, schedule, journal,
-                [&](std::size_t number) { return population.draw(subject.settings().seed, number); });
+                faults.at);
 
   Clock::time_point published = Clock::now();
   for (Standing standing; !(standing = standing_of(schedule, journal)).complete;) {

@@ -49,7 +49,13 @@ std::string text_of(const Json& value, int indent = -1) { return value.dump(inde
 
 }  // namespace
 
-Manifest::Manifest(const Subject& subject, const Selection& selection, const Schedule& planned, const std::string& inputs_digest)
+FaultSource random_faults(const Subject& subject, const Selection& selection) {
+  return {text_of(selection_json(selection)), [population = Population(subject.model(), selection), seed = subject.settings().seed](std::size_t number) {
+            return population.draw(seed, number);
+          }};
+}
+
+Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned, const std::string& inputs_digest)
     : schedule(planned) {
   const std::string& revision = subject.checkpoint().revision;
   const Json root = {{"kind", kKind},
@@ -58,7 +64,7 @@ Manifest::Manifest(const Subject& subject, const Selection& selection, const Sch
                      {"inputs", {{"count", planned.inputs}, {"sha256", inputs_digest}}},
                      {"seed", subject.settings().seed},
                      {"settings", settings_json(subject.settings())},
-                     {"selection", selection_json(selection)}};
+                     {"faults", Json::parse(faults.description)}};
   rest_ = std::make_shared<const Json>(Json::parse(text_of(root)));  // As it will read back.
 }
 

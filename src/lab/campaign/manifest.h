@@ -11,10 +11,19 @@
 
 namespace cled::lab {
 
+// Where a campaign's faults come from.
+struct FaultSource {
+  std::string description;  // As JSON. Equal descriptions give equal faults.
+  std::function<Fault(std::size_t number)> at;
+};
+
+// Uniform over the selection, by the subject's seed. Throws Error.
+FaultSource random_faults(const Subject& subject, const Selection& selection);
+
 // What a campaign is: all that decides its results.
 class Manifest {
  public:
-  Manifest(const Subject& subject, const Selection& selection, const Schedule& planned, const std::string& inputs_digest);
+  Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned, const std::string& inputs_digest);
   // Throws Error for a file that is damaged, foreign or too new.
   explicit Manifest(const std::filesystem::path& file);
 

@@ -41,6 +41,7 @@ class Results {
  public:
   explicit Results(const std::filesystem::path& folder);
 
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   [[nodiscard]] bool complete() const { return standing_.complete; }
 
