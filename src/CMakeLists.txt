@@ -75,3 +75,5 @@ target_link_libraries(cled-lab PRIVATE cled_cli_lab)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
+
+cled_layer(lab/study SOURCES experiments.cc fault_lists.cc USES cled_lab_campaign cled_training)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <chrono>
-#include <unordered_set>
 
 #include "cled/error.h"
 #include "lab/campaign/folder.h"
@@ -23,12 +22,9 @@ Schedule set_up(const Subject& subject, const InputSource& source, const FaultSo
 
   AtomicFile inputs(folder / kInputsFile);
   Digest digest;
-  std::unordered_set<std::string> ids;
+  UniqueIds ids;
   for_each_input(source, [&](const Input& input) {
-    if (ids.size() == kMaxInputs) throw Error(fmt::format("{}: past the limit of {} inputs; pass --limit", input.place, kMaxInputs));
-    if (!ids.insert(Digest().add(input.id).hex().substr(0, 15)).second) {
-      throw Error(fmt::format("{}: an earlier input has the id {} too; give each its own", input.place, input.id));
-    }
+    ids.add(input);
     static_cast<void>(subject.prompt_for(input, Purpose::kAnswer));  // Fail now, not hours in.
     const std::string line = input_line(input) + '\n';
     digest.add(line);

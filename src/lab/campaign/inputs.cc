@@ -57,6 +57,13 @@ void for_each_input(const InputSource& source, const std::function<void(Input)>&
   }
 }
 
+void UniqueIds::add(const Input& input) {
+  if (size() == kMaxInputs) throw Error(fmt::format("{}: past the limit of {} inputs; pass --limit", input.place, kMaxInputs));
+  if (!hashes_.insert(std::hash<std::string>()(input.id)).second) {
+    throw Error(fmt::format("{}: an earlier input has the id {} too; give each its own", input.place, input.id));
+  }
+}
+
 std::string input_line(const Input& input) {
   return fmt::format(R"({{"id": {}, "input": {}{}}})", input.id, records::json_string(input.text),
                      input.reference ? R"(, "reference": )" + records::json_string(*input.reference) : "");

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 namespace cled::lab {
@@ -31,6 +32,16 @@ struct Input {
 
 // In order and in constant memory. Throws Error at the first bad line, or if there are no inputs.
 void for_each_input(const InputSource& source, const std::function<void(Input)>& visit);
+
+// Records and noise go by an input's id, so a campaign needs each only once.
+class UniqueIds {
+ public:
+  void add(const Input& input);  // Throws Error for a repeat, or past kMaxInputs.
+  [[nodiscard]] std::size_t size() const { return hashes_.size(); }
+
+ private:
+  std::unordered_set<std::size_t> hashes_;
+};
 
 // As a line that the default fields read.
 std::string input_line(const Input& input);

@@ -1,0 +1,89 @@
+#include "lab/study/fault_lists.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "base/random.h"
+
+namespace cled::lab::study {
+namespace {
+
+struct Stratum {
+  Selection selection;
+  std::size_t every;  // It gets one fault in so many trials.
+};
+
+// `experiment` keeps the lists independent of one another.
+std::vector<Fault> draw_in_passes(const Model& model, const std::vector<Stratum>& strata, std::size_t trials, std::uint64_t seed,
+                                  std::uint64_t experiment) {
+  std::vector<std::optional<Population>> populations(strata.size());
+  for (std::size_t i = 0; i < strata.size(); ++i) {
+    try {
+      populations[i].emplace(model, strata[i].selection);
+    } catch (const EmptySelection&) {
+      continue;  // A finding: the report says that the model has no such weight.
+    }
+  }
+  std::vector<Fault> faults;
+  seed = Random(seed, experiment).next();
+  for (std::size_t trial = 0; trial < trials; ++trial) {
+    for (std::size_t i = 0; i < strata.size(); ++i) {
+      if (populations[i] && trial % strata[i].every == 0) faults.push_back(populations[i]->draw(seed, faults.size()));
+    }
+  }
+  return faults;
+}
+
+}  // namespace
+
+std::vector<Fault> faults_by_bit(const Model& model, std::size_t trials, std::uint64_t seed) {
+  std::vector<Stratum> strata;
+  for (std::size_t bit = 0; bit < 32; ++bit) strata.push_back({{.bits = {bit}, .roles = paper_roles()}, bit < kLowestExponentBit ? 4U : 1U});
+  return draw_in_passes(model, strata, trials, seed, 1);
+}
+
+std::vector<Fault> faults_that_raise(const Model& model, std::size_t trials, std::uint64_t seed) {
+  std::vector<Stratum> strata;
+  for (std::size_t rank = 0; rank < kRaisedBits; ++rank) {
+    strata.push_back({{.bits = {kTopExponentBit - rank}, .direction = Direction::kZeroToOne, .roles = paper_roles()}, 2});
+  }
+  return draw_in_passes(model, strata, trials, seed, 2);
+}
+
+std::vector<Fault> faults_by_place(const Model& model, std::size_t trials, std::uint64_t seed) {
+  const std::vector<Role> roles = paper_roles();
+  std::set<std::tuple<Side, std::size_t, Role>> places;
+  for (const Parameter& parameter : model.parameters) {
+    if (std::ranges::count(roles, parameter.role) > 0) places.emplace(parameter.side, parameter.layer.value(), parameter.role);
+  }
+  std::vector<Stratum> strata;
+  strata.reserve(places.size());
+  for (const auto& [side, layer, role] : places) {
+    strata.push_back({{.bits = {kTopExponentBit}, .direction = Direction::kZeroToOne, .roles = {role}, .side = side, .layers = {layer}}, 12});
+  }
+  return draw_in_passes(model, strata, trials, seed, 3);
+}
+
+std::vector<Fault> faults_in_turn(std::span<const Fault> relevant, const Schedule& schedule) {
+  constexpr std::size_t kMostTurns = 32;
+  std::vector<std::vector<std::size_t>> numbers_of(relevant.size());
+  std::vector<Fault> faults;
+  for (std::size_t next = 0, refused = 0; refused < relevant.size() && faults.size() < std::min(kMaxFaults, kMostTurns * relevant.size());
+       next = (next + 1) % relevant.size()) {
+    const std::size_t number = faults.size() + 1;
+    const auto overlaps = [&](std::size_t earlier) {
+      return schedule.pairs(earlier, schedule.first_input(number)) || schedule.pairs(number, schedule.first_input(earlier));
+    };
+    if (std::ranges::any_of(numbers_of[next], overlaps)) {
+      ++refused;
+      continue;
+    }
+    refused = 0;
+    numbers_of[next].push_back(number);
+    faults.push_back(relevant[next]);
+  }
+  return faults;
+}
+
+}  // namespace cled::lab::study

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "lab/campaign/schedule.h"
+#include "lab/study/design.h"
+
+// The faults of each experiment. A larger size only appends to a list, so a study can grow.
+namespace cled::lab::study {
+
+// Of every sign and exponent bit, and a quarter as many of each fraction bit.
+std::vector<Fault> faults_by_bit(const Model& model, std::size_t trials, std::uint64_t seed);
+
+// 0 to 1: half as many for each top exponent bit that is 0 in any weight.
+std::vector<Fault> faults_that_raise(const Model& model, std::size_t trials, std::uint64_t seed);
+
+// The top exponent bit from 0 to 1: a twelfth as many for each role in each layer.
+std::vector<Fault> faults_by_place(const Model& model, std::size_t trials, std::uint64_t seed);
+
+// The relevant faults, each once and then again wherever the schedule gives one only inputs that it
+// has not met.
+std::vector<Fault> faults_in_turn(std::span<const Fault> relevant, const Schedule& schedule);
+
+}  // namespace cled::lab::study
