@@ -6,7 +6,8 @@ TREEBANK := $(SHARED)/data/pos/en_ewt-ud
 
 PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev libutf8proc-dev \
   rapidjson-dev zlib1g-dev libcurl4-openssl-dev libfp16-dev libhwy-dev libpcre2-dev \
-  libsentencepiece-dev libssl-dev nlohmann-json3-dev
+  libsentencepiece-dev libssl-dev nlohmann-json3-dev liblinear-dev libkainjow-mustache-dev \
+  gnuplot-nox
 TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev python3-pytest
 
 .PHONY: all demo test tagger detectors clean

@@ -17,10 +17,10 @@ function(cled_layer folder)
   target_link_libraries(cled_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LINKS})
 endfunction()
 
-# cled_embed(<source> <file under detectors/>...) lets <source> use CLED_EMBED on those files.
-function(cled_embed source)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/detectors/)
+# cled_embed(<source> <folder> <file>...) lets <source> use CLED_EMBED on those files of the folder.
+function(cled_embed source folder)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/${folder}/)
   set_source_files_properties(${source} PROPERTIES
     OBJECT_DEPENDS "${ARGN}"
-    COMPILE_DEFINITIONS CLED_EMBED_FOLDER="${PROJECT_SOURCE_DIR}/detectors/")
+    COMPILE_DEFINITIONS CLED_EMBED_FOLDER="${PROJECT_SOURCE_DIR}/${folder}/")
 endfunction()

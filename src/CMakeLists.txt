@@ -3,7 +3,7 @@ cled_layer(base SOURCES files.cc utf8.cc USES fmt::fmt LINKS PkgConfig::utf8proc
 cled_layer(text
   SOURCES characters.cc scan.cc tagger.cc token_rules.cc tokenizer.cc
   USES cled_base LINKS PkgConfig::utf8proc)
-cled_embed(text/tagger.cc tagger.bin)
+cled_embed(text/tagger.cc detectors tagger.bin)
 
 cled_layer(features SOURCES table.cc USES cled_text)
 
@@ -12,7 +12,7 @@ cled_layer(forest SOURCES forest.cc grow.cc USES cled_base LINKS TBB::tbb)
 cled_layer(detector
   SOURCES builtin.cc detector.cc file.cc guard.cc reasons.cc
   USES cled_features cled_forest LINKS ZLIB::ZLIB)
-cled_embed(detector/builtin.cc default.cled paper.cled)
+cled_embed(detector/builtin.cc detectors default.cled paper.cled)
 
 # What a program that includes <cled/...> links.
 add_library(cled_library INTERFACE)
@@ -66,14 +66,25 @@ cled_layer(lab/campaign
     results.cc rounds.cc subject.cc
   USES cled_lab_faults cled_lab_quality LINKS ZLIB::ZLIB)
 
+cled_layer(lab/study
+  SOURCES
+    classifiers.cc corpus.cc detection.cc estimate.cc experiments.cc fault_lists.cc findings.cc
+    harm.cc kinds.cc outputs.cc performance.cc serving.cc
+  USES cled_lab_campaign cled_training LINKS ${LIBLINEAR})
+
+cled_layer(lab/report
+  SOURCES figures.cc gnuplot.cc page.cc report.cc
+  USES cled_lab_study LINKS OpenSSL::Crypto)
+cled_embed(lab/report/page.cc src/lab/report page.html)
+
 cled_layer(cli/lab
-  SOURCES dataset.cc generate.cc inject.cc merge.cc options.cc score.cc tensors.cc tokenize.cc
-  USES cled_cli_common cled_lab_campaign)
+  SOURCES
+    dataset.cc generate.cc inject.cc merge.cc options.cc score.cc study.cc tensors.cc tokenize.cc
+    values.cc
+  USES cled_cli_common cled_lab_report)
 
 add_executable(cled-lab cli/cled_lab.cc)
 target_link_libraries(cled-lab PRIVATE cled_cli_lab)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
-
-cled_layer(lab/study SOURCES experiments.cc fault_lists.cc USES cled_lab_campaign cled_training)

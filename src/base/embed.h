@@ -1,6 +1,6 @@
 #pragma once
 
-// Defines the byte arrays `symbol` and `symbol`_end around a file of detectors/. The assembler
+// Defines the byte arrays `symbol` and `symbol`_end around a file of the project. The assembler
 // places it in read-only pages, so start-up pays nothing for it. See cled_embed() in CMake.
 #define CLED_EMBED(symbol, file)                                                          \
   asm(".pushsection .rodata\n.balign 64\n" #symbol ":\n.incbin \"" CLED_EMBED_FOLDER file \

@@ -14,9 +14,11 @@ constexpr std::string_view name_in(const std::array<std::string_view, kSize>& na
 }
 
 template <typename Enum, std::size_t kSize>
-constexpr std::optional<Enum> value_in(const std::array<std::string_view, kSize>& names, std::string_view name) {
+constexpr std::optional<Enum> value_in(const std::array<std::string_view, kSize>& names,
+                                       std::string_view name) {
   const auto found = std::ranges::find(names, name);
-  return found != names.end() ? std::optional(static_cast<Enum>(found - names.begin())) : std::nullopt;
+  return found != names.end() ? std::optional(static_cast<Enum>(found - names.begin()))
+                              : std::nullopt;
 }
 
 }  // namespace cled

@@ -9,9 +9,11 @@ int main(int argc, char** argv) {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
   mallopt(M_TOP_PAD, 64 << 20);
   mallopt(M_ARENA_MAX, 1);
-  return run_commands("cled-lab", "Flips bits in real language models, and records what they then say.",
+  return run_commands("cled-lab",
+                      "Flips bits in real language models, and records what they then say.",
                       {{"generate", define_generate},
                        {"inject", define_inject},
+                       {"study", define_study},
                        {"merge", define_merge},
                        {"dataset", define_dataset},
                        {"score", define_score},

@@ -32,6 +32,13 @@ bool has_both_classes(const Dataset& dataset, std::span<const std::size_t> rows)
       "\"input_id\" where it has them (healthy texts need no group)");
 }
 
+std::vector<Split> trainable_folds(const Dataset& dataset, std::span<const std::size_t> rows,
+                                   std::uint64_t seed) {
+  std::vector<Split> folds = split_into_folds(dataset, rows, kFolds, seed);
+  std::erase_if(folds, [&](const Split& fold) { return !has_both_classes(dataset, fold.train); });
+  return folds;
+}
+
 void add_scores(const forest::Forest& forest, const Dataset& dataset,
                 std::span<const std::size_t> rows, Scores& scores) {
   for (const std::size_t row : rows) {
@@ -100,8 +107,7 @@ Trained train(const Dataset& dataset, const TrainOptions& options, const Progres
     return has_both_classes(dataset, candidate.train) && has_both_classes(dataset, candidate.test);
   });
   if (split == splits.end()) throw_unsplittable();
-  std::vector<Split> folds = split_into_folds(dataset, split->train, kFolds, options.seed);
-  std::erase_if(folds, [&](const Split& fold) { return !has_both_classes(dataset, fold.train); });
+  const std::vector<Split> folds = trainable_folds(dataset, split->train, options.seed);
 
   const std::size_t feature_count = dataset.samples.feature_count;
   Validated validated = best_by_recall(
@@ -121,6 +127,13 @@ Trained train(const Dataset& dataset, const TrainOptions& options, const Progres
   return {model, validated.settings, split->train.size(),
           rows.size() - split->train.size() - split->test.size(),
           evaluate(std::move(held_out), Detector(model).threshold())};
+}
+
+forest::Settings tune(const Dataset& dataset, std::span<const std::size_t> rows, std::uint64_t seed,
+                      const Progress& progress) {
+  return best_by_recall(dataset, settings_to_try(dataset.samples.feature_count),
+                        trainable_folds(dataset, rows, seed), seed, progress)
+      .settings;
 }
 
 }  // namespace cled::training

@@ -30,4 +30,8 @@ struct Trained {
 // figures owe nothing to the threshold. Throws Error if the data cannot be split.
 Trained train(const Dataset& dataset, const TrainOptions& options, const Progress& progress);
 
+// The settings that TrainOptions::tune would choose on these rows.
+forest::Settings tune(const Dataset& dataset, std::span<const std::size_t> rows, std::uint64_t seed,
+                      const Progress& progress);
+
 }  // namespace cled::training

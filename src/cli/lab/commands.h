@@ -6,6 +6,7 @@ namespace cled::cli {
 
 Action define_generate(CLI::App& command);
 Action define_inject(CLI::App& command);
+Action define_study(CLI::App& command);
 Action define_merge(CLI::App& command);
 Action define_dataset(CLI::App& command);
 Action define_score(CLI::App& command);

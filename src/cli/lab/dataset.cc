@@ -20,13 +20,18 @@ int run(const Options& options) {
   const lab::Results results(options.campaign);
   lab::require_outside_campaign(options.out, options.campaign);
   records::LineWriter out(options.out);
-  const std::size_t size = lab::draw_balanced(results, options.size, options.seed, [&](const lab::Entry& entry, const lab::Output& output) {
-    out.write(lab::record_line(entry, output));
-  });
-  if (size == 0) throw Error(fmt::format("{}: no finished fault has changed an output; run more faults", options.campaign));
+  const std::size_t size = lab::draw_balanced(
+      results, options.size, options.seed, [&](const lab::Entry& entry, const lab::Output& output) {
+        out.write(lab::record_line(entry, output));
+      });
+  if (size == 0)
+    throw Error(fmt::format("{}: no finished fault has changed an output; run more faults",
+                            options.campaign));
   out.commit();
-  if (!results.complete()) print_warning("the campaign is not finished; this is from its finished faults");
-  print(fmt::format("Wrote {0}: {1} healthy and {1} changed outputs.\n", printable(options.out), size));
+  if (!results.complete())
+    print_warning("the campaign is not finished; this is from its finished faults");
+  print(fmt::format("Wrote {0}: {1} healthy and {1} changed outputs.\n", printable(options.out),
+                    size));
   return 0;
 }
 
@@ -36,9 +41,14 @@ Action define_dataset(CLI::App& command) {
   command.description("Draw the paper's balanced data set from a campaign");
   command.footer("Example:\n  cled-lab dataset run --out balanced.jsonl.gz");
   auto options = std::make_shared<Options>();
-  command.add_option("campaign", options->campaign, "The campaign's folder")->required()->option_text("DIR");
-  command.add_option("--out", options->out, "The records to write; *.gz is compressed")->required()->option_text("FILE");
-  add_count(command, "--size", options->size, "At most N of each class (default: all of the smaller)", 1, lab::kMaxInputs);
+  command.add_option("campaign", options->campaign, "The campaign's folder")
+      ->required()
+      ->option_text("DIR");
+  command.add_option("--out", options->out, "The records to write; *.gz is compressed")
+      ->required()
+      ->option_text("FILE");
+  add_count(command, "--size", options->size,
+            "At most N of each class (default: all of the smaller)", 1, lab::kMaxInputs);
   add_count(command, "--seed", options->seed, "Seeds the draw (default: 0)", 0, ~std::size_t{0});
   return [options] { return run(*options); };
 }

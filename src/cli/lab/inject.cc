@@ -21,8 +21,10 @@ void set_shard(lab::Schedule& schedule, const std::string& text) {
   const std::size_t slash = text.find('/');
   std::string index = text.substr(0, slash);
   std::string count = slash == std::string::npos ? "" : text.substr(slash + 1);
-  if (!whole_number(1, lab::kMaxFaults)(count).empty() || !whole_number(0, std::stoul(count))(index).empty()) {
-    throw CLI::ValidationError("--shard", fmt::format("\"{}\" is not I/N, with I from 0 to N-1 or from 1 to N", text));
+  if (!whole_number(1, lab::kMaxFaults)(count).empty() ||
+      !whole_number(0, std::stoul(count))(index).empty()) {
+    throw CLI::ValidationError(
+        "--shard", fmt::format("\"{}\" is not I/N, with I from 0 to N-1 or from 1 to N", text));
   }
   schedule.shards = std::stoul(count);
   schedule.shard = std::stoul(index) % schedule.shards;
@@ -31,14 +33,18 @@ void set_shard(lab::Schedule& schedule, const std::string& text) {
 int run(const Options& options) {
   const Progress progress = progress_display();
   const lab::Subject subject(options.settings, progress);
-  print_summary(lab::run_campaign(subject, options.source, lab::random_faults(subject, options.selection), options.schedule, options.out, progress), options.out);
+  print_summary(
+      lab::run_campaign(subject, options.source, lab::random_faults(subject, options.selection),
+                        options.schedule, options.out, progress),
+      options.out);
   return 0;
 }
 
 }  // namespace
 
 Action define_inject(CLI::App& command) {
-  command.description("Run a campaign of random bit flips, and write records that `cled train` reads");
+  command.description(
+      "Run a campaign of random bit flips, and write records that `cled train` reads");
   command.footer(R"(Run the same command again to resume, or with a higher goal to go further.
 
 Examples:
@@ -48,13 +54,22 @@ Examples:
   auto options = std::make_shared<Options>();
   lab::Schedule& schedule = options->schedule;
   add_prompt_options(command, options->settings, options->source);
-  command.add_option("--out", options->out, "The campaign's folder")->required()->option_text("DIR");
-  auto* faults = add_count(command, "--faults", schedule.faults, "Try N faults", 0, lab::kMaxFaults);
-  auto* relevant = add_count(command, "--relevant", schedule.relevant, "Go on until N faults have changed an output", 1, lab::kMaxFaults)->excludes(faults);
-  add_count(command, "--inputs-per-fault", schedule.inputs_per_fault, "Try each fault on the next N inputs only", 1, lab::kMaxInputs);
-  command.add_option_function<std::string>("--shard", [&schedule](const std::string& text) { set_shard(schedule, text); },
-                                           "Run one of N parts, for `cled-lab merge`")
-      ->option_text("I/N")->excludes(relevant);
+  command.add_option("--out", options->out, "The campaign's folder")
+      ->required()
+      ->option_text("DIR");
+  auto* faults =
+      add_count(command, "--faults", schedule.faults, "Try N faults", 0, lab::kMaxFaults);
+  auto* relevant = add_count(command, "--relevant", schedule.relevant,
+                             "Go on until N faults have changed an output", 1, lab::kMaxFaults)
+                       ->excludes(faults);
+  add_count(command, "--inputs-per-fault", schedule.inputs_per_fault,
+            "Try each fault on the next N inputs only", 1, lab::kMaxInputs);
+  command
+      .add_option_function<std::string>(
+          "--shard", [&schedule](const std::string& text) { set_shard(schedule, text); },
+          "Run one of N parts, for `cled-lab merge`")
+      ->option_text("I/N")
+      ->excludes(relevant);
   add_search_options(command, options->settings);
   add_selection_options(command, options->selection);
   command.callback([faults, relevant] {

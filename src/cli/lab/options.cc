@@ -2,117 +2,107 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <set>
 
 #include "cli/common/console.h"
-#include "cli/common/program.h"
 #include "lab/campaign/folder.h"
 
 namespace cled::cli {
-namespace {
-
-using Texts = std::vector<std::string>;
-
-CLI::Option* add_real(CLI::App& command, const std::string& name, double& value, const std::string& help, double least, double most) {
-  const auto set = [&value, name, least, most](const std::string& text) {
-    const auto result = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (result.ec != std::errc() || result.ptr != text.data() + text.size() || !(value >= least && value <= most)) {
-      throw CLI::ValidationError(name, fmt::format("\"{}\" is not a number from {} to {}", text, least, most));
-    }
-  };
-  return command.add_option_function<std::string>(name, set, help)->option_text("X");
-}
-
-template <typename Enum, typename Names>
-Enum named(const std::string& option, const Names& names, const std::string& text) {
-  const auto value = value_in<Enum>(names, text);
-  if (!value) throw CLI::ValidationError(option, fmt::format("\"{}\" is not one of {}", text, fmt::join(names, ", ")));
-  return *value;
-}
-
-template <typename Enum, typename Names>
-CLI::Option* add_choice(CLI::App& command, const std::string& name, Enum& value, const Names& names, const std::string& help) {
-  const auto set = [&value, &names, name](const std::string& text) { value = named<Enum>(name, names, text); };
-  return command.add_option_function<std::string>(name, set, help)->option_text(fmt::format("{}", fmt::join(names, "|")));
-}
-
-// Like 30,23-26. The result is sorted, so that another spelling resumes the same campaign.
-CLI::Option* add_ranges(CLI::App& command, const std::string& name, std::vector<std::size_t>& values, const std::string& help, std::size_t most) {
-  const auto set = [&values, name, most](const Texts& parts) {
-    std::set<std::size_t> all;
-    for (const std::string& part : parts) {
-      std::array<std::string, 2> ends = {part.substr(0, part.find('-')), part.substr(part.find('-') + 1)};
-      if (!whole_number(0, most)(ends[0]).empty() || !whole_number(0, most)(ends[1]).empty()) {
-        throw CLI::ValidationError(name, fmt::format("\"{}\" is no number or range within 0-{}", part, most));
-      }
-      const auto [first, last] = std::minmax({std::stoul(ends[0]), std::stoul(ends[1])});
-      for (std::size_t value = first; value <= last; ++value) all.insert(value);
-    }
-    values.assign(all.begin(), all.end());
-  };
-  return command.add_option_function<Texts>(name, set, help)->delimiter(',')->option_text("LIST");
-}
-
-}  // namespace
-
-CLI::Option* add_count(CLI::App& command, const std::string& name, std::size_t& value, const std::string& help,
-                       std::size_t least, std::size_t most) {
-  return command.add_option(name, value, help)->transform(whole_number(least, most))->option_text("N");
-}
 
 void add_model_option(CLI::App& command, std::string& model) {
-  command.add_option("--model", model, "A checkpoint's folder, or its name on the Hugging Face hub")->required()->option_text("NAME|DIR");
+  command
+      .add_option("--model", model, "A checkpoint's folder, or its name on the Hugging Face hub")
+      ->required()
+      ->option_text("NAME|DIR");
 }
 
 void add_prompt_options(CLI::App& command, lab::Settings& settings, lab::InputSource& source) {
   add_model_option(command, settings.model);
-  command.add_option("--inputs", source.files, "JSON Lines with id, input and perhaps reference; - is standard input")
-      ->required()->option_text("FILE...");
+  command
+      .add_option("--inputs", source.files,
+                  "JSON Lines with id, input and perhaps reference; - is standard input")
+      ->required()
+      ->option_text("FILE...");
   command.option_defaults()->group("Inputs");
-  command.add_option("--input-field", source.input_field, "Where the input is, as a name or a JSON pointer")->option_text("FIELD");
-  command.add_option("--reference-field", source.reference_field, "Where the reference is")->option_text("FIELD");
+  command
+      .add_option("--input-field", source.input_field,
+                  "Where the input is, as a name or a JSON pointer")
+      ->option_text("FIELD");
+  command.add_option("--reference-field", source.reference_field, "Where the reference is")
+      ->option_text("FIELD");
   command.add_option("--id-field", source.id_field, "Where the id is")->option_text("FIELD");
   add_count(command, "--limit", source.limit, "Take only the first N inputs", 1, ~std::size_t{0});
-  command.add_option("--prefix", settings.prefix, "Put this before each input")->option_text("TEXT");
-  add_count(command, "--max-input", settings.max_input, "Cut inputs to N tokens (default: the model's usual limit)", 1, lab::kMaxTokens);
-  command.add_flag_callback("--no-chat-template", [&settings] { settings.chat_template = false; }, "Leave inputs unwrapped");
+  command.add_option("--prefix", settings.prefix, "Put this before each input")
+      ->option_text("TEXT");
+  add_count(command, "--max-input", settings.max_input,
+            "Cut inputs to N tokens (default: the model's usual limit)", 1, lab::kMaxTokens);
+  command.add_flag_callback(
+      "--no-chat-template", [&settings] { settings.chat_template = false; },
+      "Leave inputs unwrapped");
   command.option_defaults()->group("Options");
 }
 
 void add_search_options(CLI::App& command, lab::Settings& settings) {
   lab::Search& search = settings.search;
-  add_count(command, "--seed", settings.seed, "Seeds the faults and the sampling (default: 0)", 0, ~std::size_t{0});
+  add_count(command, "--seed", settings.seed, "Seeds the faults and the sampling (default: 0)", 0,
+            ~std::size_t{0});
   command.option_defaults()->group("Search (greedy by default; names as in transformers)");
-  add_count(command, "--max-new", search.max_new, "Generate at most N tokens (default: 128)", 1, lab::kMaxTokens);
-  add_count(command, "--min-length", search.min_length, "Do not end before N tokens, with those the decoder starts from", 0, 2 * lab::kMaxTokens);
-  add_count(command, "--no-repeat-ngram-size", search.no_repeat_ngram_size, "Never repeat N tokens in a row", 0, lab::kMaxTokens);
-  auto* beams = add_count(command, "--beams", search.beams, "Search with N beams", 1, lab::kMaxBeams);
-  add_real(command, "--length-penalty", search.length_penalty, "Divide a beam's score by its length to this power (default: 1)", -8, 8)->needs(beams);
-  command.add_flag("--early-stopping", search.early_stopping, "Stop once N beams have ended")->needs(beams);
-  auto* temperature = add_real(command, "--temperature", search.temperature, "Sample, with the same noise under every fault", 0, 100)->excludes(beams);
-  add_count(command, "--top-k", search.top_k, "Sample among the N likeliest tokens", 0, ~std::size_t{0})->needs(temperature);
-  add_real(command, "--top-p", search.top_p, "Sample among the likeliest tokens with this total probability", 0, 1)->needs(temperature);
+  add_count(command, "--max-new", search.max_new, "Generate at most N tokens (default: 128)", 1,
+            lab::kMaxTokens);
+  add_count(command, "--min-length", search.min_length,
+            "Do not end before N tokens, with those the decoder starts from", 0,
+            2 * lab::kMaxTokens);
+  add_count(command, "--no-repeat-ngram-size", search.no_repeat_ngram_size,
+            "Never repeat N tokens in a row", 0, lab::kMaxTokens);
+  auto* beams =
+      add_count(command, "--beams", search.beams, "Search with N beams", 1, lab::kMaxBeams);
+  add_real(command, "--length-penalty", search.length_penalty,
+           "Divide a beam's score by its length to this power (default: 1)", -8, 8)
+      ->needs(beams);
+  command.add_flag("--early-stopping", search.early_stopping, "Stop once N beams have ended")
+      ->needs(beams);
+  auto* temperature = add_real(command, "--temperature", search.temperature,
+                               "Sample, with the same noise under every fault", 0, 100)
+                          ->excludes(beams);
+  add_count(command, "--top-k", search.top_k, "Sample among the N likeliest tokens", 0,
+            ~std::size_t{0})
+      ->needs(temperature);
+  add_real(command, "--top-p", search.top_p,
+           "Sample among the likeliest tokens with this total probability", 0, 1)
+      ->needs(temperature);
   command.option_defaults()->group("Options");
 }
 
 void add_manner_options(CLI::App& command, lab::Manner& manner) {
-  add_choice(command, "--fault-format", manner.format, lab::kFormatNames, "Flip the bit in this form of the weight (default: f32)")->group("Faults");
-  add_count(command, "--onset", manner.onset, "Generate N tokens before the fault begins", 0, lab::kMaxTokens)->group("Faults");
+  add_choice(command, "--fault-format", manner.format, lab::kFormatNames,
+             "Flip the bit in this form of the weight (default: f32)")
+      ->group("Faults");
+  add_count(command, "--onset", manner.onset, "Generate N tokens before the fault begins", 0,
+            lab::kMaxTokens)
+      ->group("Faults");
 }
 
 void add_selection_options(CLI::App& command, lab::Selection& selection) {
   command.option_defaults()->group("Faults");
-  add_ranges(command, "--bits", selection.bits, "Only these bits, like 30,23-26; 0 is the lowest", 31);
-  add_choice(command, "--direction", selection.direction, lab::kDirectionNames, "Only flips this way");
-  command.add_option("--tensors", selection.tensors, "Only tensors whose names match a shell pattern")->delimiter(',')->option_text("PATTERN,...");
-  const auto set_roles = [&selection](const Texts& names) {
+  add_ranges(command, "--bits", selection.bits, "Only these bits, like 30,23-26; 0 is the lowest",
+             31);
+  add_choice(command, "--direction", selection.direction, lab::kDirectionNames,
+             "Only flips this way");
+  command
+      .add_option("--tensors", selection.tensors, "Only tensors whose names match a shell pattern")
+      ->delimiter(',')
+      ->option_text("PATTERN,...");
+  const auto set_roles = [&selection](const std::vector<std::string>& names) {
     std::set<lab::Role> roles;
-    for (const std::string& name : names) roles.insert(named<lab::Role>("--roles", lab::kRoleNames, name));
+    for (const std::string& name : names)
+      roles.insert(named<lab::Role>("--roles", lab::kRoleNames, name));
     selection.roles.assign(roles.begin(), roles.end());
   };
-  command.add_option_function<Texts>("--roles", set_roles, fmt::format("Only these of {}", fmt::join(lab::kRoleNames, ", ")))
-      ->delimiter(',')->option_text("LIST");
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--roles", set_roles, fmt::format("Only these of {}", fmt::join(lab::kRoleNames, ", ")))
+      ->delimiter(',')
+      ->option_text("LIST");
   add_choice(command, "--side", selection.side, lab::kSideNames, "Only this half of the model");
   add_ranges(command, "--layers", selection.layers, "Only these layers, from 0", 9999);
   command.option_defaults()->group("Options");
@@ -121,10 +111,14 @@ void add_selection_options(CLI::App& command, lab::Selection& selection) {
 
 void print_summary(const lab::Results& results, const std::string& folder) {
   const lab::Summary summary = results.summary();
-  const auto file = [&](const char* name) { return printable((std::filesystem::path(folder) / name).string()); };
-  print(fmt::format("{} inputs, {} faults, {} relevant: {} outputs changed, {} harmfully.\nRecords: {}\nFaults:  {}\n",
-                    summary.healthy, summary.faults, summary.relevant, summary.changed, summary.harmful,
-                    file(lab::kRecordsFile), file(lab::kFaultsFile)));
+  const auto file = [&](const char* name) {
+    return printable((std::filesystem::path(folder) / name).string());
+  };
+  print(
+      fmt::format("{} inputs, {} faults, {} relevant: {} outputs changed, {} harmfully.\nRecords: "
+                  "{}\nFaults:  {}\n",
+                  summary.healthy, summary.faults, summary.relevant, summary.changed,
+                  summary.harmful, file(lab::kRecordsFile), file(lab::kFaultsFile)));
 }
 
 }  // namespace cled::cli

@@ -3,15 +3,13 @@
 #include <CLI/App.hpp>
 #include <string>
 
+#include "cli/lab/values.h"
 #include "lab/campaign/results.h"
 #include "lab/campaign/subject.h"
 #include "lab/faults/population.h"
 
 // Options that several of the lab's commands share.
 namespace cled::cli {
-
-CLI::Option* add_count(CLI::App& command, const std::string& name, std::size_t& value, const std::string& help,
-                       std::size_t least, std::size_t most);
 
 void add_model_option(CLI::App& command, std::string& model);
 // The model, and how an input becomes its tokens.

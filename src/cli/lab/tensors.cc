@@ -13,8 +13,9 @@ int run(const std::string& name) {
   const auto model = lab::load_model(lab::find_checkpoint(name, progress).folder, progress);
   std::string table = "tensor\trows\tcolumns\trole\tside\tlayer\n";
   for (const lab::Parameter& parameter : model->parameters) {
-    table += fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", parameter.name, parameter.tensor->rows(), parameter.tensor->columns(),
-                         name_in(lab::kRoleNames, parameter.role), name_in(lab::kSideNames, parameter.side),
+    table += fmt::format("{}\t{}\t{}\t{}\t{}\t{}\n", parameter.name, parameter.tensor->rows(),
+                         parameter.tensor->columns(), name_in(lab::kRoleNames, parameter.role),
+                         name_in(lab::kSideNames, parameter.side),
                          parameter.layer ? std::to_string(*parameter.layer) : "");
   }
   print(table);

@@ -15,7 +15,8 @@ struct Options {
 int run(const Options& options) {
   const lab::Subject subject(options.settings, progress_display());
   lab::for_each_input(options.source, [&](const lab::Input& input) {
-    print(fmt::format("{{\"id\": {}, \"token_ids\": [{}]}}\n", input.id, fmt::join(subject.prompt_for(input, lab::Purpose::kAnswer).tokens, ", ")));
+    print(fmt::format("{{\"id\": {}, \"token_ids\": [{}]}}\n", input.id,
+                      fmt::join(subject.prompt_for(input, lab::Purpose::kAnswer).tokens, ", ")));
   });
   return 0;
 }

@@ -16,9 +16,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // Stores the manifest and a copy of the inputs, unless the folder holds another campaign.
-Schedule set_up(const Subject& subject, const InputSource& source, const FaultSource& faults, Schedule schedule, const fs::path& folder) {
+Schedule set_up(const Subject& subject, const InputSource& source, const FaultSource& faults,
+                Schedule schedule, const fs::path& folder) {
   const bool resumed = exists(folder / kManifestFile);
-  if (!resumed) require_free_names(folder);
+  if (!resumed) require_free_names(folder, kCampaignFiles);
 
   AtomicFile inputs(folder / kInputsFile);
   Digest digest;
@@ -33,9 +34,13 @@ Schedule set_up(const Subject& subject, const InputSource& source, const FaultSo
   schedule.inputs = ids.size();
 
   const Manifest manifest(subject, faults, schedule, digest.hex());
-  if (const std::string difference = resumed ? Manifest(folder / kManifestFile).difference(manifest) : ""; !difference.empty()) {
-    throw Error(fmt::format("{}: it holds another campaign, whose {}; repeat its settings to go on with it, or give a new --out",
-                            folder.string(), difference));
+  if (const std::string difference =
+          resumed ? Manifest(folder / kManifestFile).difference(manifest) : "";
+      !difference.empty()) {
+    throw Error(
+        fmt::format("{}: it holds another campaign, whose {}; repeat its settings to go on with "
+                    "it, or give a new --out",
+                    folder.string(), difference));
   }
   manifest.write(folder / kManifestFile);
   inputs.commit();
@@ -46,7 +51,9 @@ Schedule set_up(const Subject& subject, const InputSource& source, const FaultSo
 std::size_t expected_last_fault(const Schedule& schedule, const Standing& standing) {
   if (schedule.relevant == 0) return schedule.faults;
   const std::size_t missing = schedule.relevant - standing.relevant;
-  return std::min(kMaxFaults, standing.last_fault + missing * (standing.last_fault + 1) / (standing.relevant + 1) + 1);
+  return std::min(
+      kMaxFaults,
+      standing.last_fault + missing * (standing.last_fault + 1) / (standing.relevant + 1) + 1);
 }
 
 // A round repeats the healthy runs of its inputs, so it should try many faults on each; but only
@@ -54,22 +61,23 @@ std::size_t expected_last_fault(const Schedule& schedule, const Standing& standi
 std::size_t last_of_round(const Schedule& schedule, const Standing& standing) {
   constexpr std::size_t kFaultsPerInput = 256;
   constexpr std::size_t kFewestFaults = 32;
-  const std::size_t most = kFaultsPerInput * schedule.shards * (schedule.inputs / schedule.input_count(1));
+  const std::size_t most =
+      kFaultsPerInput * schedule.shards * (schedule.inputs / schedule.input_count(1));
   const std::size_t missing = expected_last_fault(schedule, standing) - standing.last_fault;
-  const std::size_t size = std::min(most, schedule.relevant > 0 ? std::max(kFewestFaults, missing / 2) : missing);
+  const std::size_t size =
+      std::min(most, schedule.relevant > 0 ? std::max(kFewestFaults, missing / 2) : missing);
   return std::min(kMaxFaults, standing.last_fault + size);
 }
 
 }  // namespace
 
-Results run_campaign(const Subject& subject, const InputSource& source, const FaultSource& faults, Schedule schedule,
-                     const fs::path& folder, const Progress& progress) {
+Results run_campaign(const Subject& subject, const InputSource& source, const FaultSource& faults,
+                     Schedule schedule, const fs::path& folder, const Progress& progress) {
   using Clock = std::chrono::steady_clock;
   const File lock = lock_folder(folder);
   schedule = set_up(subject, source, faults, schedule, folder);
   Journal journal(folder / kJournalFile, schedule);
-  Rounds rounds(subject, {{folder / kInputsFile}}, schedule, journal,
-                faults.at);
+  Rounds rounds(subject, {{folder / kInputsFile}}, schedule, journal, faults.at);
 
   Clock::time_point published = Clock::now();
   for (Standing standing; !(standing = standing_of(schedule, journal)).complete;) {
@@ -78,17 +86,21 @@ Results run_campaign(const Subject& subject, const InputSource& source, const Fa
       published = Clock::now();
     }
     if (standing.last_fault == kMaxFaults) {
-      throw Error(fmt::format("only {} of the limit of {} faults were relevant; choose higher bits or more inputs", standing.relevant, kMaxFaults));
+      throw Error(fmt::format(
+          "only {} of the limit of {} faults were relevant; choose higher bits or more inputs",
+          standing.relevant, kMaxFaults));
     }
     const std::size_t last = last_of_round(schedule, standing);
     std::uint64_t done = 0;
     std::uint64_t total = 0;
-    for (std::size_t fault = 0, end = std::max(last, expected_last_fault(schedule, standing)); fault <= end; ++fault) {
+    for (std::size_t fault = 0, end = std::max(last, expected_last_fault(schedule, standing));
+         fault <= end; ++fault) {
       if (!schedule.holds(fault)) continue;
       done += schedule.inputs_below(fault, journal.through(fault));
       total += schedule.input_count(fault);
     }
-    rounds.run(standing.last_fault + 1, last, [&](std::size_t more) { progress("generations", done + more, total); });
+    rounds.run(standing.last_fault + 1, last,
+               [&](std::size_t more) { progress("generations", done + more, total); });
   }
   Results results(folder);
   results.publish();

@@ -32,9 +32,15 @@ class Journal {
   // A missing file is an empty journal.
   Journal(std::filesystem::path file, const Schedule& schedule);
 
-  [[nodiscard]] std::size_t through(std::size_t fault) const { return fault < tallies_.size() ? tallies_[fault].through : 0; }
-  [[nodiscard]] bool is_done(std::size_t fault) const { return through(fault) >= schedule_.end_input(fault); }
-  [[nodiscard]] bool is_relevant(std::size_t fault) const { return fault < tallies_.size() && tallies_[fault].has_outputs; }
+  [[nodiscard]] std::size_t through(std::size_t fault) const {
+    return fault < tallies_.size() ? tallies_[fault].through : 0;
+  }
+  [[nodiscard]] bool is_done(std::size_t fault) const {
+    return through(fault) >= schedule_.end_input(fault);
+  }
+  [[nodiscard]] bool is_relevant(std::size_t fault) const {
+    return fault < tallies_.size() && tallies_[fault].has_outputs;
+  }
 
   // On disk when it returns. The caller holds the folder's lock.
   void append(std::span<const Entry> entries);

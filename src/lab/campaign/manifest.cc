@@ -45,22 +45,28 @@ Json selection_json(const Selection& selection) {
           {"onset", selection.manner.onset}};
 }
 
-std::string text_of(const Json& value, int indent = -1) { return value.dump(indent, ' ', false, Json::error_handler_t::replace); }
+std::string text_of(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
 
 }  // namespace
 
 FaultSource random_faults(const Subject& subject, const Selection& selection) {
-  return {text_of(selection_json(selection)), [population = Population(subject.model(), selection), seed = subject.settings().seed](std::size_t number) {
-            return population.draw(seed, number);
-          }};
+  return {text_of(selection_json(selection)),
+          [population = Population(subject.model(), selection), seed = subject.settings().seed](
+              std::size_t number) { return population.draw(seed, number); }};
 }
 
-Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned, const std::string& inputs_digest)
+Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned,
+                   const std::string& inputs_digest)
     : schedule(planned) {
   const std::string& revision = subject.checkpoint().revision;
   const Json root = {{"kind", kKind},
                      {"version", kVersion},
-                     {"model", {{"name", subject.settings().model}, {"revision", revision.empty() ? Json() : Json(revision)}, {"sha256", subject.fingerprint()}}},
+                     {"model",
+                      {{"name", subject.settings().model},
+                       {"revision", revision.empty() ? Json() : Json(revision)},
+                       {"sha256", subject.fingerprint()}}},
                      {"inputs", {{"count", planned.inputs}, {"sha256", inputs_digest}}},
                      {"seed", subject.settings().seed},
                      {"settings", settings_json(subject.settings())},
@@ -72,8 +78,10 @@ Manifest::Manifest(const std::filesystem::path& file) {
   constexpr std::size_t kMaxBytes = std::size_t{16} << 20;
   const std::string text = read_file(file, kMaxBytes);
   const JsonFile manifest(file.string(), text);
-  if (manifest.text("kind", "") != kKind) manifest.refuse("not the manifest of a campaign; name another folder");
-  if (manifest.size("version") > kVersion) manifest.refuse("written by a later release of cled-lab; upgrade to open it");
+  if (manifest.text("kind", "") != kKind)
+    manifest.refuse("not the manifest of a campaign; name another folder");
+  if (manifest.size("version") > kVersion)
+    manifest.refuse("written by a later release of cled-lab; upgrade to open it");
   schedule.inputs = manifest.size("/inputs/count");
   schedule.shards = manifest.size("/shard/of");
   manifest.read([&](const nlohmann::json& root) {
@@ -82,7 +90,8 @@ Manifest::Manifest(const std::filesystem::path& file) {
     schedule.faults = root.at("goal").value("faults", std::size_t{0});
     schedule.relevant = root.at("goal").value("relevant", std::size_t{0});
   });
-  if (schedule.shard >= schedule.shards || std::max(schedule.faults, schedule.relevant) > kMaxFaults) {
+  if (schedule.shard >= schedule.shards ||
+      std::max(schedule.faults, schedule.relevant) > kMaxFaults) {
     manifest.refuse_as_damaged("its shard or its goal is out of range");
   }
   rest_ = std::make_shared<const Json>(Json::parse(text));
@@ -92,11 +101,14 @@ Json Manifest::as_json() const {
   Json root = *rest_;
   root["inputs_per_fault"] = schedule.inputs_per_fault;
   root["shard"] = {{"index", schedule.shard}, {"of", schedule.shards}};
-  root["goal"] = schedule.relevant > 0 ? Json{{"relevant", schedule.relevant}} : Json{{"faults", schedule.faults}};
+  root["goal"] = schedule.relevant > 0 ? Json{{"relevant", schedule.relevant}}
+                                       : Json{{"faults", schedule.faults}};
   return root;
 }
 
-void Manifest::write(const std::filesystem::path& file) const { write_file(file, text_of(as_json(), 2) + '\n'); }
+void Manifest::write(const std::filesystem::path& file) const {
+  write_file(file, text_of(as_json(), 2) + '\n');
+}
 
 std::string Manifest::difference(const Manifest& other) const {
   const Json ours = as_json();
@@ -105,9 +117,13 @@ std::string Manifest::difference(const Manifest& other) const {
     Json::json_pointer place(step.at("path").get<std::string>());
     const std::string path = place.to_string();
     if (path.starts_with("/goal") || path == "/model/name" || path == "/model/revision") continue;
-    if (place.back() == "-" || std::isdigit(place.back().front()) != 0) place.pop_back();  // Show lists whole.
-    const auto shown = [&](const Json& root) { return root.contains(place) ? text_of(root.at(place)) : "absent"; };
-    return fmt::format("{} is {:.80}, not {:.80}", place.to_string().substr(1), shown(ours), shown(theirs));
+    if (place.back() == "-" || std::isdigit(place.back().front()) != 0)
+      place.pop_back();  // Show lists whole.
+    const auto shown = [&](const Json& root) {
+      return root.contains(place) ? text_of(root.at(place)) : "absent";
+    };
+    return fmt::format("{} is {:.80}, not {:.80}", place.to_string().substr(1), shown(ours),
+                       shown(theirs));
   }
   return "";
 }

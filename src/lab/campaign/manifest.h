@@ -23,7 +23,8 @@ FaultSource random_faults(const Subject& subject, const Selection& selection);
 // What a campaign is: all that decides its results.
 class Manifest {
  public:
-  Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned, const std::string& inputs_digest);
+  Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned,
+           const std::string& inputs_digest);
   // Throws Error for a file that is damaged, foreign or too new.
   explicit Manifest(const std::filesystem::path& file);
 
@@ -33,11 +34,11 @@ class Manifest {
   // there is none. The goal and the model's name do not count.
   [[nodiscard]] std::string difference(const Manifest& other) const;
 
+  [[nodiscard]] nlohmann::ordered_json as_json() const;
+
   Schedule schedule;
 
  private:
-  [[nodiscard]] nlohmann::ordered_json as_json() const;
-
   std::shared_ptr<const nlohmann::ordered_json> rest_;
 };
 

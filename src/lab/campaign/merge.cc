@@ -14,24 +14,32 @@ namespace {
 namespace fs = std::filesystem;
 
 // Returns the folders by shard.
-std::map<std::size_t, fs::path> require_one_campaign(std::span<const std::string> shards, Manifest first) {
+std::map<std::size_t, fs::path> require_one_campaign(std::span<const std::string> shards,
+                                                     Manifest first) {
   std::map<std::size_t, fs::path> folders;
   for (const std::string& folder : shards) {
     const Manifest manifest(fs::path(folder) / kManifestFile);
     first.schedule.shard = manifest.schedule.shard;
     std::string difference = manifest.difference(first);
-    if (manifest.schedule.faults != first.schedule.faults) difference = "the number of faults differs";
+    if (manifest.schedule.faults != first.schedule.faults)
+      difference = "the number of faults differs";
     if (!difference.empty()) {
-      throw Error(fmt::format("{}: not of one campaign with {}: {}; run every shard with the same settings", folder, shards.front(), difference));
+      throw Error(
+          fmt::format("{}: not of one campaign with {}: {}; run every shard with the same settings",
+                      folder, shards.front(), difference));
     }
-    if (!Results(folder).complete()) throw Error(fmt::format("{}: the shard is not finished; run its inject command again", folder));
+    if (!Results(folder).complete())
+      throw Error(
+          fmt::format("{}: the shard is not finished; run its inject command again", folder));
     if (const auto other = folders.emplace(manifest.schedule.shard, folder); !other.second) {
-      throw Error(fmt::format("{}: the same shard as {}; name each once", folder, other.first->second.string()));
+      throw Error(fmt::format("{}: the same shard as {}; name each once", folder,
+                              other.first->second.string()));
     }
   }
   for (std::size_t shard = 0; shard < first.schedule.shards; ++shard) {
     if (!folders.contains(shard)) {
-      throw Error(fmt::format("shard {}/{} is missing; name the folders of all the shards", shard, first.schedule.shards));
+      throw Error(fmt::format("shard {}/{} is missing; name the folders of all the shards", shard,
+                              first.schedule.shards));
     }
   }
   return folders;
@@ -47,13 +55,15 @@ Results merge_shards(std::span<const std::string> shards, const fs::path& out) {
 
   const File lock = lock_folder(out);
   // Only a merge that was stopped, or the same one again, may be replaced.
-  const bool again = exists(out / kManifestFile) && Manifest(out / kManifestFile).difference(manifest).empty() &&
-                     Journal(out / kJournalFile, manifest.schedule).through(manifest.schedule.faults + 1) == 0;
-  if (!again) require_free_names(out);
+  const bool again =
+      exists(out / kManifestFile) && Manifest(out / kManifestFile).difference(manifest).empty() &&
+      Journal(out / kJournalFile, manifest.schedule).through(manifest.schedule.faults + 1) == 0;
+  if (!again) require_free_names(out, kCampaignFiles);
   manifest.write(out / kManifestFile);
 
   AtomicFile inputs(out / kInputsFile);
-  for_each_input({{folders.at(0) / kInputsFile}}, [&](const Input& input) { inputs.write(input_line(input) + '\n'); });
+  for_each_input({{folders.at(0) / kInputsFile}},
+                 [&](const Input& input) { inputs.write(input_line(input) + '\n'); });
   inputs.commit();
   AtomicFile journal(out / kJournalFile);
   for (const auto& shard : folders) {

@@ -16,14 +16,17 @@ namespace {
 std::string csv_line(const FaultResult& result) {
   std::string line = fmt::format("{},", result.number);
   if (const auto& flip = result.flip) {
-    line += fmt::format("{},{},{},{},{},{},{},{}", flip->fault.tensor, flip->fault.index, flip->fault.bit,
-                        name_in(kRoleNames, flip->role), name_in(kSideNames, flip->side),
+    line += fmt::format("{},{},{},{},{},{},{},{}", flip->fault.tensor, flip->fault.index,
+                        flip->fault.bit, name_in(kRoleNames, flip->role),
+                        name_in(kSideNames, flip->side),
                         flip->layer ? std::to_string(*flip->layer) : "", flip->before, flip->after);
   } else {
     line += ",,,,,,,";
   }
   line += fmt::format(",{},{},{},", result.inputs, result.changed, result.harmful);
-  return line + (result.quality.texts > 0 ? fmt::format("{:.6f},{:.4f}", result.quality.rouge1(), result.quality.bleu()) : ",");
+  return line + (result.quality.texts > 0
+                     ? fmt::format("{:.6f},{:.4f}", result.quality.rouge1(), result.quality.bleu())
+                     : ",");
 }
 
 }  // namespace
@@ -32,7 +35,8 @@ Standing standing_of(const Schedule& schedule, const Journal& journal) {
   Standing standing;
   if (!journal.is_done(0)) return standing;
   for (;;) {
-    standing.complete = schedule.relevant > 0 ? standing.relevant == schedule.relevant : standing.last_fault == schedule.faults;
+    standing.complete = schedule.relevant > 0 ? standing.relevant == schedule.relevant
+                                              : standing.last_fault == schedule.faults;
     const std::size_t next = standing.last_fault + 1;
     if (standing.complete || (schedule.holds(next) && !journal.is_done(next))) return standing;
     standing.last_fault = next;
@@ -41,7 +45,9 @@ Standing standing_of(const Schedule& schedule, const Journal& journal) {
 }
 
 Results::Results(const std::filesystem::path& folder)
-    : folder_(folder), schedule_(Manifest(folder / kManifestFile).schedule), journal_(folder / kJournalFile, schedule_),
+    : folder_(folder),
+      schedule_(Manifest(folder / kManifestFile).schedule),
+      journal_(folder / kJournalFile, schedule_),
       standing_(standing_of(schedule_, journal_)) {}
 
 void Results::for_each_entry(const std::function<void(const Entry&)>& visit) const {
@@ -60,7 +66,8 @@ void Results::for_each_fault(const std::function<void(const FaultResult&)>& visi
       if (result.inputs == schedule_.inputs) {
         result.quality = all_healthy;
       } else {
-        for (std::size_t i = 0; i < result.inputs; ++i) result.quality.add(healthy[(schedule_.first_input(entry.number) + i) % healthy.size()]);
+        for (std::size_t i = 0; i < result.inputs; ++i)
+          result.quality.add(healthy[(schedule_.first_input(entry.number) + i) % healthy.size()]);
       }
       result.healthy_quality = result.quality;
     }
@@ -86,13 +93,22 @@ Summary Results::summary() const {
   return summary;
 }
 
+Quality Results::healthy_quality() const {
+  Quality quality;
+  for_each_fault([&](const FaultResult& result) {
+    if (!result.flip) quality = result.quality;
+  });
+  return quality;
+}
+
 void Results::publish() const {
   records::LineWriter records(folder_ / kRecordsFile);
   for_each_entry([&](const Entry& entry) {
     for (const Output& output : entry.outputs) records.write(record_line(entry, output));
   });
   records::LineWriter faults(folder_ / kFaultsFile);
-  faults.write("number,tensor,index,bit,role,side,layer,before,after,inputs,changed,harmful,rouge1,bleu");
+  faults.write(
+      "number,tensor,index,bit,role,side,layer,before,after,inputs,changed,harmful,rouge1,bleu");
   for_each_fault([&](const FaultResult& result) { faults.write(csv_line(result)); });
   records.commit();
   faults.commit();

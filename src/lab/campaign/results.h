@@ -48,6 +48,7 @@ class Results {
   void for_each_entry(const std::function<void(const Entry&)>& visit) const;
   void for_each_fault(const std::function<void(const FaultResult&)>& visit) const;
   [[nodiscard]] Summary summary() const;
+  [[nodiscard]] Quality healthy_quality() const;
 
   // Writes records.jsonl and faults.csv.
   void publish() const;

@@ -6,10 +6,17 @@
 
 namespace cled::lab {
 
-Rounds::Rounds(const Subject& subject, InputSource inputs, const Schedule& schedule, Journal& journal, FaultAt fault_at)
-    : subject_(subject), inputs_(std::move(inputs)), schedule_(schedule), journal_(journal), fault_at_(std::move(fault_at)) {}
+Rounds::Rounds(const Subject& subject, InputSource inputs, const Schedule& schedule,
+               Journal& journal, FaultAt fault_at)
+    : subject_(subject),
+      inputs_(std::move(inputs)),
+      schedule_(schedule),
+      journal_(journal),
+      fault_at_(std::move(fault_at)) {}
 
-bool Rounds::lacks(std::size_t fault, std::size_t input) const { return input >= journal_.through(fault) && schedule_.pairs(fault, input); }
+bool Rounds::lacks(std::size_t fault, std::size_t input) const {
+  return input >= journal_.through(fault) && schedule_.pairs(fault, input);
+}
 
 void Rounds::run(std::size_t first, std::size_t last, const Advanced& advanced) {
   faults_.clear();
@@ -24,10 +31,12 @@ void Rounds::run(std::size_t first, std::size_t last, const Advanced& advanced) 
   std::size_t next = 0;
   for_each_input(inputs_, [&](Input input) {
     const std::size_t index = next++;
-    const bool tried = std::ranges::any_of(faults_, [&](std::size_t fault) { return lacks(fault, index); });
+    const bool tried =
+        std::ranges::any_of(faults_, [&](std::size_t fault) { return lacks(fault, index); });
     if (!tried && !lacks(0, index)) return;
     Prompt prompt = subject_.prompt_for(input, tried ? Purpose::kTrials : Purpose::kAnswer);
-    if (!subject_.has_room(prompts, prompt)) run_group(std::exchange(group, {}), std::exchange(prompts, {}));
+    if (!subject_.has_room(prompts, prompt))
+      run_group(std::exchange(group, {}), std::exchange(prompts, {}));
     input.text = std::string();
     group.push_back({index, std::move(input)});
     prompts.push_back(std::move(prompt));
@@ -36,7 +45,8 @@ void Rounds::run(std::size_t first, std::size_t last, const Advanced& advanced) 
 }
 
 void Rounds::run_group(const std::vector<Member>& group, std::vector<Prompt> prompts) {
-  // Enough that the few trials which must generate still make a batch. It is also what a crash costs.
+  // Enough that the few trials which must generate still make a batch. It is also what a crash
+  // costs.
   const std::size_t trials_at_once = 512 / subject_.search().beams;
   hold_baselines(group, std::move(prompts));
   record_healthy(group);
@@ -44,7 +54,8 @@ void Rounds::run_group(const std::vector<Member>& group, std::vector<Prompt> pro
   std::vector<std::size_t> faults;
   std::size_t trials = 0;
   for (const std::size_t fault : faults_) {
-    const auto count = std::ranges::count_if(group, [&](const Member& member) { return lacks(fault, member.index); });
+    const auto count = std::ranges::count_if(
+        group, [&](const Member& member) { return lacks(fault, member.index); });
     if (count == 0) continue;
     faults.push_back(fault);
     trials += static_cast<std::size_t>(count);
@@ -57,7 +68,8 @@ void Rounds::run_group(const std::vector<Member>& group, std::vector<Prompt> pro
 
 void Rounds::hold_baselines(const std::vector<Member>& group, std::vector<Prompt> prompts) {
   std::erase_if(baselines_, [&](const auto& held) {
-    return held.second->prompt.purpose != Purpose::kTrials || std::ranges::count(group, held.first, &Member::index) == 0;
+    return held.second->prompt.purpose != Purpose::kTrials ||
+           std::ranges::count(group, held.first, &Member::index) == 0;
   });
   std::vector<std::size_t> indices;
   std::vector<Prompt> missing;
@@ -95,15 +107,18 @@ void Rounds::try_faults(const std::vector<Member>& group, std::span<const std::s
       trials.push_back({baselines_.at(member.index).get(), &patches.back()});
       owners.emplace_back(entries.size(), &member);
     }
-    entries.push_back({number, journal_.through(number), group.back().index + 1, locate(subject_.model(), fault)});
+    entries.push_back({number, journal_.through(number), group.back().index + 1,
+                       locate(subject_.model(), fault)});
   }
   const std::vector<Effect> effects =
-      run_trials(subject_.model(), subject_.search(), trials, [this](std::size_t settled) { advanced_(generations_ + settled); });
+      run_trials(subject_.model(), subject_.search(), trials,
+                 [this](std::size_t settled) { advanced_(generations_ + settled); });
   generations_ += trials.size();
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (!effects[i].changed) continue;
     const auto [entry, member] = owners[i];
-    entries[entry].outputs.push_back(subject_.output_of(member->input, *trials[i].baseline, effects[i]));
+    entries[entry].outputs.push_back(
+        subject_.output_of(member->input, *trials[i].baseline, effects[i]));
     entries[entry].outputs.back().input = member->index;
   }
   journal_.append(entries);

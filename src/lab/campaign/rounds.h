@@ -10,14 +10,15 @@
 
 namespace cled::lab {
 
-// Does a campaign's work. It takes as many inputs as fit in memory, runs them healthy, tries a range
-// of faults on them, and moves on to the next inputs.
+// Does a campaign's work. It takes as many inputs as fit in memory, runs them healthy, tries a
+// range of faults on them, and moves on to the next inputs.
 class Rounds {
  public:
   using FaultAt = std::function<Fault(std::size_t number)>;
   using Advanced = std::function<void(std::size_t generations_in_this_round)>;
 
-  Rounds(const Subject& subject, InputSource inputs, const Schedule& schedule, Journal& journal, FaultAt fault_at);
+  Rounds(const Subject& subject, InputSource inputs, const Schedule& schedule, Journal& journal,
+         FaultAt fault_at);
 
   // Adds to the journal all that it lacks of the healthy pass and of the faults from first to last.
   void run(std::size_t first, std::size_t last, const Advanced& advanced);

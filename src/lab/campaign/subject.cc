@@ -20,7 +20,8 @@ Subject::Subject(Settings settings, const Progress& progress)
       memory_(*model_, settings_.search) {
   if (settings_.max_input == 0) settings_.max_input = std::min(model_->usual_input, kMaxTokens);
   if (std::max(settings_.max_input, search().max_new) > model_->max_positions) {
-    throw Error(fmt::format("{} has {} positions; keep --max-input and --max-new within that", settings_.model, model_->max_positions));
+    throw Error(fmt::format("{} has {} positions; keep --max-input and --max-new within that",
+                            settings_.model, model_->max_positions));
   }
 }
 
@@ -40,7 +41,10 @@ Prompt Subject::prompt_for(const Input& input, Purpose purpose) const {
     Tokens tokens = tokenizer_.encode(settings_.prefix + input.text, settings_.max_input);
     if (tokens.empty()) throw Error("the input has no tokens; write one, or remove the record");
     if (const Token last = std::ranges::max(tokens); last >= model_->vocabulary()) {
-      throw Error(fmt::format("the tokeniser gives the id {}, which the model lacks; get the model's own tokeniser files", last));
+      throw Error(
+          fmt::format("the tokeniser gives the id {}, which the model lacks; get the model's own "
+                      "tokeniser files",
+                      last));
     }
     return Prompt{std::move(tokens), Random(settings_.seed, stream).next(), purpose};
   });
@@ -54,12 +58,16 @@ bool Subject::has_room(std::span<const Prompt> batch, const Prompt& next) const 
 }
 
 Output Subject::output_of(const Input& input, const Answer& answer) const {
-  Output output{.input_id = input.id, .text = tokenizer_.decode(answer.tokens), .tokens = answer.tokens.size(), .cut = answer.cut};
+  Output output{.input_id = input.id,
+                .text = tokenizer_.decode(answer.tokens),
+                .tokens = answer.tokens.size(),
+                .cut = answer.cut};
   if (input.reference) output.quality = compare(output.text, *input.reference);
   return output;
 }
 
-Output Subject::output_of(const Input& input, const Baseline& baseline, const Effect& effect) const {
+Output Subject::output_of(const Input& input, const Baseline& baseline,
+                          const Effect& effect) const {
   Output output = output_of(input, effect.changed ? effect.answer : baseline.answer);
   output.changed = effect.changed;
   output.regret = effect.regret;

@@ -46,7 +46,8 @@ class Subject {
   [[nodiscard]] bool has_room(std::span<const Prompt> batch, const Prompt& next) const;
 
   [[nodiscard]] Output output_of(const Input& input, const Answer& answer) const;
-  [[nodiscard]] Output output_of(const Input& input, const Baseline& baseline, const Effect& effect) const;
+  [[nodiscard]] Output output_of(const Input& input, const Baseline& baseline,
+                                 const Effect& effect) const;
 
  private:
   Settings settings_;

@@ -31,13 +31,14 @@ struct Baseline {
 };
 
 // All in one batch.
-std::vector<std::shared_ptr<const Baseline>> run_baselines(const Model& model, const Search& search, std::vector<Prompt> prompts);
+std::vector<std::shared_ptr<const Baseline>> run_baselines(const Model& model, const Search& search,
+                                                           std::vector<Prompt> prompts);
 
 // The baseline's sequence, ready for a pass from `position` on that gives the logits of `answer`.
 Sequence replay(const Baseline& baseline, const Tokens& answer, std::size_t position);
 
-// For each pass over an answer: the sum, over its tokens, of the log-probability of the model's first
-// choice less that of the token. Tokens that the checkpoint dictates do not count.
+// For each pass over an answer: the sum, over its tokens, of the log-probability of the model's
+// first choice less that of the token. Tokens that the checkpoint dictates do not count.
 std::vector<double> regrets(const Model& model, const Search& search, std::span<const Pass> passes,
                             std::span<const Tokens* const> answers);
 

@@ -12,8 +12,10 @@ std::size_t trace_bytes(const Stack& stack, std::size_t positions) {
 }  // namespace
 
 MemoryPlan::MemoryPlan(const Model& model, const Search& search)
-    : model_(model), search_(search),
-      layers_(std::ranges::count(model.decoder.sublayers, Sublayer::Kind::kSelfAttention, &Sublayer::kind)) {
+    : model_(model),
+      search_(search),
+      layers_(std::ranges::count(model.decoder.sublayers, Sublayer::Kind::kSelfAttention,
+                                 &Sublayer::kind)) {
   for (const Tensor& tensor : model.tensors) total_ += tensor.size() * sizeof(float) / 3 * 2;
 }
 
@@ -25,7 +27,9 @@ std::size_t MemoryPlan::cross_bytes(const Prompt& prompt) const {
   return model_.encoder ? KeyValues::bytes_for(model_.decoder, prompt.tokens.size()) : 0;
 }
 
-std::size_t MemoryPlan::encoded_bytes(const Prompt& prompt) const { return layers_ * cross_bytes(prompt); }
+std::size_t MemoryPlan::encoded_bytes(const Prompt& prompt) const {
+  return layers_ * cross_bytes(prompt);
+}
 
 std::size_t MemoryPlan::generating_bytes(const Prompt& prompt) const {
   return search_.beams * layers_ * KeyValues::bytes_for(model_.decoder, decoder_positions(prompt));

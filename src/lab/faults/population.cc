@@ -53,11 +53,14 @@ Population::Population(const Model& model, const Selection& selection)
   const unsigned width = bits_in(manner_.format);
   if (selection.bits.empty()) mask_ = ~0U >> (32 - width);
   for (const std::size_t bit : selection.bits) {
-    if (bit >= width) throw Error(fmt::format("the bit {} is out of range; give bits from 0 (lowest) to {} (sign)", bit, width - 1));
+    if (bit >= width)
+      throw Error(fmt::format("the bit {} is out of range; give bits from 0 (lowest) to {} (sign)",
+                              bit, width - 1));
     mask_ |= 1U << bit;
   }
   for (const Parameter* parameter : selected_parameters(model, selection)) {
-    for (std::size_t index = 0; index < parameter->tensor->blocks(); ++index) blocks_.push_back({parameter, index});
+    for (std::size_t index = 0; index < parameter->tensor->blocks(); ++index)
+      blocks_.push_back({parameter, index});
   }
   tbb::parallel_for_each(blocks_, [this](Block& block) { block.end = count(block); });
   std::uint64_t total = 0;
@@ -78,7 +81,8 @@ std::uint64_t Population::count(const Block& block) const {
   if (direction_ == Direction::kAny) return (end - first) * tensor.columns() * std::popcount(mask_);
   std::uint64_t total = 0;
   for (std::size_t column = 0; column < tensor.columns(); ++column) {
-    for (std::size_t row = first; row < end; ++row) total += std::popcount(selected_bits(value_of(tensor, row, column, nullptr)));
+    for (std::size_t row = first; row < end; ++row)
+      total += std::popcount(selected_bits(value_of(tensor, row, column, nullptr)));
   }
   return total;
 }
@@ -95,7 +99,9 @@ Fault Population::draw(std::uint64_t seed, std::size_t number) const {
   }
   for (;; ++index) {
     for (std::uint32_t bits = selected_bits(tensor.at(index)); bits != 0; bits &= bits - 1) {
-      if (rank-- == 0) return {block->parameter->name, index, static_cast<unsigned>(std::countr_zero(bits)), manner_};
+      if (rank-- == 0)
+        return {block->parameter->name, index, static_cast<unsigned>(std::countr_zero(bits)),
+                manner_};
     }
   }
 }

@@ -27,7 +27,9 @@ struct Selection {
 
 struct EmptySelection : Error {
   EmptySelection()
-      : Error("no bit of the model fits all the choices of faults; loosen one (`cled-lab tensors` lists roles and layers)") {}
+      : Error(
+            "no bit of the model fits all the choices of faults; loosen one (`cled-lab tensors` "
+            "lists roles and layers)") {}
 };
 
 // The selected bits of a model's weights. They are numbered by tensor name, index and bit, an order

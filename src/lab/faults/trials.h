@@ -23,7 +23,8 @@ struct Effect {
 
 // Gives the very tokens that generating from the start with each patch would, but computes only
 // what the patch can change. Calls advanced(trials settled so far) along the way.
-std::vector<Effect> run_trials(const Model& model, const Search& search, std::span<const Trial> trials,
-                                const std::function<void(std::size_t)>& advanced);
+std::vector<Effect> run_trials(const Model& model, const Search& search,
+                               std::span<const Trial> trials,
+                               const std::function<void(std::size_t)>& advanced);
 
 }  // namespace cled::lab

@@ -21,7 +21,8 @@ Words words_by(const Rules& rules, std::string_view original) {
   std::string text = valid_utf8(original);
   for (const auto& rule : rules) text = rule.first.replace(text, rule.second);
   Words words;
-  for (std::size_t start = 0; (start = text.find_first_not_of(' ', start)) != std::string::npos; start += words.back().size()) {
+  for (std::size_t start = 0; (start = text.find_first_not_of(' ', start)) != std::string::npos;
+       start += words.back().size()) {
     words.push_back(text.substr(start, text.find(' ', start) - start));
   }
   return words;
@@ -29,7 +30,8 @@ Words words_by(const Rules& rules, std::string_view original) {
 
 Words rouge_words(std::string_view text) {
   // Two letters outside ASCII have a lower case within it.
-  static const Rules rules = {{Regex("\u0130"), "i "}, {Regex("\u212A"), "k"}, {Regex("[^A-Za-z0-9]+"), " "}};
+  static const Rules rules = {
+      {Regex("\u0130"), "i "}, {Regex("\u212A"), "k"}, {Regex("[^A-Za-z0-9]+"), " "}};
   Words words = words_by(rules, text);
   for (std::string& word : words) {
     for (char& c : word) c |= 0x20;
@@ -58,7 +60,9 @@ Words bleu_words(std::string_view text) {
 
 // The n-grams of `words` that the reference has too, each counted no more often than it has it.
 std::int64_t shared_grams(const Words& words, const Words& reference, std::size_t n) {
-  const auto gram = [n](const Words& all, std::size_t first) { return Words(&all[first], &all[first] + n); };
+  const auto gram = [n](const Words& all, std::size_t first) {
+    return Words(&all[first], &all[first] + n);
+  };
   std::map<Words, std::int64_t> left;
   for (std::size_t i = 0; i + n <= reference.size(); ++i) ++left[gram(reference, i)];
   std::int64_t shared = 0;
@@ -71,7 +75,8 @@ std::int64_t shared_grams(const Words& words, const Words& reference, std::size_
 Quality compare(std::string_view text, std::string_view reference) {
   Quality quality{.texts = 1};
   if (const Words wanted = rouge_words(reference); !wanted.empty()) {
-    quality.recall_sum = static_cast<double>(shared_grams(rouge_words(text), wanted, 1)) / static_cast<double>(wanted.size());
+    quality.recall_sum = static_cast<double>(shared_grams(rouge_words(text), wanted, 1)) /
+                         static_cast<double>(wanted.size());
   }
   const Words words = bleu_words(text);
   const Words wanted = bleu_words(reference);
@@ -93,11 +98,14 @@ void Quality::add(const Quality& other, int times) {
   }
 }
 
-double Quality::rouge1() const { return texts > 0 ? std::max(0.0, recall_sum) / static_cast<double>(texts) : 0; }
+double Quality::rouge1() const {
+  return texts > 0 ? std::max(0.0, recall_sum) / static_cast<double>(texts) : 0;
+}
 
 double Quality::bleu() const {
   if (matches.front() == 0 || grams.back() == 0) return 0;
-  double log_score = std::min(0.0, 1 - static_cast<double>(reference_words) / static_cast<double>(grams.front()));
+  double log_score =
+      std::min(0.0, 1 - static_cast<double>(reference_words) / static_cast<double>(grams.front()));
   double smoothed = 1;  // Stands in for no match at all, and halves each time.
   for (std::size_t order = 0; order < kOrders; ++order) {
     const double matched = matches[order] > 0 ? static_cast<double>(matches[order]) : smoothed /= 2;

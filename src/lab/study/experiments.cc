@@ -18,22 +18,27 @@ namespace {
 constexpr std::size_t kSearchInputs = 16;
 
 FaultSource from_list(std::vector<Fault> faults, const std::string& name) {
-  return {fmt::format(R"({{"experiment": "{}"}})", name), [list = std::move(faults)](std::size_t number) { return list.at(number - 1); }};
+  return {fmt::format(R"({{"experiment": "{}"}})", name),
+          [list = std::move(faults)](std::size_t number) { return list.at(number - 1); }};
 }
 
 std::size_t divided_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
 }  // namespace
 
-Experiments::Experiments(const Subject& subject, const InputSource& source, const Design& design, const std::filesystem::path& folder)
+Experiments::Experiments(const Subject& subject, const InputSource& source, const Design& design,
+                         const std::filesystem::path& folder)
     : subject_(subject), design_(design), folder_(folder), lock_(lock_folder(folder)) {
   InputSource needed = source;
-  needed.limit = std::min(source.limit, std::max({design.probe, design.texts, design.relevance_inputs, kSearchInputs}));
+  needed.limit = std::min(
+      source.limit, std::max({design.probe, design.texts, design.relevance_inputs, kSearchInputs}));
   records::LineWriter copy(folder_ / kInputsFile);
   for_each_input(needed, [&, ids = UniqueIds()](const Input& input) mutable {
     if (!input.reference) {
-      throw Error(fmt::format("{}: the record has no field {}, and a study scores every output; add it, or point --reference-field at it",
-                              input.place, source.reference_field));
+      throw Error(
+          fmt::format("{}: the record has no field {}, and a study scores every output; add it, or "
+                      "point --reference-field at it",
+                      input.place, source.reference_field));
     }
     ids.add(input);
     static_cast<void>(subject.prompt_for(input, Purpose::kAnswer));
@@ -41,11 +46,14 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
     ++inputs_;
   });
   copy.commit();
-  for (std::size_t* size : {&design_.probe, &design_.texts, &design_.relevance_inputs}) *size = std::min(*size, inputs_);
+  for (std::size_t* size : {&design_.probe, &design_.texts, &design_.relevance_inputs})
+    *size = std::min(*size, inputs_);
 
   const auto add = [&](const char* name, auto list_faults, std::size_t inputs_per_fault) {
-    std::vector<Fault> faults = list_faults(subject.model(), design_.trials, subject.settings().seed);
-    const Schedule schedule{.faults = faults.size(), .inputs_per_fault = inputs_per_fault, .inputs = design_.probe};
+    std::vector<Fault> faults =
+        list_faults(subject.model(), design_.trials, subject.settings().seed);
+    const Schedule schedule{
+        .faults = faults.size(), .inputs_per_fault = inputs_per_fault, .inputs = design_.probe};
     listed_.emplace_back(Part{name, schedule}, from_list(std::move(faults), name));
   };
   add("by-bit", faults_by_bit, 0);
@@ -53,8 +61,10 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
   add("by-place", faults_by_place, divided_up(design_.probe, 4));
   if (design_.relevant == 0) return;
 
-  search_ = {"search", {.relevant = design_.relevant, .inputs_per_fault = design_.relevance_inputs,
-                        .inputs = std::min(inputs_, std::max(design_.relevance_inputs, kSearchInputs))}};
+  search_ = {"search",
+             {.relevant = design_.relevant,
+              .inputs_per_fault = design_.relevance_inputs,
+              .inputs = std::min(inputs_, std::max(design_.relevance_inputs, kSearchInputs))}};
   // A quarter to spare, since a relevant fault leaves some outputs alone.
   const std::size_t each = divided_up(design_.texts * 5, design_.relevant * 4);
   texts_ = {fmt::format("texts-{}-from-{}", design_.texts, design_.relevant),
@@ -65,11 +75,13 @@ double Experiments::seconds_per_generation() const {
   const std::size_t count = std::min(inputs_, kSearchInputs);
   const auto start = std::chrono::steady_clock::now();
   generate_each(subject_, first_inputs(count), {}, {}, [](const auto&... /*output*/) {});
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / static_cast<double>(count);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
+         static_cast<double>(count);
 }
 
 double Experiments::work_left() const {
-  // A beam search is repeated whole, as is an answer that changes; other faults take one short pass.
+  // A beam search is repeated whole, as is an answer that changes; other faults take one short
+  // pass.
   const double usual_cost = subject_.search().beams > 1 ? 0.8 : 0.35;
   constexpr double kChangingCost = 1.3;
   const auto left = [this](const Part& part, double cost) {
@@ -77,19 +89,27 @@ double Experiments::work_left() const {
     const Standing standing = standing_of(part.schedule, journal);
     double work = 0;
     for (std::size_t fault = 0; fault <= part.schedule.faults; ++fault) {
-      work += (fault == 0 ? 1.2 : cost) * static_cast<double>(part.schedule.input_count(fault) - part.schedule.inputs_below(fault, journal.through(fault)));
+      work += (fault == 0 ? 1.2 : cost) *
+              static_cast<double>(part.schedule.input_count(fault) -
+                                  part.schedule.inputs_below(fault, journal.through(fault)));
     }
     // About one flip in two of the top exponent bit is relevant, and few others are.
     const std::size_t faults_for_one = (design_.bits.empty() ? 32 : design_.bits.size()) * 3 / 2;
-    const std::size_t missing = part.schedule.relevant > 0 ? part.schedule.relevant - standing.relevant : 0;
-    return work + cost * static_cast<double>(missing * faults_for_one * part.schedule.input_count(1));
+    const std::size_t missing =
+        part.schedule.relevant > 0 ? part.schedule.relevant - standing.relevant : 0;
+    return work +
+           cost * static_cast<double>(missing * faults_for_one * part.schedule.input_count(1));
   };
-  const double work = left(listed_[0].first, usual_cost) + left(listed_[1].first, kChangingCost) + left(listed_[2].first, kChangingCost);
-  return design_.relevant == 0 ? work : work + left(search_, usual_cost) + left(texts_, kChangingCost);
+  const double work = left(listed_[0].first, usual_cost) + left(listed_[1].first, kChangingCost) +
+                      left(listed_[2].first, kChangingCost);
+  return design_.relevant == 0 ? work
+                               : work + left(search_, usual_cost) + left(texts_, kChangingCost);
 }
 
-Results Experiments::run_part(const Part& part, const FaultSource& faults, const Progress& progress) const {
-  return run_campaign(subject_, first_inputs(part.schedule.inputs), faults, part.schedule, folder_ / part.name,
+Results Experiments::run_part(const Part& part, const FaultSource& faults,
+                              const Progress& progress) const {
+  return run_campaign(subject_, first_inputs(part.schedule.inputs), faults, part.schedule,
+                      folder_ / part.name,
                       [&](std::string_view stage, std::uint64_t done, std::uint64_t total) {
                         progress(fmt::format("{}, {}", part.name, stage), done, total);
                       });
@@ -113,7 +133,9 @@ Results Experiments::run_texts(const Results& search, const Progress& progress) 
 }
 
 Campaigns Experiments::run(const Progress& progress) const {
-  const auto run_listed = [&](std::size_t i) { return run_part(listed_[i].first, listed_[i].second, progress); };
+  const auto run_listed = [&](std::size_t i) {
+    return run_part(listed_[i].first, listed_[i].second, progress);
+  };
   Campaigns campaigns{run_listed(0), run_listed(1), run_listed(2), {}, {}};
   if (design_.relevant == 0) return campaigns;
   campaigns.search = run_part(search_, random_faults(subject_, {.bits = design_.bits}), progress);

@@ -21,11 +21,14 @@ struct Campaigns {
 class Experiments {
  public:
   // Reads the inputs once, so they may come from a pipe.
-  Experiments(const Subject& subject, const InputSource& source, const Design& design, const std::filesystem::path& folder);
+  Experiments(const Subject& subject, const InputSource& source, const Design& design,
+              const std::filesystem::path& folder);
 
   // With its sizes cut to the inputs that there are.
   [[nodiscard]] const Design& design() const { return design_; }
-  [[nodiscard]] InputSource first_inputs(std::size_t count) const { return {.files = {folder_ / "inputs"}, .limit = count}; }
+  [[nodiscard]] InputSource first_inputs(std::size_t count) const {
+    return {.files = {folder_ / "inputs"}, .limit = count};
+  }
 
   // Times the healthy model on a batch of the first inputs.
   [[nodiscard]] double seconds_per_generation() const;
@@ -40,7 +43,8 @@ class Experiments {
     Schedule schedule;
   };
 
-  [[nodiscard]] Results run_part(const Part& part, const FaultSource& faults, const Progress& progress) const;
+  [[nodiscard]] Results run_part(const Part& part, const FaultSource& faults,
+                                 const Progress& progress) const;
   [[nodiscard]] Results run_texts(const Results& search, const Progress& progress) const;
 
   const Subject& subject_;

@@ -15,7 +15,8 @@ struct Stratum {
 };
 
 // `experiment` keeps the lists independent of one another.
-std::vector<Fault> draw_in_passes(const Model& model, const std::vector<Stratum>& strata, std::size_t trials, std::uint64_t seed,
+std::vector<Fault> draw_in_passes(const Model& model, const std::vector<Stratum>& strata,
+                                  std::size_t trials, std::uint64_t seed,
                                   std::uint64_t experiment) {
   std::vector<std::optional<Population>> populations(strata.size());
   for (std::size_t i = 0; i < strata.size(); ++i) {
@@ -29,7 +30,8 @@ std::vector<Fault> draw_in_passes(const Model& model, const std::vector<Stratum>
   seed = Random(seed, experiment).next();
   for (std::size_t trial = 0; trial < trials; ++trial) {
     for (std::size_t i = 0; i < strata.size(); ++i) {
-      if (populations[i] && trial % strata[i].every == 0) faults.push_back(populations[i]->draw(seed, faults.size()));
+      if (populations[i] && trial % strata[i].every == 0)
+        faults.push_back(populations[i]->draw(seed, faults.size()));
     }
   }
   return faults;
@@ -39,14 +41,18 @@ std::vector<Fault> draw_in_passes(const Model& model, const std::vector<Stratum>
 
 std::vector<Fault> faults_by_bit(const Model& model, std::size_t trials, std::uint64_t seed) {
   std::vector<Stratum> strata;
-  for (std::size_t bit = 0; bit < 32; ++bit) strata.push_back({{.bits = {bit}, .roles = paper_roles()}, bit < kLowestExponentBit ? 4U : 1U});
+  for (std::size_t bit = 0; bit < 32; ++bit)
+    strata.push_back({{.bits = {bit}, .roles = paper_roles()}, bit < kLowestExponentBit ? 4U : 1U});
   return draw_in_passes(model, strata, trials, seed, 1);
 }
 
 std::vector<Fault> faults_that_raise(const Model& model, std::size_t trials, std::uint64_t seed) {
   std::vector<Stratum> strata;
   for (std::size_t rank = 0; rank < kRaisedBits; ++rank) {
-    strata.push_back({{.bits = {kTopExponentBit - rank}, .direction = Direction::kZeroToOne, .roles = paper_roles()}, 2});
+    strata.push_back({{.bits = {kTopExponentBit - rank},
+                       .direction = Direction::kZeroToOne,
+                       .roles = paper_roles()},
+                      2});
   }
   return draw_in_passes(model, strata, trials, seed, 2);
 }
@@ -55,12 +61,18 @@ std::vector<Fault> faults_by_place(const Model& model, std::size_t trials, std::
   const std::vector<Role> roles = paper_roles();
   std::set<std::tuple<Side, std::size_t, Role>> places;
   for (const Parameter& parameter : model.parameters) {
-    if (std::ranges::count(roles, parameter.role) > 0) places.emplace(parameter.side, parameter.layer.value(), parameter.role);
+    if (std::ranges::count(roles, parameter.role) > 0)
+      places.emplace(parameter.side, parameter.layer.value(), parameter.role);
   }
   std::vector<Stratum> strata;
   strata.reserve(places.size());
   for (const auto& [side, layer, role] : places) {
-    strata.push_back({{.bits = {kTopExponentBit}, .direction = Direction::kZeroToOne, .roles = {role}, .side = side, .layers = {layer}}, 12});
+    strata.push_back({{.bits = {kTopExponentBit},
+                       .direction = Direction::kZeroToOne,
+                       .roles = {role},
+                       .side = side,
+                       .layers = {layer}},
+                      12});
   }
   return draw_in_passes(model, strata, trials, seed, 3);
 }
@@ -69,11 +81,14 @@ std::vector<Fault> faults_in_turn(std::span<const Fault> relevant, const Schedul
   constexpr std::size_t kMostTurns = 32;
   std::vector<std::vector<std::size_t>> numbers_of(relevant.size());
   std::vector<Fault> faults;
-  for (std::size_t next = 0, refused = 0; refused < relevant.size() && faults.size() < std::min(kMaxFaults, kMostTurns * relevant.size());
+  for (std::size_t next = 0, refused = 0;
+       refused < relevant.size() &&
+       faults.size() < std::min(kMaxFaults, kMostTurns * relevant.size());
        next = (next + 1) % relevant.size()) {
     const std::size_t number = faults.size() + 1;
     const auto overlaps = [&](std::size_t earlier) {
-      return schedule.pairs(earlier, schedule.first_input(number)) || schedule.pairs(number, schedule.first_input(earlier));
+      return schedule.pairs(earlier, schedule.first_input(number)) ||
+             schedule.pairs(number, schedule.first_input(earlier));
     };
     if (std::ranges::any_of(numbers_of[next], overlaps)) {
       ++refused;

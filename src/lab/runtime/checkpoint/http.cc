@@ -30,10 +30,13 @@ class Transfer {
       set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
       set(CURLOPT_XOAUTH2_BEARER, request.token.c_str());
     }
-    for (const char* name : {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {  // The last wins.
-      if (const std::string file = environment(name); !file.empty()) set(CURLOPT_CAINFO, file.c_str());
+    for (const char* name :
+         {"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}) {  // The last wins.
+      if (const std::string file = environment(name); !file.empty())
+        set(CURLOPT_CAINFO, file.c_str());
     }
-    if (const std::string folder = environment("SSL_CERT_DIR"); !folder.empty()) set(CURLOPT_CAPATH, folder.c_str());
+    if (const std::string folder = environment("SSL_CERT_DIR"); !folder.empty())
+      set(CURLOPT_CAPATH, folder.c_str());
   }
 
   template <typename Value>
@@ -45,9 +48,10 @@ class Transfer {
     const CURLcode code = curl_easy_perform(handle_.get());
     if (failure) std::rethrow_exception(failure);
     if (code != CURLE_OK) {
-      throw Error(fmt::format("{}: the download failed: {}; check the network, HF_ENDPOINT and the CA "
-                              "variables, and run again to go on from there",
-                              url_, error_[0] != '\0' ? error_.data() : curl_easy_strerror(code)));
+      throw Error(
+          fmt::format("{}: the download failed: {}; check the network, HF_ENDPOINT and the CA "
+                      "variables, and run again to go on from there",
+                      url_, error_[0] != '\0' ? error_.data() : curl_easy_strerror(code)));
     }
   }
 
@@ -77,7 +81,8 @@ Response http_head(const Request& request) {
   response.size = size > 0 ? static_cast<std::uint64_t>(size) : 0;
   for (int hop = 0; hop <= redirects; ++hop) {
     for (curl_header* header = nullptr;
-         (header = curl_easy_nextheader(transfer.handle(), CURLH_HEADER, hop, header)) != nullptr;) {
+         (header = curl_easy_nextheader(transfer.handle(), CURLH_HEADER, hop, header)) !=
+         nullptr;) {
       std::string name = header->name;
       for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
       response.headers.emplace(name, header->value);
@@ -86,14 +91,16 @@ Response http_head(const Request& request) {
   return response;
 }
 
-void http_get(const Request& request, std::uint64_t offset, const std::function<void(std::string_view)>& receive) {
+void http_get(const Request& request, std::uint64_t offset,
+              const std::function<void(std::string_view)>& receive) {
   Transfer transfer(request);
   std::uint64_t repeated = offset;  // A server that ignores the range starts from the beginning.
   auto deliver = [&](std::string_view bytes) {
     try {
       long status = 0;
       curl_easy_getinfo(transfer.handle(), CURLINFO_RESPONSE_CODE, &status);
-      const std::size_t skipped = status == 206 ? 0 : std::min<std::uint64_t>(repeated, bytes.size());
+      const std::size_t skipped =
+          status == 206 ? 0 : std::min<std::uint64_t>(repeated, bytes.size());
       repeated -= skipped;
       receive(bytes.substr(skipped));
       return bytes.size();
@@ -105,9 +112,10 @@ void http_get(const Request& request, std::uint64_t offset, const std::function<
   if (offset > 0) transfer.set(CURLOPT_RANGE, fmt::format("{}-", offset).c_str());
   transfer.set(CURLOPT_FAILONERROR, 1L);
   transfer.set(CURLOPT_WRITEDATA, &deliver);
-  transfer.set(CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
-    return (*static_cast<decltype(deliver)*>(target))({bytes, size});
-  });
+  transfer.set(
+      CURLOPT_WRITEFUNCTION, +[](char* bytes, std::size_t /*one*/, std::size_t size, void* target) {
+        return (*static_cast<decltype(deliver)*>(target))({bytes, size});
+      });
   transfer.perform();
 }
 

@@ -28,7 +28,8 @@ struct Response {
 Response http_head(const Request& request);
 
 // Passes the body, from `offset` on, to `receive`, which may throw. An error status throws too.
-void http_get(const Request& request, std::uint64_t offset, const std::function<void(std::string_view)>& receive);
+void http_get(const Request& request, std::uint64_t offset,
+              const std::function<void(std::string_view)>& receive);
 
 // The variable's value, or "".
 std::string environment(const char* name);

@@ -29,7 +29,9 @@ fs::path first_set(std::initializer_list<const char*> variables, const fs::path&
 }
 
 fs::path hub_home() {
-  return first_set({"HF_HOME"}, first_set({"XDG_CACHE_HOME"}, fs::path(environment("HOME")) / ".cache") / "huggingface");
+  return first_set(
+      {"HF_HOME"},
+      first_set({"XDG_CACHE_HOME"}, fs::path(environment("HOME")) / ".cache") / "huggingface");
 }
 
 std::string first_line(const fs::path& file) {
@@ -45,7 +47,9 @@ bool is_complete(const fs::path& snapshot) {
   const bool tokenizer = has("tokenizer.json") || has("spiece.model") ||
                          (has("vocab.json") && (has("merges.txt") || has("source.spm")));
   return has("config.json") && tokenizer &&
-         (has(kWeightsFile) || (has(kWeightsIndexFile) && std::ranges::all_of(shard_names(snapshot / kWeightsIndexFile), has)));
+         (has(kWeightsFile) ||
+          (has(kWeightsIndexFile) &&
+           std::ranges::all_of(shard_names(snapshot / kWeightsIndexFile), has)));
 }
 
 class Repository {
@@ -66,35 +70,43 @@ class Repository {
   [[nodiscard]] fs::path snapshot() const { return folder_ / "snapshots" / commit_; }
 
   [[nodiscard]] Request request(const std::string& file) const {
-    const std::string endpoint = Regex("/+$").replace(first_set({"HF_ENDPOINT"}, "https://huggingface.co").string(), "");
-    return {fmt::format("{}/{}/resolve/{}/{}", endpoint, name_, commit_.empty() ? "main" : commit_, file),
+    const std::string endpoint =
+        Regex("/+$").replace(first_set({"HF_ENDPOINT"}, "https://huggingface.co").string(), "");
+    return {fmt::format("{}/{}/resolve/{}/{}", endpoint, name_, commit_.empty() ? "main" : commit_,
+                        file),
             first_set({"HF_TOKEN"}, first_line(hub_home() / "token"))};
   }
 
   // The weights come last, so a snapshot that has them has all the rest.
   void download() {
     if (Regex("(?i)^(1|on|yes|true)$").matches(environment("HF_HUB_OFFLINE"))) {
-      throw Error(fmt::format("{}: not whole in the cache, and HF_HUB_OFFLINE is set; unset it to download", name_));
+      throw Error(fmt::format(
+          "{}: not whole in the cache, and HF_HUB_OFFLINE is set; unset it to download", name_));
     }
     require("config.json");
     require_supported(JsonFile(snapshot() / "config.json"));
-    for (const char* file : {"generation_config.json", "tokenizer_config.json", "chat_template.jinja", "source.spm",
-                             "vocab.json", "merges.txt", "spiece.model", "tokenizer.json"}) {
+    for (const char* file :
+         {"generation_config.json", "tokenizer_config.json", "chat_template.jinja", "source.spm",
+          "vocab.json", "merges.txt", "spiece.model", "tokenizer.json"}) {
       download(file);
     }
     if (download(kWeightsFile)) return;
     if (!download(kWeightsIndexFile)) {
-      throw Error(fmt::format(
-          "{0}: the hub has no safetensors weights for it; if it has pytorch_model.bin, convert that with: python -c "
-          "\"import transformers as t; [c.from_pretrained('{0}').save_pretrained('converted') for c in "
-          "(t.AutoTokenizer, t.AutoModelForSeq2SeqLM)]\" and pass --model converted", name_));
+      throw Error(
+          fmt::format("{0}: the hub has no safetensors weights for it; if it has "
+                      "pytorch_model.bin, convert that with: python -c "
+                      "\"import transformers as t; "
+                      "[c.from_pretrained('{0}').save_pretrained('converted') for c in "
+                      "(t.AutoTokenizer, t.AutoModelForSeq2SeqLM)]\" and pass --model converted",
+                      name_));
     }
     for (const std::string& shard : shard_names(snapshot() / kWeightsIndexFile)) require(shard);
   }
 
   void require(const std::string& file) {
     if (!download(file)) {
-      throw Error(fmt::format("{}: it is no folder here, and the hub has no {} for it; check the name", name_, file));
+      throw Error(fmt::format(
+          "{}: it is no folder here, and the hub has no {} for it; check the name", name_, file));
     }
   }
 
@@ -104,16 +116,22 @@ class Repository {
     Response head = http_head(request(file));
     if (head.status == 404) return false;
     if (head.status != 200) {
-      throw Error(fmt::format("{}: the hub answered {} for {}; {}", name_, head.status, file,
-                              head.status == 401 || head.status == 403
-                                  ? "check the name, and set HF_TOKEN if the model is private or gated"
-                                  : "run again later"));
+      throw Error(
+          fmt::format("{}: the hub answered {} for {}; {}", name_, head.status, file,
+                      head.status == 401 || head.status == 403
+                          ? "check the name, and set HF_TOKEN if the model is private or gated"
+                          : "run again later"));
     }
-    const std::string tag = Regex(R"(^W/|")").replace(
-        head.headers[head.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag"], "");
+    const std::string tag =
+        Regex(R"(^W/|")")
+            .replace(
+                head.headers[head.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag"],
+                "");
     const std::string commit = commit_.empty() ? head.headers["x-repo-commit"] : commit_;
     if (!is_plain_name(tag) || !is_plain_name(commit)) {
-      throw Error(fmt::format("{}: the answer for {} lacks the hub's ETag or X-Repo-Commit; check HF_ENDPOINT", name_, file));
+      throw Error(fmt::format(
+          "{}: the answer for {} lacks the hub's ETag or X-Repo-Commit; check HF_ENDPOINT", name_,
+          file));
     }
     if (std::exchange(commit_, commit).empty()) {
       make_folder(folder_ / "refs");
@@ -123,7 +141,8 @@ class Repository {
     make_folder(snapshot());
     std::error_code error;
     fs::remove(snapshot() / file, error);  // A link may have outlived its blob.
-    if (symlink(("../../blobs/" + tag).c_str(), (snapshot() / file).c_str()) != 0 && errno != EEXIST) {
+    if (symlink(("../../blobs/" + tag).c_str(), (snapshot() / file).c_str()) != 0 &&
+        errno != EEXIST) {
       throw_file_error(snapshot() / file, "write");
     }
     return true;
@@ -144,13 +163,16 @@ class Repository {
     const std::string stage = fmt::format("downloading {}, MB", file);
     if (size == 0 || done < size) {
       http_get(request(file), done, [&](std::string_view bytes) {
-        if (std::fwrite(bytes.data(), 1, bytes.size(), output.get()) != bytes.size()) throw_file_error(partial, "write");
+        if (std::fwrite(bytes.data(), 1, bytes.size(), output.get()) != bytes.size())
+          throw_file_error(partial, "write");
         progress_(stage, (done += bytes.size()) / 1'000'000, size / 1'000'000);
       });
     }
-    if (std::fflush(output.get()) != 0 || fsync(fileno(output.get())) != 0) throw_file_error(partial, "write");
+    if (std::fflush(output.get()) != 0 || fsync(fileno(output.get())) != 0)
+      throw_file_error(partial, "write");
     const std::string tag = blob.filename().string();
-    if ((size > 0 && done != size) || (tag.size() == 64 && Digest().add_file(partial).hex() != tag)) {
+    if ((size > 0 && done != size) ||
+        (tag.size() == 64 && Digest().add_file(partial).hex() != tag)) {
       fs::remove(partial);
       throw Error(fmt::format("{}: {} arrived damaged and was discarded; run again", name_, file));
     }
@@ -168,8 +190,11 @@ class Repository {
 Checkpoint find_checkpoint(const std::string& name_or_folder, const Progress& progress) {
   std::error_code ignored;
   if (fs::is_directory(name_or_folder, ignored)) return {name_or_folder, ""};
-  if (fs::exists(name_or_folder, ignored) || !Regex(R"(\A\w[\w.-]*(/\w[\w.-]*)?\z)").matches(name_or_folder)) {
-    throw Error(fmt::format("{}: not a folder; name a checkpoint's folder, or a hub model such as google-t5/t5-small", name_or_folder));
+  if (fs::exists(name_or_folder, ignored) ||
+      !Regex(R"(\A\w[\w.-]*(/\w[\w.-]*)?\z)").matches(name_or_folder)) {
+    throw Error(fmt::format(
+        "{}: not a folder; name a checkpoint's folder, or a hub model such as google-t5/t5-small",
+        name_or_folder));
   }
   return Repository(name_or_folder, progress).fetch();
 }

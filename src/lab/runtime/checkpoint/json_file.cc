@@ -21,7 +21,8 @@ std::string_view without_code(const json::exception& error) {
 
 }  // namespace
 
-JsonFile::JsonFile(const std::filesystem::path& file) : JsonFile(file.string(), read_file(file, kMaxJsonFileBytes)) {}
+JsonFile::JsonFile(const std::filesystem::path& file)
+    : JsonFile(file.string(), read_file(file, kMaxJsonFileBytes)) {}
 
 JsonFile::JsonFile(std::string name, std::string_view text) : name_(std::move(name)) {
   try {
@@ -79,14 +80,17 @@ void JsonFile::read(const std::function<void(const json&)>& reader) const {
   }
 }
 
-void JsonFile::refuse(std::string_view problem) const { throw Error(fmt::format("{}: {}", name_, problem)); }
+void JsonFile::refuse(std::string_view problem) const {
+  throw Error(fmt::format("{}: {}", name_, problem));
+}
 
 void JsonFile::refuse_as_damaged(std::string_view problem) const {
   refuse(fmt::format("{}; get a whole copy of the file", problem));
 }
 
 void JsonFile::refuse_value(const std::string& key, std::string_view wanted) const {
-  refuse(fmt::format("\"{}\" must be {}; correct it, or get a whole copy of the file", key, wanted));
+  refuse(
+      fmt::format("\"{}\" must be {}; correct it, or get a whole copy of the file", key, wanted));
 }
 
 }  // namespace cled::lab

@@ -26,7 +26,8 @@ class JsonFile {
   [[nodiscard]] bool has(const std::string& key) const { return find(key) != nullptr; }
 
   // With no fallback, the key is required.
-  [[nodiscard]] std::size_t size(const std::string& key, std::optional<std::size_t> fallback = {}) const;
+  [[nodiscard]] std::size_t size(const std::string& key,
+                                 std::optional<std::size_t> fallback = {}) const;
   [[nodiscard]] float number(const std::string& key, std::optional<float> fallback = {}) const;
   [[nodiscard]] std::string text(const std::string& key, const char* fallback = nullptr) const;
   [[nodiscard]] bool flag(const std::string& key, bool fallback) const;

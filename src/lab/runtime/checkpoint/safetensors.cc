@@ -42,7 +42,8 @@ std::vector<std::string> shard_names(const fs::path& index) {
   });
   for (const std::string& name : names) {
     if (name.find('/') != std::string::npos || !name.ends_with(".safetensors")) {
-      file.refuse_as_damaged(fmt::format("\"{}\" is not a safetensors file beside the index", name));
+      file.refuse_as_damaged(
+          fmt::format("\"{}\" is not a safetensors file beside the index", name));
     }
   }
   return {names.begin(), names.end()};
@@ -53,15 +54,17 @@ Safetensors::Safetensors(const fs::path& folder) {
     add_file(folder / kWeightsFile);
   } else if (exists(folder / kWeightsIndexFile)) {
     for (const std::string& name : shard_names(folder / kWeightsIndexFile)) add_file(folder / name);
-  } else if (exists(folder / "pytorch_model.bin") || exists(folder / "pytorch_model.bin.index.json")) {
+  } else if (exists(folder / "pytorch_model.bin") ||
+             exists(folder / "pytorch_model.bin.index.json")) {
     throw Error(fmt::format(
-        "{0}: the weights are in pytorch_model.bin, and cled-lab reads safetensors; convert them with: "
+        "{0}: the weights are in pytorch_model.bin, and cled-lab reads safetensors; convert them "
+        "with: "
         "python -c \"from transformers import AutoModelForSeq2SeqLM as M; "
         "M.from_pretrained('{0}').save_pretrained('{0}')\" (AutoModelForCausalLM for a chat model)",
         folder.string()));
   } else {
-    throw Error(fmt::format("{}: there is no {} or {}; name the folder of a whole checkpoint", folder.string(),
-                            kWeightsFile, kWeightsIndexFile));
+    throw Error(fmt::format("{}: there is no {} or {}; name the folder of a whole checkpoint",
+                            folder.string(), kWeightsFile, kWeightsIndexFile));
   }
 }
 
@@ -73,7 +76,9 @@ void Safetensors::add_file(const fs::path& path) {
   std::uint64_t header_bytes = 0;
   read_bytes(file, 0, sizeof header_bytes, &header_bytes);
   if (header_bytes > kMaxJsonFileBytes) {
-    throw Error(fmt::format("{}: not a safetensors file (a Git LFS pointer, perhaps); download the file itself", path.string()));
+    throw Error(fmt::format(
+        "{}: not a safetensors file (a Git LFS pointer, perhaps); download the file itself",
+        path.string()));
   }
   std::string text(header_bytes, '\0');
   read_bytes(file, sizeof header_bytes, text.size(), text.data());
@@ -89,8 +94,10 @@ void Safetensors::add_file(const fs::path& path) {
       };
       const auto span = item.value().at("data_offsets").get<std::array<std::uint64_t, 2>>();
       const Entry entry{file, item.value().at("dtype").get<std::string>(),
-                        item.value().at("shape").get<std::vector<std::size_t>>(), data_start + span[0]};
-      if (span[0] > span[1] || !fills(entry, span[1] - span[0])) refuse("has a size that does not fit its shape");
+                        item.value().at("shape").get<std::vector<std::size_t>>(),
+                        data_start + span[0]};
+      if (span[0] > span[1] || !fills(entry, span[1] - span[0]))
+        refuse("has a size that does not fit its shape");
       if (span[1] > file_bytes - data_start) refuse("lies past the end: the file is truncated");
       if (!entries_.emplace(item.key(), entry).second) refuse("is in two shards");
       if (span[0] < span[1] && !ends.emplace(span[0], span[1]).second) refuse("overlaps another");
@@ -98,28 +105,35 @@ void Safetensors::add_file(const fs::path& path) {
   });
   std::uint64_t covered = 0;
   for (const auto& span : ends) {
-    if (span.first != std::exchange(covered, span.second)) header.refuse_as_damaged("its tensors overlap or leave gaps");
+    if (span.first != std::exchange(covered, span.second))
+      header.refuse_as_damaged("its tensors overlap or leave gaps");
   }
 }
 
-void Safetensors::read_bytes(std::size_t file, std::uint64_t offset, std::size_t size, void* out) const {
+void Safetensors::read_bytes(std::size_t file, std::uint64_t offset, std::size_t size,
+                             void* out) const {
   for (std::size_t done = 0; done < size;) {
-    const ssize_t count = pread(fileno(files_[file].get()), static_cast<char*>(out) + done, size - done,
-                                static_cast<off_t>(offset + done));
+    const ssize_t count = pread(fileno(files_[file].get()), static_cast<char*>(out) + done,
+                                size - done, static_cast<off_t>(offset + done));
     if (count < 0) throw_file_error(paths_[file], "read");
-    if (count == 0) throw Error(fmt::format("{}: the file is truncated; get a whole copy of it", paths_[file].string()));
+    if (count == 0)
+      throw Error(
+          fmt::format("{}: the file is truncated; get a whole copy of it", paths_[file].string()));
     done += static_cast<std::size_t>(count);
   }
 }
 
-void Safetensors::read(const std::string& name, std::size_t first, std::size_t count, float* out) const {
+void Safetensors::read(const std::string& name, std::size_t first, std::size_t count,
+                       float* out) const {
   const Entry& entry = entries_.at(name);
   const auto format = format_of(entry.type);
   if (!format) {
-    throw Error(fmt::format("{}: the tensor {} has the type {}; use a checkpoint in F32, F16 or BF16",
-                            paths_[entry.file].string(), name, entry.type));
+    throw Error(
+        fmt::format("{}: the tensor {} has the type {}; use a checkpoint in F32, F16 or BF16",
+                    paths_[entry.file].string(), name, entry.type));
   }
-  if (format == FloatFormat::kF32) return read_bytes(entry.file, entry.offset + 4 * first, 4 * count, out);
+  if (format == FloatFormat::kF32)
+    return read_bytes(entry.file, entry.offset + 4 * first, 4 * count, out);
   std::vector<std::uint16_t> halves(count);
   read_bytes(entry.file, entry.offset + 2 * first, 2 * count, halves.data());
   for (std::size_t i = 0; i < count; ++i) out[i] = from_bits(halves[i], *format);

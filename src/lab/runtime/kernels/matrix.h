@@ -17,7 +17,9 @@ class Floats {
  public:
   Floats() = default;
   explicit Floats(std::size_t size);
-  Floats(const float* values, std::size_t size) : Floats(size) { std::copy_n(values, size, data()); }
+  Floats(const float* values, std::size_t size) : Floats(size) {
+    std::copy_n(values, size, data());
+  }
 
   static Floats zeros(std::size_t size) {
     Floats floats(size);
@@ -44,13 +46,18 @@ class Matrix {
  public:
   Matrix() = default;
   Matrix(std::size_t rows, std::size_t columns)
-      : rows_(rows), columns_(columns), stride_(panels_for(columns) * kPanel + kSkew), values_(rows * stride_) {}
+      : rows_(rows),
+        columns_(columns),
+        stride_(panels_for(columns) * kPanel + kSkew),
+        values_(rows * stride_) {}
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
   [[nodiscard]] std::size_t stride() const { return stride_; }
   [[nodiscard]] float* row(std::size_t index) { return values_.data() + index * stride_; }
-  [[nodiscard]] const float* row(std::size_t index) const { return values_.data() + index * stride_; }
+  [[nodiscard]] const float* row(std::size_t index) const {
+    return values_.data() + index * stride_;
+  }
 
   [[nodiscard]] Matrix slice(std::size_t first, std::size_t count) const {
     Matrix part(count, columns_);

@@ -46,7 +46,8 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::size_t first_row, Fetch f
     }
     const float* panel = p.panel + column;
 #pragma GCC unroll 2
-    for (std::size_t k = 0, depth = p.depth; k < depth; ++k, panel += kPanel, fetch.place += fetch.step) {
+    for (std::size_t k = 0, depth = p.depth; k < depth;
+         ++k, panel += kPanel, fetch.place += fetch.step) {
       __builtin_prefetch(fetch.place, 0, 2);
       Vector weights[kVectors];
 #pragma GCC unroll 4
@@ -55,25 +56,29 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::size_t first_row, Fetch f
       for (std::size_t r = 0; r < kRows; ++r) {
         const Vector input = hn::Set(tag, left[r][k]);
 #pragma GCC unroll 4
-        for (std::size_t v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(input, weights[v], sums[r][v]);
+        for (std::size_t v = 0; v < kVectors; ++v)
+          sums[r][v] = hn::MulAdd(input, weights[v], sums[r][v]);
       }
     }
 #pragma GCC unroll 24
     for (std::size_t i = 0; i < kRows * kVectors; ++i) {
-      hn::StoreU(sums[i / kVectors][i % kVectors], tag, out + i / kVectors * p.out_stride + i % kVectors * kLanes);
+      hn::StoreU(sums[i / kVectors][i % kVectors], tag,
+                 out + i / kVectors * p.out_stride + i % kVectors * kLanes);
     }
   }
 }
 
 void multiply(const Product& p) {
   static constexpr decltype(&multiply_tile<1>) kTiles[kTileRows] = {
-      multiply_tile<1>, multiply_tile<2>, multiply_tile<3>, multiply_tile<4>, multiply_tile<5>, multiply_tile<6>};
+      multiply_tile<1>, multiply_tile<2>, multiply_tile<3>,
+      multiply_tile<4>, multiply_tile<5>, multiply_tile<6>};
   constexpr std::size_t kFetchingTiles = 16;
   const std::size_t tiles = (p.rows + kTileRows - 1) / kTileRows;
   // The last few tiles share out the upcoming panel, so that memory works as evenly as the cores.
   const std::size_t fetching = std::min(tiles, kFetchingTiles);
   const std::size_t sweeps = kPanel / (vectors_for(p.rows) * kLanes);
-  const std::size_t step = std::min(kLineBytes, (kPanel * sizeof(float) - 1) / (fetching * sweeps) + 1);
+  const std::size_t step =
+      std::min(kLineBytes, (kPanel * sizeof(float) - 1) / (fetching * sweeps) + 1);
   const char* upcoming = reinterpret_cast<const char*>(p.upcoming);
   for (std::size_t tile = 0; tile < tiles; ++tile) {
     Fetch fetch{reinterpret_cast<const char*>(p.out), 0};

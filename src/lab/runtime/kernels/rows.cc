@@ -106,7 +106,8 @@ void activate(float* row, std::size_t size, Activation activation) {
       case Activation::kGelu:
         return x * (all(1) + erf(x * all(0.70710678F))) * all(0.5F);
       case Activation::kGeluTanh:
-        return all(0.5F) * x * (all(1) + tanh(all(0.79788456F) * (x + all(0.044715F) * (x * x * x))));
+        return all(0.5F) * x *
+               (all(1) + tanh(all(0.79788456F) * (x + all(0.044715F) * (x * x * x))));
       case Activation::kSilu:
         break;
     }
@@ -116,15 +117,18 @@ void activate(float* row, std::size_t size, Activation activation) {
 
 // The variance about `mean`.
 HWY_INLINE float variance(const float* row, float mean, std::size_t size) {
-  return sum(size, [&](std::size_t i) HWY_ATTR {
-           const Vector deviation = load(row + i) - all(mean);
-           return deviation * deviation;
-         }) / static_cast<float>(size);
+  return sum(size,
+             [&](std::size_t i) HWY_ATTR {
+               const Vector deviation = load(row + i) - all(mean);
+               return deviation * deviation;
+             }) /
+         static_cast<float>(size);
 }
 
 void rms_norm(const float* row, const float* weight, std::size_t size, float epsilon, float* out) {
   const float factor = 1 / std::sqrt(variance(row, 0, size) + epsilon);
-  fill(out, size, [&](std::size_t i) HWY_ATTR { return load(row + i) * all(factor) * load(weight + i); });
+  fill(out, size,
+       [&](std::size_t i) HWY_ATTR { return load(row + i) * all(factor) * load(weight + i); });
 }
 
 // PyTorch merges eight interleaved running variances, and multiplies the first one's squared mean
@@ -133,15 +137,21 @@ bool first_lane_overflows(const float* row, std::size_t size) {
   constexpr std::size_t kInterleaved = 8;
   if (size % kInterleaved != 0) return false;
   float mean = 0;
-  for (std::size_t i = 0; i < size; i += kInterleaved) mean += row[i] * (kInterleaved / static_cast<float>(size));
+  for (std::size_t i = 0; i < size; i += kInterleaved)
+    mean += row[i] * (kInterleaved / static_cast<float>(size));
   return std::isinf(mean * mean);
 }
 
-void layer_norm(const float* row, const float* weight, std::size_t size, float epsilon, float* out) {
-  const float mean = sum(size, [&](std::size_t i) HWY_ATTR { return load(row + i) * all(1 / static_cast<float>(size)); });
+void layer_norm(const float* row, const float* weight, std::size_t size, float epsilon,
+                float* out) {
+  const float mean = sum(size, [&](std::size_t i) HWY_ATTR {
+    return load(row + i) * all(1 / static_cast<float>(size));
+  });
   float factor = 1 / std::sqrt(variance(row, mean, size) + epsilon);
   if (factor == 0 && first_lane_overflows(row, size)) factor = std::nanf("");
-  fill(out, size, [&](std::size_t i) HWY_ATTR { return (load(row + i) - all(mean)) * all(factor) * load(weight + i); });
+  fill(out, size, [&](std::size_t i) HWY_ATTR {
+    return (load(row + i) - all(mean)) * all(factor) * load(weight + i);
+  });
 }
 
 void softmax(float* row, std::size_t size) {
@@ -177,16 +187,24 @@ HWY_AFTER_NAMESPACE();
 namespace cled::lab {
 
 HWY_EXPORT(add_to);
-void add_to(float* row, const float* other, std::size_t size) { HWY_DYNAMIC_DISPATCH(add_to)(row, other, size); }
+void add_to(float* row, const float* other, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(add_to)(row, other, size);
+}
 
 HWY_EXPORT(multiply_by);
-void multiply_by(float* row, const float* other, std::size_t size) { HWY_DYNAMIC_DISPATCH(multiply_by)(row, other, size); }
+void multiply_by(float* row, const float* other, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(multiply_by)(row, other, size);
+}
 
 HWY_EXPORT(scale_by);
-void scale_by(float* row, float factor, std::size_t size) { HWY_DYNAMIC_DISPATCH(scale_by)(row, factor, size); }
+void scale_by(float* row, float factor, std::size_t size) {
+  HWY_DYNAMIC_DISPATCH(scale_by)(row, factor, size);
+}
 
 HWY_EXPORT(activate);
-void activate(float* row, std::size_t size, Activation activation) { HWY_DYNAMIC_DISPATCH(activate)(row, size, activation); }
+void activate(float* row, std::size_t size, Activation activation) {
+  HWY_DYNAMIC_DISPATCH(activate)(row, size, activation);
+}
 
 HWY_EXPORT(rms_norm);
 void rms_norm(const float* row, const float* weight, std::size_t size, float epsilon, float* out) {
@@ -194,7 +212,8 @@ void rms_norm(const float* row, const float* weight, std::size_t size, float eps
 }
 
 HWY_EXPORT(layer_norm);
-void layer_norm(const float* row, const float* weight, std::size_t size, float epsilon, float* out) {
+void layer_norm(const float* row, const float* weight, std::size_t size, float epsilon,
+                float* out) {
   HWY_DYNAMIC_DISPATCH(layer_norm)(row, weight, size, epsilon, out);
 }
 
@@ -205,7 +224,9 @@ HWY_EXPORT(log_softmax);
 void log_softmax(float* row, std::size_t size) { HWY_DYNAMIC_DISPATCH(log_softmax)(row, size); }
 
 HWY_EXPORT(argmax);
-std::size_t argmax(const float* row, std::size_t size) { return HWY_DYNAMIC_DISPATCH(argmax)(row, size); }
+std::size_t argmax(const float* row, std::size_t size) {
+  return HWY_DYNAMIC_DISPATCH(argmax)(row, size);
+}
 
 }  // namespace cled::lab
 #endif

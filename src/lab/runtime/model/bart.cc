@@ -25,8 +25,11 @@ Tensor sinusoids(std::size_t positions, std::size_t width) {
   return table;
 }
 
-Sublayer attention(Loader& loader, std::size_t width, const std::string& name, Sublayer::Kind kind) {
-  const auto projection = [&](const char* part, Role role) { return loader.linear(name + part, role, width, width, true); };
+Sublayer attention(Loader& loader, std::size_t width, const std::string& name,
+                   Sublayer::Kind kind) {
+  const auto projection = [&](const char* part, Role role) {
+    return loader.linear(name + part, role, width, width, true);
+  };
   return {.kind = kind,
           .norm = loader.norm(name + "_layer_norm", width, true),
           .query = projection(".q_proj", Role::kQuery),
@@ -47,29 +50,36 @@ Stack load_stack(Loader& loader, const Tensor* embedding, Side side, bool marian
   stack.norm_first = false;
   stack.width = width;
   stack.heads = stack.key_heads = config.size(name + "_attention_heads");
-  if (width % stack.heads != 0) config.refuse_as_damaged("d_model is no multiple of the number of heads");
+  if (width % stack.heads != 0)
+    config.refuse_as_damaged("d_model is no multiple of the number of heads");
   stack.head_width = width / stack.heads;
   stack.epsilon = 1e-5F;
   stack.attention_scale = static_cast<float>(1 / std::sqrt(stack.head_width));
   stack.activation = loader.activation(config.text("activation_function", "gelu"));
   stack.embedding = embedding;
-  if (config.flag("scale_embedding", false)) stack.embedding_scale = static_cast<float>(std::sqrt(width));
+  if (config.flag("scale_embedding", false))
+    stack.embedding_scale = static_cast<float>(std::sqrt(width));
 
   const std::string positions = prefix + ".embed_positions.weight";
   stack.first_position_row = marian ? 0 : 2;
   const std::size_t rows = loader.model.max_positions + stack.first_position_row;
-  stack.positions = marian && !loader.has(positions)
-                        ? &loader.model.tensors.emplace_back(sinusoids(std::min(rows, kMaxTokens + 1), width))
-                        : loader.matrix(positions, Role::kPosition, rows, width);
+  stack.positions =
+      marian && !loader.has(positions)
+          ? &loader.model.tensors.emplace_back(sinusoids(std::min(rows, kMaxTokens + 1), width))
+          : loader.matrix(positions, Role::kPosition, rows, width);
   if (!marian) stack.embedding_norm = loader.norm(prefix + ".layernorm_embedding", width, true);
 
   const std::size_t inner = config.size(name + "_ffn_dim");
   loader.layers(prefix + ".layers.", config.size(name + "_layers"), [&](const std::string& layer) {
-    stack.sublayers.push_back(attention(loader, width, layer + "self_attn", Sublayer::Kind::kSelfAttention));
-    if (stack.causal) stack.sublayers.push_back(attention(loader, width, layer + "encoder_attn", Sublayer::Kind::kCrossAttention));
-    stack.sublayers.push_back({.norm = loader.norm(layer + "final_layer_norm", width, true),
-                               .activated = loader.linear(layer + "fc1", Role::kActivated, inner, width, true),
-                               .output = loader.linear(layer + "fc2", Role::kFeedForwardOutput, width, inner, true)});
+    stack.sublayers.push_back(
+        attention(loader, width, layer + "self_attn", Sublayer::Kind::kSelfAttention));
+    if (stack.causal)
+      stack.sublayers.push_back(
+          attention(loader, width, layer + "encoder_attn", Sublayer::Kind::kCrossAttention));
+    stack.sublayers.push_back(
+        {.norm = loader.norm(layer + "final_layer_norm", width, true),
+         .activated = loader.linear(layer + "fc1", Role::kActivated, inner, width, true),
+         .output = loader.linear(layer + "fc2", Role::kFeedForwardOutput, width, inner, true)});
   });
   return stack;
 }
@@ -80,12 +90,17 @@ void load_bart(Loader& loader, bool marian) {
   const JsonFile& config = loader.config;
   Model& model = loader.model;
   if (!config.flag("share_encoder_decoder_embeddings", true)) {
-    config.refuse("share_encoder_decoder_embeddings: false is not supported; use a model with one vocabulary");
+    config.refuse(
+        "share_encoder_decoder_embeddings: false is not supported; use a model with one "
+        "vocabulary");
   }
   model.usual_input = model.max_positions = config.size("max_position_embeddings");
-  const Tensor* embedding = loader.embedding_and_head(
-      {"model.shared.weight", "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight"}, config.size("d_model"), true);
-  if (loader.has("final_logits_bias")) model.head.bias = loader.vector("final_logits_bias", Role::kBias, model.vocabulary());
+  const Tensor* embedding =
+      loader.embedding_and_head({"model.shared.weight", "model.encoder.embed_tokens.weight",
+                                 "model.decoder.embed_tokens.weight"},
+                                config.size("d_model"), true);
+  if (loader.has("final_logits_bias"))
+    model.head.bias = loader.vector("final_logits_bias", Role::kBias, model.vocabulary());
   model.encoder = load_stack(loader, embedding, Side::kEncoder, marian);
   model.decoder = load_stack(loader, embedding, Side::kDecoder, marian);
 }

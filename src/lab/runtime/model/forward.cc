@@ -35,7 +35,8 @@ struct Batch {
     Sequence& sequence = *pass.sequence;
     members.push_back({index, &pass, rows.size(), sequence.tokens.size() - sequence.computed});
     for (std::size_t position = sequence.computed; position < sequence.tokens.size(); ++position) {
-      rows.push_back({&sequence, position, position >= sequence.first_patched_position() ? sequence.patch : nullptr});
+      rows.push_back({&sequence, position,
+                      position >= sequence.first_patched_position() ? sequence.patch : nullptr});
     }
   }
 };
@@ -47,12 +48,14 @@ void run_sublayer(const Stack& stack, std::size_t index, Rows rows, Matrix& stat
   const Matrix& input = stack.norm_first ? normed : state;
 
   if (sublayer.kind == Kind::kSelfAttention) remember(stack, index, input, rows);
-  const Matrix change = sublayer.kind == Kind::kFeedForward ? feed_forward(stack, sublayer, input, rows)
-                                                            : attend(stack, index, input, rows);
+  const Matrix change = sublayer.kind == Kind::kFeedForward
+                            ? feed_forward(stack, sublayer, input, rows)
+                            : attend(stack, index, input, rows);
   if (!stack.causal) {
     for (const Row& row : rows) row.sequence->memory[index] = {};  // An encoder never comes back.
   }
-  for_each_row(rows.size(), [&](std::size_t row) { add_to(state.row(row), change.row(row), stack.width); });
+  for_each_row(rows.size(),
+               [&](std::size_t row) { add_to(state.row(row), change.row(row), stack.width); });
   if (!stack.norm_first) apply(sublayer.norm, stack.epsilon, state, rows, state);
 }
 
@@ -72,30 +75,36 @@ void run_batch(const Stack& stack, Batch& batch) {
     const Pass& pass = *member.pass;
     if (pass.record != nullptr) pass.record->resize(stack.stages() + 1);
     if (pass.first_stage == 0) continue;
-    std::copy_n((*pass.healthy)[pass.first_stage].row(pass.sequence->computed), member.rows * batch.state.stride(),
-                batch.state.row(member.first_row));
+    std::copy_n((*pass.healthy)[pass.first_stage].row(pass.sequence->computed),
+                member.rows * batch.state.stride(), batch.state.row(member.first_row));
   }
-  for (std::size_t stage = batch.members.front().pass->first_stage; stage < stack.stages(); ++stage) {
+  for (std::size_t stage = batch.members.front().pass->first_stage; stage < stack.stages();
+       ++stage) {
     std::size_t active = 0;
-    for (const Batch::Member& member : batch.members) active += member.pass->first_stage <= stage ? member.rows : 0;
+    for (const Batch::Member& member : batch.members)
+      active += member.pass->first_stage <= stage ? member.rows : 0;
     run_stage(stack, stage, Rows(batch.rows).first(active), batch.state);
     for (const Batch::Member& member : batch.members) {
-      if (member.pass->record != nullptr) (*member.pass->record)[stage + 1] = batch.state.slice(member.first_row, member.rows);
+      if (member.pass->record != nullptr)
+        (*member.pass->record)[stage + 1] = batch.state.slice(member.first_row, member.rows);
     }
   }
   for (const Batch::Member& member : batch.members) member.pass->sequence->computed += member.rows;
 }
 
-void run_passes(const Stack& stack, std::span<const Pass> passes, const std::function<void(const Batch&)>& finish) {
+void run_passes(const Stack& stack, std::span<const Pass> passes,
+                const std::function<void(const Batch&)>& finish) {
   std::vector<std::size_t> order(passes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t index) { return passes[index].first_stage; });
   for (auto next = order.begin(); next != order.end();) {
     Batch batch;
     const auto fits = [&](const Sequence& sequence) {
-      return batch.rows.empty() || batch.rows.size() + sequence.tokens.size() - sequence.computed <= kBatchRows;
+      return batch.rows.empty() ||
+             batch.rows.size() + sequence.tokens.size() - sequence.computed <= kBatchRows;
     };
-    for (; next != order.end() && fits(*passes[*next].sequence); ++next) batch.add(*next, passes[*next]);
+    for (; next != order.end() && fits(*passes[*next].sequence); ++next)
+      batch.add(*next, passes[*next]);
     run_batch(stack, batch);
     finish(batch);
   }
@@ -124,17 +133,21 @@ void encode(const Model& model, std::span<const Encoding> encodings) {
   run_passes(*model.encoder, passes, [&](const Batch& batch) {
     std::vector<Row> rows = batch.rows;
     for (const Batch::Member& member : batch.members) {
-      for (Row& row : std::span(rows).subspan(member.first_row, member.rows)) row.sequence = encodings[member.index].pass.sequence;
+      for (Row& row : std::span(rows).subspan(member.first_row, member.rows))
+        row.sequence = encodings[member.index].pass.sequence;
     }
     for (std::size_t index = 0; index < model.decoder.sublayers.size(); ++index) {
-      if (model.decoder.sublayers[index].kind == Kind::kCrossAttention) remember(model.decoder, index, batch.state, rows);
+      if (model.decoder.sublayers[index].kind == Kind::kCrossAttention)
+        remember(model.decoder, index, batch.state, rows);
     }
   });
 }
 
-void remember_encoded(const Model& model, std::size_t sublayer, const Matrix& encoded, Sequence& sequence) {
+void remember_encoded(const Model& model, std::size_t sublayer, const Matrix& encoded,
+                      Sequence& sequence) {
   std::vector<Row> rows;
-  for (std::size_t position = 0; position < encoded.rows(); ++position) rows.push_back({&sequence, position, sequence.patch});
+  for (std::size_t position = 0; position < encoded.rows(); ++position)
+    rows.push_back({&sequence, position, sequence.patch});
   remember(model.decoder, sublayer, encoded, rows);
 }
 

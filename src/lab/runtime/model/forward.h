@@ -16,9 +16,9 @@ using Trace = std::vector<Matrix>;
 // The positions of a sequence that are not yet computed.
 struct Pass {
   Sequence* sequence;
-  std::size_t first_stage = 0;     // Past 0, `healthy` stands in for the stages before.
+  std::size_t first_stage = 0;  // Past 0, `healthy` stands in for the stages before.
   const Trace* healthy = nullptr;
-  Trace* record = nullptr;         // Only for a pass over all positions and stages.
+  Trace* record = nullptr;  // Only for a pass over all positions and stages.
 };
 
 // A decoder sequence before its first pass. With an encoder, it still needs encode().
@@ -33,7 +33,8 @@ struct Encoding {
 void encode(const Model& model, std::span<const Encoding> encodings);
 
 // Renews one cross-attention sublayer's keys and values from the encoder's output.
-void remember_encoded(const Model& model, std::size_t sublayer, const Matrix& encoded, Sequence& sequence);
+void remember_encoded(const Model& model, std::size_t sublayer, const Matrix& encoded,
+                      Sequence& sequence);
 
 // Runs the decoder. For each position that gives an output token, calls visit(index of the pass,
 // index of that token, logits), on any thread. It may overwrite the logits.

@@ -26,22 +26,28 @@ class KeyValues {
       if (page.use_count() == 1) continue;
       const std::size_t floats = stack.key_heads * head_size(stack);
       const bool overwritten = first <= index * kPanel && (index + 1) * kPanel <= end;
-      page = std::make_shared<Floats>(overwritten ? Floats(floats) : page ? Floats(page->data(), floats) : Floats::zeros(floats));
+      page = std::make_shared<Floats>(overwritten ? Floats(floats)
+                                      : page      ? Floats(page->data(), floats)
+                                                  : Floats::zeros(floats));
     }
   }
 
   // Threads may write different heads or positions at once.
-  void write(const Stack& stack, std::size_t head, std::size_t position, const float* key, const float* value) {
+  void write(const Stack& stack, std::size_t head, std::size_t position, const float* key,
+             const float* value) {
     float* out = pages_[position / kPanel]->data() + head * head_size(stack);
     const std::size_t slot = position % kPanel;
     for (std::size_t i = 0; i < stack.head_width; ++i) out[i * kPanel + slot] = key[i];
     for (std::size_t i = 0; i < stack.head_width; i += kPanel) {
-      std::copy_n(value + i, std::min(kPanel, stack.head_width - i), out + (stack.head_width + i + slot) * kPanel);
+      std::copy_n(value + i, std::min(kPanel, stack.head_width - i),
+                  out + (stack.head_width + i + slot) * kPanel);
     }
   }
 
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] bool shares_all_with(const KeyValues& other) const { return pages_ == other.pages_; }
+  [[nodiscard]] bool shares_all_with(const KeyValues& other) const {
+    return pages_ == other.pages_;
+  }
 
   // A panel of head_width rows, with a column for each position.
   [[nodiscard]] const float* keys(const Stack& stack, std::size_t head, std::size_t page) const {
@@ -49,7 +55,8 @@ class KeyValues {
   }
 
   // A panel with a row for each position, of the values from `column` on.
-  [[nodiscard]] const float* values(const Stack& stack, std::size_t head, std::size_t page, std::size_t column) const {
+  [[nodiscard]] const float* values(const Stack& stack, std::size_t head, std::size_t page,
+                                    std::size_t column) const {
     return keys(stack, head, page) + (stack.head_width + column) * kPanel;
   }
 

@@ -16,28 +16,33 @@ struct Range {
 };
 
 // One panel of output columns, for rows that all read the same block of weights.
-void multiply_rows(const Matrix& input, Range range, const float* block, bool more_follow, float* out, std::size_t out_stride) {
+void multiply_rows(const Matrix& input, Range range, const float* block, bool more_follow,
+                   float* out, std::size_t out_stride) {
   const std::size_t depth = input.columns();
   const std::size_t step = depth / ((depth + kMaxDepth - 1) / kMaxDepth) + 1;
   for (std::size_t k = 0; k < depth; k += step) {
     const std::size_t part = std::min(step, depth - k);
     const float* panel = block + k * kPanel;
-    multiply({input.row(range.first) + k, input.stride(), panel, out + range.first * out_stride, out_stride,
-              range.end - range.first, part, k > 0, more_follow ? panel + part * kPanel : nullptr});
+    multiply({input.row(range.first) + k, input.stride(), panel, out + range.first * out_stride,
+              out_stride, range.end - range.first, part, k > 0,
+              more_follow ? panel + part * kPanel : nullptr});
   }
 }
 
-void compute_panel(const Linear& linear, const Matrix& input, Rows rows, Range range, std::size_t block, Matrix& out) {
+void compute_panel(const Linear& linear, const Matrix& input, Rows rows, Range range,
+                   std::size_t block, Matrix& out) {
   const Tensor& weight = *linear.weight;
   const auto block_for = [&](std::size_t row) { return block_of(weight, block, rows[row].patch); };
   for (std::size_t first = range.first, end = first; first < range.end; first = end) {
     while (end < range.end && block_for(end) == block_for(first)) ++end;
     const bool more_follow = block_for(first) == weight.block(block) && block + 1 < weight.blocks();
-    multiply_rows(input, {first, end}, block_for(first), more_follow, out.row(0) + block * kPanel, out.stride());
+    multiply_rows(input, {first, end}, block_for(first), more_follow, out.row(0) + block * kPanel,
+                  out.stride());
   }
   if (linear.bias == nullptr) return;
   for (std::size_t row = range.first; row < range.end; ++row) {
-    add_to(out.row(row) + block * kPanel, block_of(*linear.bias, 0, rows[row].patch) + block * kPanel, kPanel);
+    add_to(out.row(row) + block * kPanel,
+           block_of(*linear.bias, 0, rows[row].patch) + block * kPanel, kPanel);
   }
 }
 
@@ -45,9 +50,10 @@ void compute_panel(const Linear& linear, const Matrix& input, Rows rows, Range r
 
 void for_each_row(std::size_t count, const std::function<void(std::size_t)>& work) {
   constexpr std::size_t kRowsPerTask = 16;
-  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count, kRowsPerTask), [&](const auto& range) {
-    for (std::size_t row = range.begin(); row < range.end(); ++row) work(row);
-  });
+  tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count, kRowsPerTask),
+                    [&](const auto& range) {
+                      for (std::size_t row = range.begin(); row < range.end(); ++row) work(row);
+                    });
 }
 
 void embed(const Stack& stack, Rows rows, Matrix& out) {
@@ -58,10 +64,12 @@ void embed(const Stack& stack, Rows rows, Matrix& out) {
     float* values = out.row(index);
     for (std::size_t i = 0; i < stack.width; ++i) {
       values[i] = value_of(*stack.embedding, token, i, patch) * stack.embedding_scale;
-      if (stack.positions != nullptr) values[i] += value_of(*stack.positions, stack.first_position_row + row.position, i, patch);
+      if (stack.positions != nullptr)
+        values[i] += value_of(*stack.positions, stack.first_position_row + row.position, i, patch);
     }
   });
-  if (stack.embedding_norm.weight != nullptr) apply(stack.embedding_norm, stack.epsilon, out, rows, out);
+  if (stack.embedding_norm.weight != nullptr)
+    apply(stack.embedding_norm, stack.epsilon, out, rows, out);
 }
 
 Matrix apply(const Linear& linear, const Matrix& input, Rows rows) {
@@ -73,7 +81,9 @@ Matrix apply(const Linear& linear, const Matrix& input, Rows rows) {
   const std::size_t parts = std::min(tasks_wanted / blocks, rows.size() / kMinRowsPerTask) + 1;
   tbb::parallel_for(std::size_t{0}, parts * blocks, [&](std::size_t task) {
     const std::size_t part = task / blocks;
-    compute_panel(linear, input, rows, {part * rows.size() / parts, (part + 1) * rows.size() / parts}, task % blocks, out);
+    compute_panel(linear, input, rows,
+                  {part * rows.size() / parts, (part + 1) * rows.size() / parts}, task % blocks,
+                  out);
   });
   return out;
 }
@@ -81,7 +91,8 @@ Matrix apply(const Linear& linear, const Matrix& input, Rows rows) {
 void apply(const Norm& norm, float epsilon, const Matrix& input, Rows rows, Matrix& out) {
   for_each_row(rows.size(), [&](std::size_t row) {
     const float* weight = block_of(*norm.weight, 0, rows[row].patch);
-    if (norm.bias == nullptr) return rms_norm(input.row(row), weight, input.columns(), epsilon, out.row(row));
+    if (norm.bias == nullptr)
+      return rms_norm(input.row(row), weight, input.columns(), epsilon, out.row(row));
     layer_norm(input.row(row), weight, input.columns(), epsilon, out.row(row));
     add_to(out.row(row), block_of(*norm.bias, 0, rows[row].patch), input.columns());
   });

@@ -12,21 +12,25 @@ namespace {
 float stretched(float frequency, const JsonFile& config, const std::string& rope) {
   const float low = config.number(rope + "/low_freq_factor");
   const float high = config.number(rope + "/high_freq_factor");
-  const float turns = config.number(rope + "/original_max_position_embeddings") * frequency / (2 * std::numbers::pi_v<float>);
+  const float turns = config.number(rope + "/original_max_position_embeddings") * frequency /
+                      (2 * std::numbers::pi_v<float>);
   const float kept = std::clamp((turns - low) / (high - low), 0.0F, 1.0F);
   return (1 - kept) * frequency / config.number(rope + "/factor") + kept * frequency;
 }
 
 std::vector<float> rotary_frequencies(const JsonFile& config, std::size_t head_width) {
   const std::string rope = config.has("rope_parameters") ? "/rope_parameters" : "/rope_scaling";
-  const std::string type = config.text(rope + "/rope_type", config.text(rope + "/type", "default").c_str());
+  const std::string type =
+      config.text(rope + "/rope_type", config.text(rope + "/type", "default").c_str());
   if (type != "default" && type != "llama3") {
-    config.refuse(fmt::format("the RoPE type \"{}\" is not supported; use a model with default or llama3", type));
+    config.refuse(fmt::format(
+        "the RoPE type \"{}\" is not supported; use a model with default or llama3", type));
   }
   const float base = config.number(rope + "/rope_theta", config.number("rope_theta", 10000));
   std::vector<float> frequencies;
   for (std::size_t i = 0; i < head_width; i += 2) {
-    const float frequency = 1 / std::pow(base, static_cast<float>(i) / static_cast<float>(head_width));
+    const float frequency =
+        1 / std::pow(base, static_cast<float>(i) / static_cast<float>(head_width));
     frequencies.push_back(type == "llama3" ? stretched(frequency, config, rope) : frequency);
   }
   return frequencies;
@@ -36,21 +40,26 @@ Sublayer attention(Loader& loader, const Stack& stack, const std::string& layer)
   const bool biased = loader.config.flag("attention_bias", false);
   const std::size_t queries = stack.heads * stack.head_width;
   const std::size_t keys = stack.key_heads * stack.head_width;
-  return {.kind = Sublayer::Kind::kSelfAttention,
-          .norm = loader.norm(layer + "input_layernorm", stack.width, false),
-          .query = loader.linear(layer + "self_attn.q_proj", Role::kQuery, queries, stack.width, biased),
-          .key = loader.linear(layer + "self_attn.k_proj", Role::kKey, keys, stack.width, biased),
-          .value = loader.linear(layer + "self_attn.v_proj", Role::kValue, keys, stack.width, biased),
-          .output = loader.linear(layer + "self_attn.o_proj", Role::kOutput, stack.width, queries, biased)};
+  return {
+      .kind = Sublayer::Kind::kSelfAttention,
+      .norm = loader.norm(layer + "input_layernorm", stack.width, false),
+      .query =
+          loader.linear(layer + "self_attn.q_proj", Role::kQuery, queries, stack.width, biased),
+      .key = loader.linear(layer + "self_attn.k_proj", Role::kKey, keys, stack.width, biased),
+      .value = loader.linear(layer + "self_attn.v_proj", Role::kValue, keys, stack.width, biased),
+      .output =
+          loader.linear(layer + "self_attn.o_proj", Role::kOutput, stack.width, queries, biased)};
 }
 
 Sublayer feed_forward(Loader& loader, std::size_t width, const std::string& layer) {
   const bool biased = loader.config.flag("mlp_bias", false);
   const std::size_t inner = loader.config.size("intermediate_size");
-  return {.norm = loader.norm(layer + "post_attention_layernorm", width, false),
-          .activated = loader.linear(layer + "mlp.gate_proj", Role::kActivated, inner, width, biased),
-          .gated = loader.linear(layer + "mlp.up_proj", Role::kGated, inner, width, biased),
-          .output = loader.linear(layer + "mlp.down_proj", Role::kFeedForwardOutput, width, inner, biased)};
+  return {
+      .norm = loader.norm(layer + "post_attention_layernorm", width, false),
+      .activated = loader.linear(layer + "mlp.gate_proj", Role::kActivated, inner, width, biased),
+      .gated = loader.linear(layer + "mlp.up_proj", Role::kGated, inner, width, biased),
+      .output =
+          loader.linear(layer + "mlp.down_proj", Role::kFeedForwardOutput, width, inner, biased)};
 }
 
 }  // namespace

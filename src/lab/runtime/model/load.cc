@@ -16,7 +16,8 @@ SpecialTokens read_special_tokens(const JsonFile& file, const Model& model) {
     if (value == nullptr) return Tokens();
     Tokens tokens = value->is_array() ? value->get<Tokens>() : Tokens{value->get<Token>()};
     for (const Token token : tokens) {
-      if (token >= model.vocabulary()) file.refuse_as_damaged(fmt::format("the token {} is outside the vocabulary", token));
+      if (token >= model.vocabulary())
+        file.refuse_as_damaged(fmt::format("the token {} is outside the vocabulary", token));
     }
     return tokens;
   };
@@ -34,7 +35,9 @@ SpecialTokens read_special_tokens(const JsonFile& file, const Model& model) {
       for (const json& words : *banned) special.banned.push_back(list(&words));
     }
     if (!model.encoder) return;
-    const std::optional<Token> start = file.has("decoder_start_token_id") ? first("decoder_start_token_id") : first("bos_token_id");
+    const std::optional<Token> start = file.has("decoder_start_token_id")
+                                           ? first("decoder_start_token_id")
+                                           : first("bos_token_id");
     if (!start) file.refuse("there is no decoder_start_token_id; add it");
     special.decoder_start = *start;
   });
@@ -53,10 +56,12 @@ Architecture require_supported(const JsonFile& config) {
   if (type == "marian") return Architecture::kMarian;
   if (type == "bart") return Architecture::kBart;
   if (type == "llama") return Architecture::kLlama;
-  config.refuse(fmt::format("the architecture \"{}\" is not supported; use a t5, marian, bart or llama model", type));
+  config.refuse(fmt::format(
+      "the architecture \"{}\" is not supported; use a t5, marian, bart or llama model", type));
 }
 
-std::unique_ptr<const Model> load_model(const std::filesystem::path& folder, const Progress& progress) {
+std::unique_ptr<const Model> load_model(const std::filesystem::path& folder,
+                                        const Progress& progress) {
   const Architecture architecture = require_supported(JsonFile(folder / "config.json"));
   auto model = std::make_unique<Model>();
   Loader loader(folder, *model, progress);
@@ -68,7 +73,8 @@ std::unique_ptr<const Model> load_model(const std::filesystem::path& folder, con
     load_bart(loader, architecture == Architecture::kMarian);
   }
   const auto generation = folder / "generation_config.json";
-  model->special = read_special_tokens(exists(generation) ? JsonFile(generation) : loader.config, *model);
+  model->special =
+      read_special_tokens(exists(generation) ? JsonFile(generation) : loader.config, *model);
   return model;
 }
 

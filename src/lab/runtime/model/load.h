@@ -15,6 +15,7 @@ enum class Architecture { kT5, kMarian, kBart, kLlama };
 Architecture require_supported(const JsonFile& config);
 
 // Throws Error unless the folder's config.json and weights agree.
-std::unique_ptr<const Model> load_model(const std::filesystem::path& folder, const Progress& progress);
+std::unique_ptr<const Model> load_model(const std::filesystem::path& folder,
+                                        const Progress& progress);
 
 }  // namespace cled::lab

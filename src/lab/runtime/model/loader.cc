@@ -14,14 +14,18 @@ constexpr const char* kMismatchCure = "get the config and the weights of one mod
 Loader::Loader(const std::filesystem::path& folder, Model& target, const Progress& progress)
     : config(folder / "config.json"), model(target), weights_(folder), progress_(progress) {}
 
-const Tensor* Loader::load(const std::string& name, Role role, const std::vector<std::size_t>& shape) {
-  if (!has(name)) config.refuse(fmt::format("it calls for the tensor {}, which the weights lack; {}", name, kMismatchCure));
+const Tensor* Loader::load(const std::string& name, Role role,
+                           const std::vector<std::size_t>& shape) {
+  if (!has(name))
+    config.refuse(
+        fmt::format("it calls for the tensor {}, which the weights lack; {}", name, kMismatchCure));
   const std::vector<std::size_t>& stored = weights_.entries().at(name).shape;
   if (stored != shape && (shape.size() != 1 || stored != std::vector<std::size_t>{1, shape[0]})) {
-    config.refuse(fmt::format("it gives {} the shape [{}], but the weights have [{}]; {}", name, fmt::join(shape, ", "),
-                              fmt::join(stored, ", "), kMismatchCure));
+    config.refuse(fmt::format("it gives {} the shape [{}], but the weights have [{}]; {}", name,
+                              fmt::join(shape, ", "), fmt::join(stored, ", "), kMismatchCure));
   }
-  Tensor& tensor = model.tensors.emplace_back(shape.size() == 1 ? Tensor::vector(shape[0]) : Tensor::matrix(shape[0], shape[1]));
+  Tensor& tensor = model.tensors.emplace_back(
+      shape.size() == 1 ? Tensor::vector(shape[0]) : Tensor::matrix(shape[0], shape[1]));
   tbb::parallel_for(std::size_t{0}, tensor.blocks(), [&](std::size_t block) {
     const std::size_t first = block * kPanel * tensor.columns();
     Floats values(std::min(kPanel * tensor.columns(), tensor.size() - first));
@@ -33,22 +37,29 @@ const Tensor* Loader::load(const std::string& name, Role role, const std::vector
   return &tensor;
 }
 
-const Tensor* Loader::matrix(const std::string& name, Role role, std::size_t rows, std::size_t columns) {
+const Tensor* Loader::matrix(const std::string& name, Role role, std::size_t rows,
+                             std::size_t columns) {
   return load(name, role, {rows, columns});
 }
 
-const Tensor* Loader::vector(const std::string& name, Role role, std::size_t size) { return load(name, role, {size}); }
+const Tensor* Loader::vector(const std::string& name, Role role, std::size_t size) {
+  return load(name, role, {size});
+}
 
-Linear Loader::linear(const std::string& name, Role role, std::size_t outputs, std::size_t inputs, bool biased) {
-  return {matrix(name + ".weight", role, outputs, inputs), biased ? vector(name + ".bias", Role::kBias, outputs) : nullptr};
+Linear Loader::linear(const std::string& name, Role role, std::size_t outputs, std::size_t inputs,
+                      bool biased) {
+  return {matrix(name + ".weight", role, outputs, inputs),
+          biased ? vector(name + ".bias", Role::kBias, outputs) : nullptr};
 }
 
 Norm Loader::norm(const std::string& name, std::size_t size, bool biased) {
-  return {vector(name + ".weight", Role::kNorm, size), biased ? vector(name + ".bias", Role::kNorm, size) : nullptr};
+  return {vector(name + ".weight", Role::kNorm, size),
+          biased ? vector(name + ".bias", Role::kNorm, size) : nullptr};
 }
 
 bool Loader::holds_same_values(const std::string& name, const Tensor& tensor) const {
-  if (weights_.entries().at(name).shape != std::vector{tensor.rows(), tensor.columns()}) return false;
+  if (weights_.entries().at(name).shape != std::vector{tensor.rows(), tensor.columns()})
+    return false;
   std::vector<float> values(tensor.columns());
   for (std::size_t row = 0; row < tensor.rows(); ++row) {
     weights_.read(name, row * values.size(), values.size(), values.data());
@@ -59,14 +70,16 @@ bool Loader::holds_same_values(const std::string& name, const Tensor& tensor) co
   return true;
 }
 
-const Tensor* Loader::embedding_and_head(std::initializer_list<const char*> names, std::size_t width, bool tied_by_default) {
+const Tensor* Loader::embedding_and_head(std::initializer_list<const char*> names,
+                                         std::size_t width, bool tied_by_default) {
   const std::size_t vocabulary = config.size("vocab_size");
   const bool may_tie = config.flag("tie_word_embeddings", tied_by_default);
   const auto* found = std::ranges::find_if(names, [this](const char* name) { return has(name); });
   const std::string stored = found != names.end() ? *found : *names.begin();
   const Tensor* embedding = matrix(stored, Role::kEmbedding, vocabulary, width);
   for (const char* name : names) {
-    if (name != stored) model.parameters.push_back({name, embedding, Role::kEmbedding, side, {}, true});
+    if (name != stored)
+      model.parameters.push_back({name, embedding, Role::kEmbedding, side, {}, true});
   }
 
   side = Side::kDecoder;
@@ -80,13 +93,15 @@ const Tensor* Loader::embedding_and_head(std::initializer_list<const char*> name
   return embedding;
 }
 
-void Loader::layers(const std::string& prefix, std::size_t count, const std::function<void(const std::string&)>& load) {
+void Loader::layers(const std::string& prefix, std::size_t count,
+                    const std::function<void(const std::string&)>& load) {
   for (layer_ = 0; *layer_ < count; ++*layer_) load(fmt::format("{}{}.", prefix, *layer_));
   layer_.reset();
   const std::string beyond = fmt::format("{}{}.", prefix, count);
   const auto next = weights_.entries().lower_bound(beyond);
   if (next != weights_.entries().end() && next->first.starts_with(beyond)) {
-    config.refuse(fmt::format("it gives {} layers, but the weights hold {}; {}", count, next->first, kMismatchCure));
+    config.refuse(fmt::format("it gives {} layers, but the weights hold {}; {}", count, next->first,
+                              kMismatchCure));
   }
 }
 
@@ -95,7 +110,9 @@ Activation Loader::activation(const std::string& name) const {
   if (name == "gelu") return Activation::kGelu;
   if (name == "gelu_new" || name == "gelu_pytorch_tanh") return Activation::kGeluTanh;
   if (name == "silu" || name == "swish") return Activation::kSilu;
-  config.refuse(fmt::format("the activation \"{}\" is not supported; use a model with relu, gelu, gelu_new or silu", name));
+  config.refuse(fmt::format(
+      "the activation \"{}\" is not supported; use a model with relu, gelu, gelu_new or silu",
+      name));
 }
 
 }  // namespace cled::lab

@@ -16,19 +16,24 @@ class Loader {
  public:
   Loader(const std::filesystem::path& folder, Model& target, const Progress& progress);
 
-  [[nodiscard]] bool has(const std::string& name) const { return weights_.entries().contains(name); }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return weights_.entries().contains(name);
+  }
 
   const Tensor* matrix(const std::string& name, Role role, std::size_t rows, std::size_t columns);
   const Tensor* vector(const std::string& name, Role role, std::size_t size);
   // Of name.weight and, if `biased`, name.bias.
-  Linear linear(const std::string& name, Role role, std::size_t outputs, std::size_t inputs, bool biased);
+  Linear linear(const std::string& name, Role role, std::size_t outputs, std::size_t inputs,
+                bool biased);
   Norm norm(const std::string& name, std::size_t size, bool biased);
 
   // Loads the embedding, which checkpoints store under any of several names, and the output layer.
-  const Tensor* embedding_and_head(std::initializer_list<const char*> names, std::size_t width, bool tied_by_default);
+  const Tensor* embedding_and_head(std::initializer_list<const char*> names, std::size_t width,
+                                   bool tied_by_default);
 
   // Calls load(prefix + index + '.') for each layer, and refuses weights that have more.
-  void layers(const std::string& prefix, std::size_t count, const std::function<void(const std::string&)>& load);
+  void layers(const std::string& prefix, std::size_t count,
+              const std::function<void(const std::string&)>& load);
 
   [[nodiscard]] Activation activation(const std::string& name) const;
 

@@ -68,10 +68,24 @@ struct Stack {
   [[nodiscard]] std::size_t stages() const { return sublayers.size() + 2; }
 };
 
-enum class Role { kQuery, kKey, kValue, kOutput, kActivated, kGated, kFeedForwardOutput, kEmbedding, kHead, kPosition, kNorm, kBias };
+enum class Role {
+  kQuery,
+  kKey,
+  kValue,
+  kOutput,
+  kActivated,
+  kGated,
+  kFeedForwardOutput,
+  kEmbedding,
+  kHead,
+  kPosition,
+  kNorm,
+  kBias
+};
 // The first seven are the paper's names.
 inline constexpr std::array<std::string_view, 12> kRoleNames = {
-    "W_Q", "W_K", "W_V", "W_O", "W_F1", "W_F2", "W_Fo", "embedding", "head", "position", "norm", "bias"};
+    "W_Q",  "W_K",       "W_V",  "W_O",      "W_F1", "W_F2",
+    "W_Fo", "embedding", "head", "position", "norm", "bias"};
 
 enum class Side { kEncoder, kDecoder, kBoth };
 inline constexpr std::array<std::string_view, 3> kSideNames = {"encoder", "decoder", "both"};

@@ -19,7 +19,9 @@ struct Sequence {
   const Patch* patch = nullptr;
   std::uint64_t noise = 0;  // Seeds sampling.
 
-  [[nodiscard]] std::span<const Token> generated() const { return std::span(tokens).subspan(prompt_size); }
+  [[nodiscard]] std::span<const Token> generated() const {
+    return std::span(tokens).subspan(prompt_size);
+  }
 
   // Position prompt_size - 1 gives the first output token.
   [[nodiscard]] std::size_t first_patched_position() const {

@@ -16,14 +16,18 @@ class Tensor {
   };
 
   static Tensor vector(std::size_t size) { return {1, size, panels_for(size) * kPanel, 1}; }
-  static Tensor matrix(std::size_t rows, std::size_t columns) { return {rows, columns, columns * kPanel, kPanel}; }
+  static Tensor matrix(std::size_t rows, std::size_t columns) {
+    return {rows, columns, columns * kPanel, kPanel};
+  }
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return columns_; }
   [[nodiscard]] std::size_t size() const { return rows_ * columns_; }
   [[nodiscard]] std::size_t blocks() const { return panels_for(rows_); }
   [[nodiscard]] std::size_t block_size() const { return block_size_; }
-  [[nodiscard]] const float* block(std::size_t index) const { return values_.data() + index * block_size_; }
+  [[nodiscard]] const float* block(std::size_t index) const {
+    return values_.data() + index * block_size_;
+  }
 
   [[nodiscard]] Place place(std::size_t row, std::size_t column) const {
     return {row / kPanel, column * column_step_ + row % kPanel};
@@ -41,13 +45,18 @@ class Tensor {
     std::fill_n(out, block_size_, 0.0F);
     const std::size_t count = std::min(kPanel, rows_ - index * kPanel);
     for (std::size_t column = 0; column < columns_; ++column) {
-      for (std::size_t row = 0; row < count; ++row) out[column * column_step_ + row] = values[row * columns_ + column];
+      for (std::size_t row = 0; row < count; ++row)
+        out[column * column_step_ + row] = values[row * columns_ + column];
     }
   }
 
  private:
   Tensor(std::size_t rows, std::size_t columns, std::size_t block_size, std::size_t column_step)
-      : rows_(rows), columns_(columns), block_size_(block_size), column_step_(column_step), values_(blocks() * block_size) {}
+      : rows_(rows),
+        columns_(columns),
+        block_size_(block_size),
+        column_step_(column_step),
+        values_(blocks() * block_size) {}
 
   std::size_t rows_;
   std::size_t columns_;
@@ -59,7 +68,8 @@ class Tensor {
 // One weight with another value. The model stays read-only: rows that carry a patch read its copy
 // of one block instead, so a batch can hold a different fault in every row.
 struct Patch {
-  Patch(const Tensor& target, std::size_t index, float value) : tensor(&target), row(index / target.columns()) {
+  Patch(const Tensor& target, std::size_t index, float value)
+      : tensor(&target), row(index / target.columns()) {
     const Tensor::Place where = target.place(row, index % target.columns());
     block = where.block;
     values = Floats(target.block(block), target.block_size());
@@ -80,7 +90,8 @@ inline const float* block_of(const Tensor& tensor, std::size_t block, const Patc
   return patched ? patch->values.data() : tensor.block(block);
 }
 
-inline float value_of(const Tensor& tensor, std::size_t row, std::size_t column, const Patch* patch) {
+inline float value_of(const Tensor& tensor, std::size_t row, std::size_t column,
+                      const Patch* patch) {
   const Tensor::Place where = tensor.place(row, column);
   return block_of(tensor, where.block, patch)[where.offset];
 }

@@ -21,15 +21,20 @@ bool outranks(float a, float b) { return a > b || (std::isnan(a) && !std::isnan(
 template <typename Scored>
 void keep_best(std::vector<Scored>& items, std::size_t count) {
   std::ranges::stable_sort(items, outranks, &Scored::score);
-  if (items.size() > count) items.erase(items.begin() + static_cast<std::ptrdiff_t>(count), items.end());
+  if (items.size() > count)
+    items.erase(items.begin() + static_cast<std::ptrdiff_t>(count), items.end());
 }
 
 class BeamSearch {
  public:
   BeamSearch(const Model& model, const Search& search, Sequence prompt)
-      : model_(model), search_(search), chooser_(model, search),
+      : model_(model),
+        search_(search),
+        chooser_(model, search),
         width_(std::max<std::size_t>(2, 1 + model.special.ends.size()) * search.beams),
-        scores_(search.beams, kRuledOut), candidates_(search.beams), finished_(search.beams) {
+        scores_(search.beams, kRuledOut),
+        candidates_(search.beams),
+        finished_(search.beams) {
     scores_[0] = 0;
     running_.push_back(std::move(prompt));  // All beams begin alike, so one stands for them.
   }
@@ -51,7 +56,8 @@ class BeamSearch {
           if (total <= best.back().score || !outranks(total, best.back().score)) continue;
           best.pop_back();
         }
-        best.insert(std::ranges::upper_bound(best, total, outranks, &Candidate::score), {total, beam, token});
+        best.insert(std::ranges::upper_bound(best, total, outranks, &Candidate::score),
+                    {total, beam, token});
       }
     }
   }
@@ -63,7 +69,8 @@ class BeamSearch {
     ++length_;
     collect_finished(best);
 
-    const bool all_stop = std::ranges::all_of(best, [this](const Candidate& candidate) { return stops(candidate); });
+    const bool all_stop =
+        std::ranges::all_of(best, [this](const Candidate& candidate) { return stops(candidate); });
     for (Candidate& candidate : best) candidate.score += stops(candidate) ? kRuledOut : 0;
     keep_best(best, search_.beams);
     std::vector<Sequence> next;
@@ -95,25 +102,32 @@ class BeamSearch {
     bool finished = false;
   };
 
-  [[nodiscard]] bool stops(const Candidate& candidate) const { return length_ == search_.max_new || chooser_.is_end(candidate.token); }
+  [[nodiscard]] bool stops(const Candidate& candidate) const {
+    return length_ == search_.max_new || chooser_.is_end(candidate.token);
+  }
 
   [[nodiscard]] float penalised(float score) const {
-    return score / static_cast<float>(std::pow(static_cast<double>(length_), search_.length_penalty));
+    return score /
+           static_cast<float>(std::pow(static_cast<double>(length_), search_.length_penalty));
   }
 
   void collect_finished(const std::vector<Candidate>& best) {
     for (std::size_t rank = 0; rank < best.size(); ++rank) {
       const bool finished = rank < search_.beams && stops(best[rank]);
       const auto before = running_[best[rank].beam].generated();
-      finished_.push_back({penalised(best[rank].score) + (finished ? 0 : kRuledOut), {before.begin(), before.end()}, finished});
+      finished_.push_back({penalised(best[rank].score) + (finished ? 0 : kRuledOut),
+                           {before.begin(), before.end()},
+                           finished});
       finished_.back().tokens.push_back(best[rank].token);
     }
     keep_best(finished_, search_.beams);
   }
 
   [[nodiscard]] bool may_improve(float best_running) const {
-    if (search_.early_stopping && std::ranges::all_of(finished_, &Hypothesis::finished)) return false;
-    const float worst = std::isnan(finished_.front().score) ? finished_.front().score : finished_.back().score;
+    if (search_.early_stopping && std::ranges::all_of(finished_, &Hypothesis::finished))
+      return false;
+    const float worst =
+        std::isnan(finished_.front().score) ? finished_.front().score : finished_.back().score;
     return std::ranges::any_of(finished_, [&](const Hypothesis& hypothesis) {
       return penalised(best_running) > (hypothesis.finished ? worst : kRuledOut);
     });
@@ -122,7 +136,7 @@ class BeamSearch {
   const Model& model_;
   const Search& search_;
   Chooser chooser_;
-  std::size_t width_;       // Enough candidates that the beams can go on even if all of them may end.
+  std::size_t width_;  // Enough candidates that the beams can go on even if all of them may end.
   std::size_t length_ = 0;  // Of the running beams' outputs.
   std::vector<Sequence> running_;
   std::vector<float> scores_;
@@ -133,7 +147,8 @@ class BeamSearch {
 
 }  // namespace
 
-std::vector<Answer> beam_search(const Model& model, const Search& search, std::vector<Sequence> prompts) {
+std::vector<Answer> beam_search(const Model& model, const Search& search,
+                                std::vector<Sequence> prompts) {
   std::vector<BeamSearch> searches;
   searches.reserve(prompts.size());
   for (Sequence& prompt : prompts) searches.emplace_back(model, search, std::move(prompt));

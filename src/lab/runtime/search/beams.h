@@ -6,6 +6,7 @@
 
 namespace cled::lab {
 
-std::vector<Answer> beam_search(const Model& model, const Search& search, std::vector<Sequence> prompts);
+std::vector<Answer> beam_search(const Model& model, const Search& search,
+                                std::vector<Sequence> prompts);
 
 }  // namespace cled::lab

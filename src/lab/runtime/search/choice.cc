@@ -19,7 +19,8 @@ bool ends_with(std::span<const Token> tokens, std::span<const Token> ending) {
 }  // namespace
 
 std::optional<Token> Chooser::forced(const Sequence& sequence, std::size_t output) const {
-  if (output + 1 == search_.max_new && model_.special.forced_last) return model_.special.forced_last;
+  if (output + 1 == search_.max_new && model_.special.forced_last)
+    return model_.special.forced_last;
   return sequence.prompt_size + output == 1 ? model_.special.forced_first : std::nullopt;
 }
 
@@ -51,12 +52,15 @@ float Chooser::lowest_kept(const float* logits, float top) const {
     std::nth_element(kept.begin(), last, kept.end(), std::greater<>());
     kept.resize(search_.top_k);
   }
-  const auto weight = [&](float logit) { return std::exp((double{logit} - top) / search_.temperature); };
+  const auto weight = [&](float logit) {
+    return std::exp((double{logit} - top) / search_.temperature);
+  };
   double wanted = 0;
   for (const float logit : kept) wanted += weight(logit) * search_.top_p;
   // A heap, since the nucleus is mostly a few tokens of many thousands.
   std::ranges::make_heap(kept);
-  for (; kept.size() > 1 && (wanted -= weight(kept.front())) > 0; kept.pop_back()) std::ranges::pop_heap(kept);
+  for (; kept.size() > 1 && (wanted -= weight(kept.front())) > 0; kept.pop_back())
+    std::ranges::pop_heap(kept);
   return kept.front();
 }
 
@@ -85,14 +89,17 @@ Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logit
   return best;
 }
 
-bool Chooser::is_end(Token token) const { return std::ranges::count(model_.special.ends, token) > 0; }
+bool Chooser::is_end(Token token) const {
+  return std::ranges::count(model_.special.ends, token) > 0;
+}
 
 bool Chooser::is_finished(std::span<const Token> generated) const {
   return !generated.empty() && (generated.size() == search_.max_new || is_end(generated.back()));
 }
 
 Answer Chooser::answer_of(std::span<const Token> generated) const {
-  const bool cut = generated.size() == search_.max_new && (model_.special.forced_last || !is_end(generated.back()));
+  const bool cut = generated.size() == search_.max_new &&
+                   (model_.special.forced_last || !is_end(generated.back()));
   return {{generated.begin(), generated.end()}, cut};
 }
 

@@ -8,7 +8,8 @@
 
 namespace cled::lab {
 
-std::vector<Answer> generate(const Model& model, const Search& search, std::vector<Sequence> sequences) {
+std::vector<Answer> generate(const Model& model, const Search& search,
+                             std::vector<Sequence> sequences) {
   if (search.beams > 1) return beam_search(model, search, std::move(sequences));
   const Chooser chooser(model, search);
   for (;;) {
@@ -24,7 +25,8 @@ std::vector<Answer> generate(const Model& model, const Search& search, std::vect
   }
   std::vector<Answer> answers;
   answers.reserve(sequences.size());
-  for (const Sequence& sequence : sequences) answers.push_back(chooser.answer_of(sequence.generated()));
+  for (const Sequence& sequence : sequences)
+    answers.push_back(chooser.answer_of(sequence.generated()));
   return answers;
 }
 

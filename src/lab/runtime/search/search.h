@@ -27,11 +27,12 @@ struct Search {
 
 struct Answer {
   Tokens tokens;
-  bool cut = false;  // By the limit on tokens.
+  bool cut = false;   // By the limit on tokens.
   Tokens explored{};  // Sorted: what a beam search fed to the decoder along the way.
 };
 
 // Generates each sequence to its end, all in one batch. Under beam search they are bare prompts.
-std::vector<Answer> generate(const Model& model, const Search& search, std::vector<Sequence> sequences);
+std::vector<Answer> generate(const Model& model, const Search& search,
+                             std::vector<Sequence> sequences);
 
 }  // namespace cled::lab

@@ -16,21 +16,24 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view kGpt2Words = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+constexpr std::string_view kGpt2Words =
+    R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
 // Vocabularies spell each byte as a visible character.
 constexpr std::array<char32_t, 256> kByteCharacters = [] {
   std::array<char32_t, 256> characters{};
   char32_t spare = 256;
   for (char32_t byte = 0; byte < 256; ++byte) {
-    characters[byte] = (byte > ' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD) ? byte : spare++;
+    characters[byte] =
+        (byte > ' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD) ? byte : spare++;
   }
   return characters;
 }();
 
 std::string spelled(std::string_view bytes) {
   std::string text;
-  for (const char byte : bytes) append_utf8(text, kByteCharacters[static_cast<unsigned char>(byte)]);
+  for (const char byte : bytes)
+    append_utf8(text, kByteCharacters[static_cast<unsigned char>(byte)]);
   return text;
 }
 
@@ -43,7 +46,8 @@ class BytePairCodec final : public Codec {
       read_vocabulary_and_merges(files.folder);
     }
     // transformers rebuilds these classes with GPT-2's splitting, whatever tokenizer.json says.
-    if (!files.description.has("model") || files.config.text("tokenizer_class", "").starts_with("GPT2Tokenizer")) {
+    if (!files.description.has("model") ||
+        files.config.text("tokenizer_class", "").starts_with("GPT2Tokenizer")) {
       splitters_ = {Regex(kGpt2Words)};
     }
     prefix_space_ = files.config.flag("add_prefix_space", false);
@@ -51,17 +55,20 @@ class BytePairCodec final : public Codec {
   }
 
   void encode(std::string_view text, Tokens& tokens) const override {
-    split(prefix_space_ && !text.starts_with(' ') ? ' ' + std::string(text) : std::string(text), 0, tokens);
+    split(prefix_space_ && !text.starts_with(' ') ? ' ' + std::string(text) : std::string(text), 0,
+          tokens);
   }
 
   [[nodiscard]] std::string decode(const Tokens& tokens) const override {
     std::string bytes;
     for (const Token token : tokens) {
       const auto found = spellings_.find(token);
-      const std::string_view spelling = found != spellings_.end() ? found->second : std::string_view();
+      const std::string_view spelling =
+          found != spellings_.end() ? found->second : std::string_view();
       for (std::size_t at = 0; at < spelling.size();) {
         const CodePoint point = decode_utf8(spelling, at);
-        bytes += static_cast<char>(std::ranges::find(kByteCharacters, point.code) - kByteCharacters.begin());
+        bytes += static_cast<char>(std::ranges::find(kByteCharacters, point.code) -
+                                   kByteCharacters.begin());
         at += point.size;
       }
     }
@@ -74,7 +81,9 @@ class BytePairCodec final : public Codec {
     Token result;
   };
 
-  static std::uint64_t pair_key(Token left, Token right) { return std::uint64_t{left} << 32 | right; }
+  static std::uint64_t pair_key(Token left, Token right) {
+    return std::uint64_t{left} << 32 | right;
+  }
 
   bool add_merge(const std::string& left, const std::string& right) {
     if (!ids_.contains(left) || !ids_.contains(right) || !ids_.contains(left + right)) return false;
@@ -92,7 +101,8 @@ class BytePairCodec final : public Codec {
     const std::string file = folder / "merges.txt";
     records::for_each_line_of(file, [&](std::string_view line, std::size_t number) {
       if (!line.starts_with("#version") && !add_merge(line)) {
-        throw Error(fmt::format("{}:{}: vocab.json lacks this pair; get both files of one tokeniser", file, number));
+        throw Error(fmt::format(
+            "{}:{}: vocab.json lacks this pair; get both files of one tokeniser", file, number));
       }
     });
     for (const char* name : {"<s>", "</s>", "<pad>", "<unk>", "<|endoftext|>"}) {
@@ -102,17 +112,21 @@ class BytePairCodec final : public Codec {
 
   void read_description(const JsonFile& file) {
     const auto refuse = [&file](const std::string& part) {
-      file.refuse(fmt::format("{} is not supported; use a model with a byte-level BPE tokeniser", part));
+      file.refuse(
+          fmt::format("{} is not supported; use a model with a byte-level BPE tokeniser", part));
     };
-    if (file.text("/model/type", "BPE") != "BPE") refuse("the tokeniser " + file.text("/model/type"));
-    if (file.text("/decoder/type", "") != "ByteLevel") refuse("the decoder " + file.text("/decoder/type", "null"));
+    if (file.text("/model/type", "BPE") != "BPE")
+      refuse("the tokeniser " + file.text("/model/type"));
+    if (file.text("/decoder/type", "") != "ByteLevel")
+      refuse("the decoder " + file.text("/decoder/type", "null"));
     if (file.has("normalizer")) refuse("the normalizer " + file.text("/normalizer/type"));
     whole_words_first_ = file.flag("/model/ignore_merges", false);
     file.read([&](const json& root) {
       root.at("model").at("vocab").get_to(ids_);
       for (const json& merge : root.at("model").at("merges")) {
         const bool known = merge.is_string() ? add_merge(merge.get<std::string>())
-                                             : add_merge(merge.at(0).get<std::string>(), merge.at(1).get<std::string>());
+                                             : add_merge(merge.at(0).get<std::string>(),
+                                                         merge.at(1).get<std::string>());
         if (!known) file.refuse_as_damaged("a merge is not in the vocabulary");
       }
       const auto add_splitter = [&](const json& step) {
@@ -120,7 +134,8 @@ class BytePairCodec final : public Codec {
         if (type == "ByteLevel") {
           if (step.value("use_regex", true)) splitters_.emplace_back(kGpt2Words);
         } else if (type == "Digits") {
-          splitters_.emplace_back(step.value("individual_digits", false) ? R"(\p{N})" : R"(\p{N}+)");
+          splitters_.emplace_back(step.value("individual_digits", false) ? R"(\p{N})"
+                                                                         : R"(\p{N}+)");
         } else if (type == "Split" && step.at("behavior") == "Isolated") {
           splitters_.emplace_back(step.at("pattern").at("Regex").get<std::string>());
         } else {
@@ -141,7 +156,8 @@ class BytePairCodec final : public Codec {
   // A heap of candidate merges over a linked list, so that an endless word takes n log n.
   void encode_word(std::string_view word, Tokens& tokens) const {
     if (whole_words_first_) {
-      if (const auto whole = ids_.find(spelled(word)); whole != ids_.end()) return tokens.push_back(whole->second);
+      if (const auto whole = ids_.find(spelled(word)); whole != ids_.end())
+        return tokens.push_back(whole->second);
     }
     struct Part {
       Token token;
@@ -154,7 +170,8 @@ class BytePairCodec final : public Codec {
       if (id != ids_.end()) parts.push_back({id->second, parts.size() - 1, parts.size() + 1});
     }
     const auto merge_at = [&](std::size_t at) -> const Merge* {
-      if (at >= parts.size() || parts[at].next == 0 || parts[at].next == parts.size()) return nullptr;
+      if (at >= parts.size() || parts[at].next == 0 || parts[at].next == parts.size())
+        return nullptr;
       const auto merge = merges_.find(pair_key(parts[at].token, parts[parts[at].next].token));
       return merge != merges_.end() ? &merge->second : nullptr;
     };
@@ -175,7 +192,8 @@ class BytePairCodec final : public Codec {
       offer(parts[at].previous);
       offer(at);
     }
-    for (std::size_t at = 0; at < parts.size(); at = parts[at].next) tokens.push_back(parts[at].token);
+    for (std::size_t at = 0; at < parts.size(); at = parts[at].next)
+      tokens.push_back(parts[at].token);
   }
 
   std::unordered_map<std::string, Token> ids_;
@@ -188,6 +206,8 @@ class BytePairCodec final : public Codec {
 
 }  // namespace
 
-std::unique_ptr<Codec> load_byte_pair_codec(const TokenizerFiles& files) { return std::make_unique<BytePairCodec>(files); }
+std::unique_ptr<Codec> load_byte_pair_codec(const TokenizerFiles& files) {
+  return std::make_unique<BytePairCodec>(files);
+}
 
 }  // namespace cled::lab

@@ -26,7 +26,8 @@ std::optional<ChatTemplate> read_chat_template(const TokenizerFiles& files) {
     source = read_file(file, kMaxJsonFileBytes);
   } else if (files.config.has("chat_template")) {
     file = files.folder / "tokenizer_config.json";
-    source = files.config.text(files.config.has("/chat_template/0") ? "/chat_template/0/template" : "chat_template");
+    source = files.config.text(files.config.has("/chat_template/0") ? "/chat_template/0/template"
+                                                                    : "chat_template");
   } else {
     return std::nullopt;
   }
@@ -34,10 +35,13 @@ std::optional<ChatTemplate> read_chat_template(const TokenizerFiles& files) {
   source = Regex(R"(\A\x{feff})").replace(Regex(R"(\r\n|\\n)").replace(source, "\n"), "");
   const Regex chat_ml(Regex(" ").replace(kChatMl, " *"));
   if (!chat_ml.matches(source)) {
-    throw Error(fmt::format("{}: the chat template \"{:.60}...\" is not supported, only ChatML is; format the "
-                            "inputs yourself and pass --no-chat-template", file.string(), source));
+    throw Error(fmt::format(
+        "{}: the chat template \"{:.60}...\" is not supported, only ChatML is; format the "
+        "inputs yourself and pass --no-chat-template",
+        file.string(), source));
   }
-  return ChatTemplate{chat_ml.replace(source, "$1") + "<|im_start|>user\n", "<|im_end|>\n<|im_start|>assistant\n"};
+  return ChatTemplate{chat_ml.replace(source, "$1") + "<|im_start|>user\n",
+                      "<|im_end|>\n<|im_start|>assistant\n"};
 }
 
 }  // namespace cled::lab

@@ -9,7 +9,9 @@
 namespace cled::lab {
 namespace {
 
-PCRE2_SPTR bytes(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data()); }
+PCRE2_SPTR bytes(std::string_view text) {
+  return reinterpret_cast<PCRE2_SPTR>(text.empty() ? "" : text.data());
+}
 
 auto match_data(const pcre2_code* code) {
   return std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)>(
@@ -17,7 +19,8 @@ auto match_data(const pcre2_code* code) {
 }
 
 bool found(int status) {
-  if (status < 0 && status != PCRE2_ERROR_NOMATCH) throw Error(fmt::format("a pattern failed with PCRE2's error {}", status));
+  if (status < 0 && status != PCRE2_ERROR_NOMATCH)
+    throw Error(fmt::format("a pattern failed with PCRE2's error {}", status));
   return status >= 0;
 }
 
@@ -26,14 +29,17 @@ bool found(int status) {
 Regex::Regex(std::string_view pattern) {
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(pcre2_compile(bytes(pattern), pattern.size(), PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF,
-                            &error, &offset, nullptr), pcre2_code_free);
+  code_.reset(
+      pcre2_compile(bytes(pattern), pattern.size(), PCRE2_UTF | PCRE2_UCP | PCRE2_MATCH_INVALID_UTF,
+                    &error, &offset, nullptr),
+      pcre2_code_free);
   if (!code_) throw Error(fmt::format("the pattern {:.80} is invalid at byte {}", pattern, offset));
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
 
 bool Regex::matches(std::string_view text) const {
-  return found(pcre2_match(code_.get(), bytes(text), text.size(), 0, 0, match_data(code_.get()).get(), nullptr));
+  return found(pcre2_match(code_.get(), bytes(text), text.size(), 0, 0,
+                           match_data(code_.get()).get(), nullptr));
 }
 
 std::string Regex::replace(std::string_view text, std::string_view with) const {
@@ -42,8 +48,9 @@ std::string Regex::replace(std::string_view text, std::string_view with) const {
     PCRE2_SIZE size = result.size();
     const int status = pcre2_substitute(
         code_.get(), bytes(text), text.size(), 0,
-        PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH | PCRE2_SUBSTITUTE_UNSET_EMPTY, nullptr, nullptr,
-        bytes(with), with.size(), reinterpret_cast<PCRE2_UCHAR*>(result.data()), &size);
+        PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH | PCRE2_SUBSTITUTE_UNSET_EMPTY,
+        nullptr, nullptr, bytes(with), with.size(), reinterpret_cast<PCRE2_UCHAR*>(result.data()),
+        &size);
     const bool fitted = status != PCRE2_ERROR_NOMEMORY && found(status);
     result.resize(size);
     if (fitted) return result;
@@ -54,7 +61,8 @@ void Regex::split(std::string_view text, const std::function<void(std::string_vi
   const auto data = match_data(code_.get());
   const PCRE2_SIZE* span = pcre2_get_ovector_pointer(data.get());
   std::size_t at = 0;
-  while (at < text.size() && found(pcre2_match(code_.get(), bytes(text), text.size(), at, PCRE2_NOTEMPTY, data.get(), nullptr))) {
+  while (at < text.size() && found(pcre2_match(code_.get(), bytes(text), text.size(), at,
+                                               PCRE2_NOTEMPTY, data.get(), nullptr))) {
     if (span[0] > at) visit(text.substr(at, span[0] - at));
     visit(text.substr(span[0], span[1] - span[0]));
     at = span[1];

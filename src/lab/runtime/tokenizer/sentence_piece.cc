@@ -16,9 +16,11 @@ namespace {
 using nlohmann::json;
 using sentencepiece::SentencePieceProcessor;
 
-void load(SentencePieceProcessor& processor, const std::string& model, const std::filesystem::path& file) {
+void load(SentencePieceProcessor& processor, const std::string& model,
+          const std::filesystem::path& file) {
   if (!processor.LoadFromSerializedProto(model).ok()) {
-    throw Error(fmt::format("{}: not a SentencePiece model; get a whole copy of the file", file.string()));
+    throw Error(
+        fmt::format("{}: not a SentencePiece model; get a whole copy of the file", file.string()));
   }
 }
 
@@ -38,12 +40,14 @@ std::string field(int number, std::string_view bytes) {
 std::string from_base64(const std::string& text) {
   std::string bytes(text.size(), '\0');
   const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+                                   reinterpret_cast<const unsigned char*>(text.data()),
+                                   static_cast<int>(text.size()));
   const std::size_t padding = text.size() - (text.find_last_not_of('=') + 1);
   return bytes.substr(0, size < 0 ? 0 : static_cast<std::size_t>(size) - padding);
 }
 
-// transformers 5 saves only tokenizer.json, which holds all the parts of SentencePiece's ModelProto.
+// transformers 5 saves only tokenizer.json, which holds all the parts of SentencePiece's
+// ModelProto.
 std::string model_from(const JsonFile& description) {
   std::string model;
   description.read([&](const json& root) {
@@ -55,8 +59,10 @@ std::string model_from(const JsonFile& description) {
       model += field(1, root.at("model").at("unk_id") == id ? piece + "\x18\x02" : piece);
     }
   });
-  const std::string in_sequence = description.text("/normalizer/normalizers/0/precompiled_charsmap", "");
-  return model + field(3, field(2, from_base64(description.text("/normalizer/precompiled_charsmap", in_sequence.c_str()))));
+  const std::string in_sequence =
+      description.text("/normalizer/normalizers/0/precompiled_charsmap", "");
+  return model + field(3, field(2, from_base64(description.text("/normalizer/precompiled_charsmap",
+                                                                in_sequence.c_str()))));
 }
 
 class T5Codec final : public Codec {
@@ -70,22 +76,27 @@ class T5Codec final : public Codec {
     load(processor_, read_file(file, kMaxJsonFileBytes), file);
     const auto size = static_cast<Token>(processor_.GetPieceSize());
     for (int id = 0; id < processor_.GetPieceSize(); ++id) {
-      if (processor_.IsControl(id) || processor_.IsUnknown(id)) added.push_back({processor_.IdToPiece(id), static_cast<Token>(id)});
+      if (processor_.IsControl(id) || processor_.IsUnknown(id))
+        added.push_back({processor_.IdToPiece(id), static_cast<Token>(id)});
     }
-    const auto sentinels = static_cast<Token>(std::clamp(files.config.number("extra_ids", 100), 0.0F, 1e4F));
-    for (Token i = 0; i < sentinels; ++i) added.push_back({fmt::format("<extra_id_{}>", i), size + sentinels - 1 - i});
+    const auto sentinels =
+        static_cast<Token>(std::clamp(files.config.number("extra_ids", 100), 0.0F, 1e4F));
+    for (Token i = 0; i < sentinels; ++i)
+      added.push_back({fmt::format("<extra_id_{}>", i), size + sentinels - 1 - i});
   }
 
   void encode(std::string_view text, Tokens& tokens) const override {
     // transformers splits at all white space, also at what the model's normaliser would keep.
     static const Regex space(R"([^\S \x0b\x{180e}])");
-    for (const int id : processor_.EncodeAsIds(space.replace(text, " "))) tokens.push_back(static_cast<Token>(id));
+    for (const int id : processor_.EncodeAsIds(space.replace(text, " ")))
+      tokens.push_back(static_cast<Token>(id));
   }
 
   [[nodiscard]] std::string decode(const Tokens& tokens) const override {
     std::string pieces;
     for (const Token token : tokens) {
-      if (token < static_cast<Token>(processor_.GetPieceSize())) pieces += processor_.IdToPiece(static_cast<int>(token));
+      if (token < static_cast<Token>(processor_.GetPieceSize()))
+        pieces += processor_.IdToPiece(static_cast<int>(token));
     }
     const std::string text = with_spaces(pieces);
     return text.starts_with(' ') ? text.substr(1) : text;
@@ -100,20 +111,25 @@ class MarianCodec final : public Codec {
  public:
   explicit MarianCodec(const TokenizerFiles& files) {
     if (files.config.flag("separate_vocabs", false)) {
-      files.config.refuse("separate_vocabs is not supported; use a Marian model with one vocabulary");
+      files.config.refuse(
+          "separate_vocabs is not supported; use a Marian model with one vocabulary");
     }
     const auto file = files.folder / "source.spm";
     load(processor_, read_file(file, kMaxJsonFileBytes), file);
     JsonFile(files.folder / "vocab.json").read([this](const json& root) {
       root.get_to(ids_);
-      for (const char* name : {"<unk>", "</s>", "<pad>"}) added.push_back({name, root.at(name).get<Token>()});
+      for (const char* name : {"<unk>", "</s>", "<pad>"})
+        added.push_back({name, root.at(name).get<Token>()});
     });
     for (const auto& entry : ids_) pieces_[entry.second] = entry.first;
   }
 
   void encode(std::string_view text, Tokens& tokens) const override {
-    const auto add = [&](const std::string& piece) { tokens.push_back(ids_.at(ids_.contains(piece) ? piece : "<unk>")); };
-    if (const std::size_t end = text.find("<<"); text.starts_with(">>") && end != std::string_view::npos) {
+    const auto add = [&](const std::string& piece) {
+      tokens.push_back(ids_.at(ids_.contains(piece) ? piece : "<unk>"));
+    };
+    if (const std::size_t end = text.find("<<");
+        text.starts_with(">>") && end != std::string_view::npos) {
       add(std::string(text.substr(0, end + 2)));  // The target language.
       text.remove_prefix(end + 2);
     }
@@ -137,8 +153,12 @@ class MarianCodec final : public Codec {
 
 }  // namespace
 
-std::unique_ptr<Codec> load_t5_codec(const TokenizerFiles& files) { return std::make_unique<T5Codec>(files); }
+std::unique_ptr<Codec> load_t5_codec(const TokenizerFiles& files) {
+  return std::make_unique<T5Codec>(files);
+}
 
-std::unique_ptr<Codec> load_marian_codec(const TokenizerFiles& files) { return std::make_unique<MarianCodec>(files); }
+std::unique_ptr<Codec> load_marian_codec(const TokenizerFiles& files) {
+  return std::make_unique<MarianCodec>(files);
+}
 
 }  // namespace cled::lab

@@ -65,7 +65,8 @@ void Tokenizer::read_added_tokens(const TokenizerFiles& files) {
   };
   if (const json* tokens = files.config.find("added_tokens_decoder")) {
     files.config.read([&](const json& /*root*/) {
-      for (const auto& item : tokens->items()) add(item.value(), json::parse(item.key()).get<Token>());
+      for (const auto& item : tokens->items())
+        add(item.value(), json::parse(item.key()).get<Token>());
     });
   }
   if (const json* tokens = files.description.find("added_tokens")) {
@@ -83,7 +84,8 @@ void Tokenizer::read_added_tokens(const TokenizerFiles& files) {
 Token Tokenizer::id_of(std::string_view added_token, const TokenizerFiles& files) const {
   const AddedToken* token = longest_added_token(added_token);
   if (token == nullptr) {
-    throw Error(fmt::format("{}: the tokeniser lacks {}; get the model's own tokeniser files", files.folder.string(), added_token));
+    throw Error(fmt::format("{}: the tokeniser lacks {}; get the model's own tokeniser files",
+                            files.folder.string(), added_token));
   }
   return token->id;
 }
@@ -92,13 +94,16 @@ const AddedToken* Tokenizer::longest_added_token(std::string_view text) const {
   const AddedToken* longest = nullptr;
   for (const auto& entry : added_) {
     const AddedToken& token = entry.second;
-    if (text.starts_with(token.content) && (longest == nullptr || token.content.size() > longest->content.size())) longest = &token;
+    if (text.starts_with(token.content) &&
+        (longest == nullptr || token.content.size() > longest->content.size()))
+      longest = &token;
   }
   return longest;
 }
 
 void Tokenizer::append(std::string_view text, Tokens& tokens) const {
-  for (std::size_t at = 0; (at = text.find_first_of(added_initials_, at)) != std::string_view::npos;) {
+  for (std::size_t at = 0;
+       (at = text.find_first_of(added_initials_, at)) != std::string_view::npos;) {
     const AddedToken* token = longest_added_token(text.substr(at));
     if (token == nullptr) {
       ++at;
@@ -109,7 +114,8 @@ void Tokenizer::append(std::string_view text, Tokens& tokens) const {
     if (!plain.empty()) codec_->encode(plain, tokens);
     tokens.push_back(token->id);
     text.remove_prefix(std::exchange(at, 0) + token->content.size());
-    if (token->takes_space_after) text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpaces)));
+    if (token->takes_space_after)
+      text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpaces)));
   }
   if (!text.empty()) codec_->encode(text, tokens);
 }
@@ -125,7 +131,8 @@ Tokens Tokenizer::encode(std::string_view text, std::size_t max_tokens) const {
   append(chat_.before, head);
   append(chat_.after, tail);
   if (head.size() + tail.size() >= max_tokens) {
-    throw Error(fmt::format("the special tokens around an input take {} tokens; raise --max-input", head.size() + tail.size()));
+    throw Error(fmt::format("the special tokens around an input take {} tokens; raise --max-input",
+                            head.size() + tail.size()));
   }
   tokens.resize(max_tokens - tail.size());
   tokens.insert(tokens.end(), tail.begin(), tail.end());
@@ -148,7 +155,8 @@ std::string Tokenizer::decode(const Tokens& tokens) const {
     static const Regex before_signs(" ([.?!,])");
     static const Regex around_apostrophes(" ' ");
     static const Regex before_clitics(" (n't|'m|'s|'ve|'re)");
-    text = before_clitics.replace(around_apostrophes.replace(before_signs.replace(text, "$1"), "'"), "$1");
+    text = before_clitics.replace(around_apostrophes.replace(before_signs.replace(text, "$1"), "'"),
+                                  "$1");
   }
   return text;
 }
