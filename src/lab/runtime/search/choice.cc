@@ -68,6 +68,8 @@ Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logit
   apply_rules(sequence, output, logits);
   auto best = static_cast<Token>(argmax(logits, model_.vocabulary()));
   const float top = logits[best];
+  // Renormalising keeps the order, but one infinity or NaN makes every score NaN.
+  if (model_.special.renormalize && !std::isfinite(top)) return 0;
   // PyTorch refuses to sample from NaN or infinity; a campaign needs some token.
   if (search_.temperature == 0 || !std::isfinite(top)) return best;
 
