@@ -44,7 +44,7 @@ Action define_generate(CLI::App& command) {
       "Print a record for each input, from the healthy model or with one bit flipped");
   command.footer(R"(Examples:
   cled-lab generate --model google-t5/t5-small --inputs examples/inputs.jsonl --prefix 'translate English to German: '
-  cled-lab generate ... --fault decoder.block.3.layer.2.DenseReluDense.wo.weight:1000:30 | cled check --jsonl)");
+  cled-lab generate ... --fault encoder.block.2.layer.0.SelfAttention.v.weight:1000:30 | cled check --jsonl)");
   auto options = std::make_shared<Options>();
   add_prompt_options(command, options->settings, options->source);
   add_search_options(command, options->settings);

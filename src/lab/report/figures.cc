@@ -72,9 +72,9 @@ std::string score_by_bit(const Json& bits, const Json& metric) {
 set yrange [0:1e-6<*]
 set offsets 0, 0, graph 0.05, 0
 set key outside top center horizontal samplen 1.5 width -3
-plot $bits using 1:($2 == $2 ? -1 : healthy) with points pt 6 ps 0.6 lc '#888888' title 'no change', \
-     $bits using 1:($5 ? -1 : $2):3:4 with yerrorbars pt 7 ps 0.6 lc rgb blue title 'relevant', \
-     $bits using 1:($5 ? $2 : -1):3:4 with yerrorbars pt 7 ps 0.6 lc rgb red title 'critical', \
+plot $bits using 1:(valid(2) ? -1 : healthy) with points pt 6 ps 0.6 lc '#888888' title 'no change', \
+     $bits using 1:($5 > 0 ? -1 : $2):3:4 with yerrorbars pt 7 ps 0.6 lc rgb blue title 'relevant', \
+     $bits using 1:($5 > 0 ? $2 : -1):3:4 with yerrorbars pt 7 ps 0.6 lc rgb red title 'critical', \
      healthy with lines dt 2 lc rgb grey title 'healthy'
 )");
 }
