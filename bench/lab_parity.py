@@ -32,7 +32,10 @@ def sample(name: str) -> list[Record]:
 def compare(name: str) -> list[str]:
     case, theirs = CASES[name], sample(name)
     inputs = case.inputs()
-    jobs = [{"id": r["input_id"], "input": inputs[r["input_id"]], "fault": fault_name(r)} for r in theirs]
+    jobs = [
+        {"id": r["input_id"], "input": inputs[r["input_id"]], "fault": fault_name(r)}
+        for r in theirs
+    ]
     ours = records_of("cled-lab", "generate", *case.flags(), "--fault-field", "fault", given=jobs)
     same = defaultdict(list)
     regret_gaps = []

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 import transformers
 from corpora import Record
 
 transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
 
 # cled-lab searches greedily unless told otherwise, whatever a checkpoint suggests.
 GREEDY = {
@@ -24,18 +26,37 @@ class Reference:
     def __init__(self, name: str, attention: str = "eager") -> None:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
         self.has_encoder = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
-        kind = transformers.AutoModelForSeq2SeqLM if self.has_encoder else transformers.AutoModelForCausalLM
+        kind = (
+            transformers.AutoModelForSeq2SeqLM
+            if self.has_encoder
+            else transformers.AutoModelForCausalLM
+        )
         self.model = kind.from_pretrained(name, dtype=torch.float32, attn_implementation=attention)
+
+    def encode(self, texts: Sequence[str], max_input: int) -> Any:
+        """A padded batch of tensors. A chat is never cut."""
+        if self.has_encoder:
+            return self.tokenizer(
+                list(texts),
+                truncation=True,
+                max_length=max_input,
+                padding=True,
+                return_tensors="pt",
+            )
+        chats = [[{"role": "user", "content": text}] for text in texts]
+        return self.tokenizer.apply_chat_template(
+            chats, add_generation_prompt=True, return_tensors="pt"
+        )
 
     def generate(self, texts: Sequence[str], max_input: int, search: Record) -> list[list[int]]:
         """The new tokens of each text; in a batch, with padding after them."""
-        if self.has_encoder:
-            batch = self.tokenizer(list(texts), truncation=True, max_length=max_input, padding=True, return_tensors="pt")
-        else:
-            chats = [[{"role": "user", "content": text}] for text in texts]
-            batch = self.tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_tensors="pt")
+        batch = self.encode(texts, max_input)
         with torch.inference_mode():
-            output = self.model.generate(input_ids=batch["input_ids"], attention_mask=batch["attention_mask"], **GREEDY | search)
+            output = self.model.generate(
+                input_ids=batch["input_ids"],
+                attention_mask=batch["attention_mask"],
+                **GREEDY | search,
+            )
         start = 1 if self.has_encoder else batch["input_ids"].shape[1]
         return [row[start:].tolist() for row in output]
 

@@ -23,3 +23,7 @@ cled_tests(guard-tests
 
 # Apart, because it replaces operator new.
 cled_tests(allocation-tests SOURCES unit/allocation_test.cc USES cled_detector)
+
+cled_tests(lab-tests
+  SOURCES unit/lab/kernels_test.cc unit/lab/study_test.cc unit/lab/trials_test.cc
+  USES cled_lab_study PkgConfig::highway)

@@ -1,0 +1,86 @@
+"""A campaign in cled-lab beside the paper's procedure in PyTorch: same faults, inputs, threads."""
+
+import argparse
+import csv
+import os
+import subprocess
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from common import BUILD, print_table, scratch_folder
+from corpora import write_records
+from lab_cases import CASES, Case
+from torch_reference import Reference
+
+THREADS = len(os.sched_getaffinity(0))
+SEARCHES = {
+    "greedy": replace(CASES["t5_summary"], max_input=512),
+    "beam": replace(CASES["t5_beam"], max_input=512),
+}
+
+
+def timed_lab(work: Path, command: str, case: Case, *arguments: object) -> tuple[float, float]:
+    """Seconds, loading included, and peak GiB."""
+    timed = ["/usr/bin/time", "--output", work / "time", "--format", "%e %M", BUILD / "cled-lab"]
+    whole = map(str, [*timed, command, *case.flags(), "--threads", THREADS, *arguments])
+    with (work / "inputs.jsonl").open() as inputs:
+        subprocess.run(list(whole), stdin=inputs, stdout=subprocess.DEVNULL, check=True)
+    seconds, kibibytes = (work / "time").read_text().split()
+    return float(seconds), int(kibibytes) / 2**20
+
+
+def timed_torch(
+    reference: Reference, case: Case, texts: list[str], faults: list[str | None]
+) -> float:
+    start = time.perf_counter()
+    for fault in faults:
+        with reference.flipped(fault):
+            reference.generate(
+                texts, case.max_input, case.search | {"max_new_tokens": case.max_new}
+            )
+    return time.perf_counter() - start
+
+
+def compare(name: str, inputs: int, faults: int) -> list[list[str]]:
+    case = SEARCHES[name]
+    reference = Reference(case.model, attention="sdpa")
+    articles = (t for t in case.inputs().values() if len(reference.tokenizer.tokenize(t)) >= 512)
+    texts = [next(articles) for _ in range(inputs)]
+    prompts = [case.prefix + text for text in texts]
+    reference.generate(prompts[:1], case.max_input, {"max_new_tokens": 4})  # Warms up.
+
+    def row(what: str, count: int, ours: tuple[float, float], theirs: float) -> list[str]:
+        rates = [f"{count / seconds:.2f}" for seconds in (ours[0], theirs)]
+        return [f"{name}, {what}", *rates, f"{theirs / ours[0]:.1f}", f"{ours[1]:.2f}"]
+
+    with scratch_folder() as work:
+        write_records(work / "inputs.jsonl", ({"input": text} for text in texts))
+        healthy = timed_lab(work, "generate", case)
+        faulty = timed_lab(work, "inject", case, "--faults", faults, "--out", work / "run")
+        drawn = list(csv.DictReader((work / "run" / "faults.csv").read_text().splitlines()))[1:]
+    names: list[str | None] = [f"{f['tensor']}:{f['index']}:{f['bit']}" for f in drawn]
+    torch_healthy = timed_torch(reference, case, prompts, [None])
+    torch_faulty = torch_healthy + timed_torch(reference, case, prompts, names)
+    return [
+        row("healthy", inputs, healthy, torch_healthy),
+        row(f"{faults} faults", inputs * faults, faulty, torch_faulty),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("search", choices=SEARCHES, nargs="?", default="greedy")
+    parser.add_argument("--inputs", type=int, default=16, help="PyTorch takes them as one batch")
+    parser.add_argument("--faults", type=int, default=48)
+    arguments = parser.parse_args()
+    torch.set_num_threads(THREADS)
+    print_table(
+        ["Generations a second", "cled-lab", "PyTorch", "Ratio", "cled-lab's peak GiB"],
+        compare(arguments.search, arguments.inputs, arguments.faults),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""What the lab's tests share."""
+
+import csv
+import gzip
+import random
+
+from conftest import DATA, ROOT, as_lines, parse_lines, run
+
+MODELS = DATA / "models"
+INPUTS = ROOT / "examples" / "inputs.jsonl"
+TINY = ["--model", MODELS / "t5-gated", "--max-new", 10]
+
+
+def lab(*arguments, **options):
+    return run("cled-lab", *arguments, **options)
+
+
+def refusal(*arguments, **options):
+    return lab(*arguments, status=2, **options).stderr
+
+
+def generate(*arguments, **options):
+    return parse_lines(lab("generate", *arguments, **options).stdout)
+
+
+def read_lines(file):
+    data = file.read_bytes()
+    return parse_lines((gzip.decompress(data) if file.suffix == ".gz" else data).decode())
+
+
+def read_faults(campaign):
+    """Without the first row, which is the healthy pass."""
+    return list(csv.DictReader((campaign / "faults.csv").read_text().splitlines()))[1:]
+
+
+def results_of(campaign):
+    return [(campaign / name).read_text() for name in ("records.jsonl", "faults.csv")]
+
+
+def write_inputs(file, count, prefix=""):
+    """The references are the tiny model's own healthy answers, so a fault can lower a score."""
+    words = " ".join(record["input"] for record in read_lines(INPUTS)).split()
+    chance = random.Random(0)
+    inputs = [{"id": i, "input": " ".join(chance.sample(words, 6))} for i in range(count)]
+    answers = generate(*TINY, "--prefix", prefix, "--inputs", "-", given=as_lines(inputs))
+    pairs = zip(inputs, answers, strict=True)
+    file.write_text(as_lines(record | {"reference": answer["text"]} for record, answer in pairs))
+    return file

@@ -1,0 +1,57 @@
+"""Every architecture beside what PyTorch generated; see tests/data/make_checkpoints.py."""
+
+import json
+from collections import defaultdict
+
+import pytest
+from conftest import as_lines, cled, parse_lines
+from labs import INPUTS, MODELS, generate, lab, read_lines
+
+NAMES = ["t5-gated", "t5-plain", "marian", "bart", "llama"]
+
+
+def flags_for(search):
+    for name, value in search.items():
+        yield "--" + name.removeprefix("num_").removesuffix("_tokens").replace("_", "-")
+        if value is not True:
+            yield value
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_token_ids_are_those_of_transformers(name):
+    theirs = [r for r in read_lines(MODELS / f"{name}.jsonl.gz") if "token_ids" in r]
+    arguments = ["--model", MODELS / name, "--inputs", "-", "--max-input", 96]
+    ours = parse_lines(lab("tokenize", *arguments, given=as_lines(theirs)).stdout)
+    assert [r["token_ids"] for r in ours] == [r["token_ids"] for r in theirs]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_texts_are_those_of_pytorch_healthy_and_under_nan_infinity_and_overflow(name):
+    by_search = defaultdict(list)
+    for record in read_lines(MODELS / f"{name}.jsonl.gz"):
+        by_search[json.dumps(record["search"])].append(record)
+    assert len(by_search) == 4
+    for search, theirs in by_search.items():
+        arguments = ["--model", MODELS / name, "--max-input", 96, *flags_for(json.loads(search))]
+        ours = generate(
+            *arguments, "--inputs", "-", "--fault-field", "fault", given=as_lines(theirs)
+        )
+        differences = [
+            (expected["fault"], expected["input"], expected["text"], record["text"])
+            for record, expected in zip(ours, theirs, strict=True)
+            if "".join(record["text"].split()) != "".join(expected["text"].split())
+        ]
+        assert differences == [], search
+
+
+def test_a_real_checkpoint_translates_until_a_bit_flips():
+    arguments = ["--model", "google-t5/t5-small", "--inputs", INPUTS, "--max-new", 40]
+    arguments += ["--prefix", "translate English to German: "]
+    healthy = lab("generate", *arguments).stdout
+    assert json.loads(lab("score", "--json", given=healthy).stdout)["bleu"] > 40
+    cled("check", "--jsonl", given=healthy, status=0)
+
+    fault = "encoder.block.2.layer.0.SelfAttention.v.weight:1000:30"
+    faulty = lab("generate", *arguments, "--fault", fault).stdout
+    assert any(record["regret"] > 5 for record in parse_lines(faulty))
+    cled("check", "--jsonl", given=faulty, status=1)
