@@ -28,7 +28,7 @@ constexpr const char* kBitAxis = R"(
 set xrange [31.7:-0.7]
 set xtics (31, 29, 27, 25, 23, 20, 15, 10, 5, 0)
 set xlabel 'Bit (31: sign, 30-23: exponent)'
-set object rectangle from 30.5, graph 0 to 22.5, graph 1 behind fillcolor rgb '#f1f1f1'
+set object rectangle from 30.5, graph 0 to 22.5, graph 1 behind fc rgb '#f1f1f1' fs solid noborder
 )";
 
 std::string draw(int height, const std::string& script) {
@@ -65,16 +65,18 @@ std::string score_by_bit(const Json& bits, const Json& metric) {
     const bool critical = std::ranges::count(bits["critical"], row["bit"]) > 0;
     return fmt::format("{} {} {:d}", row["bit"].dump(), columns(row["score"]), critical);
   };
-  return draw(320, block("bits", bits["flipped"], line) + kBitAxis +
+  return draw(320, block("bits", bits["flipped"], line) + block("raised", bits["raised"], line) +
+                       kBitAxis +
                        fmt::format("healthy = {}\nset ylabel '{}'\n", bits["healthy_score"].dump(),
                                    metric == "bleu" ? "BLEU" : "ROUGE-1") +
                        R"(
-set yrange [0:1e-6<*]
+set yrange [0:1e-3<*]
 set offsets 0, 0, graph 0.05, 0
-set key outside top center horizontal samplen 1.5 width -3
+set key bottom right samplen 1.5 opaque
 plot $bits using 1:(valid(2) ? -1 : healthy) with points pt 6 ps 0.6 lc '#888888' title 'no change', \
      $bits using 1:($5 > 0 ? -1 : $2):3:4 with yerrorbars pt 7 ps 0.6 lc rgb blue title 'relevant', \
      $bits using 1:($5 > 0 ? $2 : -1):3:4 with yerrorbars pt 7 ps 0.6 lc rgb red title 'critical', \
+     $raised using 1:(valid(2) ? $2 : -1) with points pt 8 ps 0.8 lc rgb grey title '0 to 1 only', \
      healthy with lines dt 2 lc rgb grey title 'healthy'
 )");
 }

@@ -1,8 +1,9 @@
 #include "lab/report/page.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/evp.h>
 
+#include <cmath>
 #include <kainjow/mustache.hpp>
 #include <nlohmann/json.hpp>
 
@@ -31,10 +32,12 @@ std::string visible(std::string_view text) {
   return shown;
 }
 
+std::string grouped(std::uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
+
 // The page picks a form: {{recall.value.percent}}, or {{trials}} for a whole number.
 mustache::data forms_of(double number) {
   return mustache::object{{"plain", fmt::format("{:.4g}", number)},
-                          {"whole", fmt::format("{:.0f}", number)},
+                          {"whole", grouped(std::llround(std::abs(number)))},
                           {"percent", fmt::format("{:.1f}%", 100 * number)},
                           {"fine", fmt::format("{:.3f}%", 100 * number)},
                           {"budget", percent(number)}};
@@ -52,7 +55,7 @@ mustache::data view_of(const Json& json) {
     return items;
   }
   if (json.is_number_float()) return forms_of(json);
-  if (json.is_number()) return json.dump();
+  if (json.is_number()) return grouped(json);
   if (json.is_string()) return visible(json.get<std::string>());
   return json == true;
 }
@@ -78,6 +81,7 @@ std::string render_page(const Json& findings, const Figures& figures) {
   mustache::data view = view_of(findings);
   for (const auto& [name, svg] : figures)
     view.set(name + "-svg", "data:image/svg+xml;base64," + base64(svg));
+  view.set("seed", findings["seed"].dump());
   view.set("metric_name", findings["design"]["metric"] == "bleu" ? "BLEU" : "ROUGE-1");
   view.set("rate", interval("percent"));
   view.set("fine-rate", interval("fine"));
