@@ -30,6 +30,15 @@ def records_of(program: str, *arguments: object, given: Iterable[Record] = ()) -
     return [json.loads(line) for line in lines if line]
 
 
+def judged(records: Sequence[Record], detector: object, *options: object) -> list[Record]:
+    """The records, each with `flagged`."""
+    arguments = ["check", "--jsonl", "--json", "--detector", detector, *options]
+    return [
+        {**record, "flagged": line["verdict"] == "corrupted"}
+        for record, line in zip(records, records_of("cled", *arguments, given=records), strict=True)
+    ]
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     with TemporaryDirectory(dir=BUILD) as folder:

@@ -1,4 +1,4 @@
-"""The settings under which PyTorch made each file of the shared faults."""
+"""The settings under which PyTorch made each file of the shared faults, and one more case."""
 
 from dataclasses import dataclass, field
 
@@ -59,4 +59,5 @@ CASES = {
     "smollm2_chat": Case(SMOL, "chat/alpaca_eval", "", 96, 80, {}, "prompt"),
     "t5_summary": Case(FLAN, "news/cnndm_test", HIGHLIGHTS, 256, 64),
     "t5_beam": Case(FLAN, "news/cnndm_validation", "summarize: ", 256, 64, T5_BEAMS),
+    "bart": Case(BART, "news/cnndm_test", "", 128, 32),
 }

@@ -60,6 +60,14 @@ class Reference:
         start = 1 if self.has_encoder else batch["input_ids"].shape[1]
         return [row[start:].tolist() for row in output]
 
+    def scores_collapse(self, text: str, max_input: int, answer: str) -> bool:
+        """Whether the scores along an encoder-decoder's answer are ever all equal, or NaN."""
+        labels = self.tokenizer([answer], return_tensors="pt")["input_ids"]
+        with torch.inference_mode():
+            scores = self.model(**self.encode([text], max_input), labels=labels).logits[0]
+        scores = scores.log_softmax(-1)
+        return not (scores.amax(-1) > scores.amin(-1)).all()
+
     def text(self, tokens: list[int]) -> str:
         return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
 

@@ -11,6 +11,7 @@ from typing import Any
 Record = dict[str, Any]
 
 HARMFUL_REGRET = 5.0
+DATASETS = Path(__file__).resolve().parent.parent / "datasets"
 
 
 def read_records(file: Path) -> Iterator[Record]:
@@ -64,6 +65,12 @@ def fault_runs(shared: Path) -> Iterator[Record]:
                 "group": fault and f"{fault['tensor']}:{fault['index']}:{fault['bit']}",
                 "input_id": run["input_id"],
             }
+
+
+def study_runs(*names: str) -> list[Record]:
+    """Our own data sets, which `cled-lab study` made; all of them by default."""
+    files = [DATASETS / f"{name}.jsonl.gz" for name in names] or files_in(DATASETS)
+    return [run for file in files for run in read_records(file)]
 
 
 def is_clear_example(record: Record) -> bool:
