@@ -73,7 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("search", choices=SEARCHES, nargs="?", default="greedy")
     parser.add_argument("--inputs", type=int, default=16, help="PyTorch takes them as one batch")
-    parser.add_argument("--faults", type=int, default=48)
+    parser.add_argument("--faults", type=int, default=24)
     arguments = parser.parse_args()
     torch.set_num_threads(THREADS)
     print_table(
