@@ -197,7 +197,7 @@ def expectations(folder):
     for name in sorted(names):
         for index in range(len(PLANTED)):
             yield record(chance.choice(ENGLISH), GREEDY, f"{name}:{index}:30")
-        # Beams get finite faults only: PyTorch orders equal or NaN scores arbitrarily.
+        # Beams get finite faults only: PyTorch orders ties otherwise in so small a vocabulary.
         for search, bit in ((GREEDY, 30), (GREEDY, 25), (chance.choice(BEAMS), 31)):
             index = chance.randrange(reference.model.state_dict()[name].numel())
             yield record(chance.choice(ENGLISH), search, f"{name}:{index}:{bit}")

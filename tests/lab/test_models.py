@@ -55,3 +55,21 @@ def test_a_real_checkpoint_translates_until_a_bit_flips():
     faulty = lab("generate", *arguments, "--fault", fault).stdout
     assert any(record["regret"] > 5 for record in parse_lines(faulty))
     cled("check", "--jsonl", given=faulty, status=1)
+
+
+def test_tied_beams_fall_as_in_pytorch():
+    """The fault ties the scores, so only their order writes the text, which is PyTorch's."""
+    fault = "decoder.block.2.layer.0.SelfAttention.o.weight:1000:30"
+    search = ["--beams", 4, "--no-repeat-ngram-size", 3, "--min-length", 12, "--max-new", 16]
+    arguments = [
+        "--model",
+        "google-t5/t5-small",
+        "--inputs",
+        INPUTS,
+        "--limit",
+        1,
+        "--fault",
+        fault,
+    ]
+    [record] = parse_lines(lab("generate", *arguments, *search).stdout)
+    assert record["text"] == "the"

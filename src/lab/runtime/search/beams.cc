@@ -18,11 +18,24 @@ constexpr float kRuledOut = -1e9F;
 // As torch.topk ranks: NaN is the largest.
 bool outranks(float a, float b) { return a > b || (std::isnan(a) && !std::isnan(b)); }
 
+constexpr auto kByScore = [](const auto& a, const auto& b) { return outranks(a.score, b.score); };
+
+// A fault often makes scores tie, and then their order alone writes the text. These are the
+// standard algorithms that torch.topk uses for short lists and for long ones, so ties fall as they
+// do there.
 template <typename Scored>
-void keep_best(std::vector<Scored>& items, std::size_t count) {
-  std::ranges::stable_sort(items, outranks, &Scored::score);
-  if (items.size() > count)
-    items.erase(items.begin() + static_cast<std::ptrdiff_t>(count), items.end());
+void keep_best_of_few(std::vector<Scored>& items, std::size_t count) {
+  const auto last = items.begin() + static_cast<std::ptrdiff_t>(std::min(count, items.size())) - 1;
+  std::nth_element(items.begin(), last, items.end(), kByScore);
+  std::sort(items.begin(), last, kByScore);
+  items.erase(last + 1, items.end());
+}
+
+template <typename Scored>
+void keep_best_of_many(std::vector<Scored>& items, std::size_t count) {
+  const auto end = items.begin() + static_cast<std::ptrdiff_t>(std::min(count, items.size()));
+  std::partial_sort(items.begin(), end, items.end(), kByScore);
+  items.erase(end, items.end());
 }
 
 class BeamSearch {
@@ -48,16 +61,17 @@ class BeamSearch {
     chooser_.apply_rules(running_[beam], length_, logits);
     if (model_.special.renormalize) log_softmax(logits, model_.vocabulary());
     for (std::size_t same = beam; same < (length_ == 0 ? search_.beams : beam + 1); ++same) {
-      std::vector<Candidate>& best = candidates_[same];
-      best.clear();
+      // A token that is not among its beam's best so far would leave the later sort untouched.
+      std::vector<float> best;
+      candidates_[same].clear();
       for (Token token = 0; token < model_.vocabulary(); ++token) {
         const float total = logits[token] + scores_[same];
         if (best.size() == width_) {
-          if (total <= best.back().score || !outranks(total, best.back().score)) continue;
+          if (total <= best.back() || !outranks(total, best.back())) continue;
           best.pop_back();
         }
-        best.insert(std::ranges::upper_bound(best, total, outranks, &Candidate::score),
-                    {total, beam, token});
+        best.insert(std::ranges::upper_bound(best, total, outranks), total);
+        candidates_[same].push_back({total, beam, token});
       }
     }
   }
@@ -65,14 +79,14 @@ class BeamSearch {
   void advance() {
     std::vector<Candidate> best;
     for (const auto& of_beam : candidates_) best.insert(best.end(), of_beam.begin(), of_beam.end());
-    keep_best(best, width_);
+    keep_best_of_many(best, width_);
     ++length_;
     collect_finished(best);
 
     const bool all_stop =
         std::ranges::all_of(best, [this](const Candidate& candidate) { return stops(candidate); });
     for (Candidate& candidate : best) candidate.score += stops(candidate) ? kRuledOut : 0;
-    keep_best(best, search_.beams);
+    keep_best_of_few(best, search_.beams);
     std::vector<Sequence> next;
     if (!all_stop && may_improve(best.front().score)) {
       for (const Candidate& candidate : best) {
@@ -120,7 +134,7 @@ class BeamSearch {
                            finished});
       finished_.back().tokens.push_back(best[rank].token);
     }
-    keep_best(finished_, search_.beams);
+    keep_best_of_few(finished_, search_.beams);
   }
 
   [[nodiscard]] bool may_improve(float best_running) const {

@@ -33,7 +33,8 @@ void Chooser::apply_rules(const Sequence& sequence, std::size_t output, float* s
   }
   for (const Tokens& words : model_.special.banned) {
     // Added, not set, so that a NaN stays, as in transformers.
-    if (ends_with(before, std::span(words).first(words.size() - 1))) scores[words.back()] += kNever;
+    if (ends_with(before, std::span(words).first(words.size() - 1)))
+      scores[words.back()] = scores[words.back()] + kNever;
   }
   if (before.size() < search_.min_length) {
     for (const Token end : model_.special.ends) scores[end] = kNever;
