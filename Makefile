@@ -10,7 +10,7 @@ PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev 
   gnuplot-nox
 TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev python3-pytest
 
-.PHONY: all demo test tagger detectors clean
+.PHONY: all demo test tagger lexicon campaigns detectors clean
 .NOTPARALLEL:
 
 all:
@@ -20,7 +20,7 @@ all:
 
 # Status 1 is cled's word for "something is corrupted".
 demo: all
-	@echo; echo "Real model outputs: each id says whether a weight bit was flipped. Two flips get past."; echo
+	@echo; echo "Real model outputs: each id says whether a weight bit was flipped."; echo
 	$(BUILD)/cled check examples/outputs.jsonl || test $$? = 1
 
 test: all
@@ -35,14 +35,24 @@ tagger: all
 	$(BUILD)/train-tagger detectors/tagger.bin $(TREEBANK)-train.conllu.gz \
 	  $(TREEBANK)-dev.conllu.gz $(TREEBANK)-test.conllu.gz
 
+# The targets below need the environment of bench/environment.yml.
+PYTHON := PYTHONPATH=detectors SHARED=$(SHARED) python3
+
+lexicon: all
+	cmake --build --preset $(PRESET) --target train-lexicon
+	$(PYTHON) detectors/recipes.py lexicon
+
+campaigns: all
+	$(PYTHON) detectors/campaigns.py $(ARGS)
+
 detectors: all
-	python3 detectors/recipes.py paper --shared $(SHARED)
-	python3 detectors/recipes.py default --shared $(SHARED)
+	$(PYTHON) detectors/recipes.py paper
+	$(PYTHON) detectors/recipes.py default
 	cmake --build --preset $(PRESET)
 
-# `make bench-footprint` runs bench/footprint.py, and so on; see bench/environment.yml.
+# `make bench-footprint` runs bench/footprint.py, and so on.
 bench-%: all
-	PYTHONPATH=detectors SHARED=$(SHARED) python3 bench/$(subst -,_,$*).py $(ARGS)
+	$(PYTHON) bench/$(subst -,_,$*).py $(ARGS)
 
 clean:
 	rm -rf build

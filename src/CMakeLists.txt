@@ -1,16 +1,24 @@
 cled_layer(base SOURCES files.cc utf8.cc USES fmt::fmt LINKS PkgConfig::utf8proc)
 
 cled_layer(text
-  SOURCES characters.cc scan.cc tagger.cc token_rules.cc tokenizer.cc
+  SOURCES
+    characters.cc lexicon.cc pieces.cc scan.cc scripts.cc tagger.cc token_rules.cc tokenizer.cc
   USES cled_base LINKS PkgConfig::utf8proc)
+cled_embed(text/lexicon.cc detectors lexicon.bin)
 cled_embed(text/tagger.cc detectors tagger.bin)
 
-cled_layer(features SOURCES table.cc USES cled_text)
+cled_layer(features
+  SOURCES
+    artifacts.cc extract.cc json_syntax.cc ledger.cc prompt.cc repetition.cc scanner.cc
+    scanner_levels.cc signals.cc table.cc tally.cc
+  USES cled_text)
 
-cled_layer(forest SOURCES forest.cc grow.cc USES cled_base LINKS TBB::tbb)
+cled_layer(forest
+  SOURCES bins.cc boost.cc boosted.cc fit_tree.cc floors.cc forest.cc grow.cc
+  USES cled_base LINKS TBB::tbb)
 
 cled_layer(detector
-  SOURCES builtin.cc detector.cc file.cc guard.cc reasons.cc
+  SOURCES builtin.cc detector.cc file.cc guard.cc reasons.cc stream.cc watch.cc window_reasons.cc
   USES cled_features cled_forest LINKS ZLIB::ZLIB)
 cled_embed(detector/builtin.cc detectors default.cled paper.cled)
 
@@ -26,9 +34,10 @@ cled_layer(records
   USES cled_base LINKS PkgConfig::rapidjson TBB::tbb ZLIB::ZLIB)
 
 cled_layer(training
-  SOURCES calibration.cc dataset.cc evaluation.cc split.cc train.cc
-  USES cled_detector cled_records)
+  SOURCES calibration.cc dataset.cc evaluation.cc split.cc train.cc windows.cc
+  USES cled_detector cled_records LINKS TBB::tbb)
 
+cled_layer(lexicon_training SOURCES classes.cc counter.cc USES cled_text)
 cled_layer(tagger_training SOURCES perceptron.cc treebank.cc USES cled_text cled_records)
 
 cled_layer(cli/common SOURCES console.cc program.cc USES cled_base CLI11::CLI11 LINKS TBB::tbb)
@@ -88,3 +97,6 @@ target_link_libraries(cled-lab PRIVATE cled_cli_lab)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
+
+add_executable(train-lexicon EXCLUDE_FROM_ALL cli/train_lexicon.cc)
+target_link_libraries(train-lexicon PRIVATE cled_cli_common cled_lexicon_training cled_records)

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "cled/ending.h"
 #include "cled/error.h"
 
 namespace cled {
@@ -28,8 +29,7 @@ using Sensitivity = std::variant<std::monostate, Budget, Threshold>;
 // Later releases may append members.
 struct CheckOptions {
   Sensitivity sensitivity{};
-  // What the model was asked. Context only: a detector whose features are all taken from the
-  // answer, as the paper's are, gives the same report without it.
+  // What the model was asked. Optional: it helps to catch more, and the budget holds without it.
   std::string_view prompt{};
 };
 
@@ -47,6 +47,10 @@ struct Report {
   Verdict verdict = Verdict::kClean;
   float score = 0;              // In [0, 1]; higher is more suspect.
   std::vector<Reason> reasons;  // Empty if and only if the verdict is clean.
+  // Flagged, and with a score that at most 1 healthy answer in 5,000 reaches: the level for when a
+  // false alarm would cost more than a re-run.
+  bool strict = false;
+  std::size_t alarm_at = 0;  // If flagged, how many bytes of the text it took.
 
   [[nodiscard]] bool corrupted() const noexcept { return verdict == Verdict::kCorrupted; }
 };
@@ -67,10 +71,12 @@ class Detector {
 
   // For cled's own use.
   explicit Detector(std::shared_ptr<const detail::DetectorModel> model);
+  [[nodiscard]] const detail::DetectorModel& model() const { return *model_; }
 
   // Accepts any bytes, invalid UTF-8 included, and keeps no reference to them.
   // Throws only as threshold() does.
-  [[nodiscard]] Report check(std::string_view text, const CheckOptions& options = {}) const;
+  [[nodiscard]] Report check(std::string_view text, const CheckOptions& options = {},
+                             const Ending& ending = {}) const;
 
   // The lowest score that is flagged at this sensitivity. Throws Error if the value is out of
   // range, or is a budget finer than finest_budget().

@@ -3,11 +3,13 @@
 #include <string_view>
 #include <vector>
 
+#include "cled/ending.h"
+
 namespace cled {
 
 enum class FeatureSet {
   kPaper,  // The 16 of the paper's Table IV, in its order.
-  kAll,    // Those and, after them, any that later releases add.
+  kAll,    // Those, and then the ones of the text's last window. Later releases may add more.
 };
 
 struct FeatureValue {
@@ -17,6 +19,8 @@ struct FeatureValue {
 
 // Accepts any bytes. Thread-safe. docs/detectors.md defines each feature.
 [[nodiscard]] std::vector<FeatureValue> extract_features(std::string_view text,
-                                                         FeatureSet set = FeatureSet::kAll);
+                                                         FeatureSet set = FeatureSet::kAll,
+                                                         std::string_view prompt = {},
+                                                         const Ending& ending = {});
 
 }  // namespace cled

@@ -11,15 +11,24 @@
 #include "detector/file.h"
 #include "detector/model.h"
 #include "detector/reasons.h"
+#include "detector/watch.h"
 #include "features/table.h"
 
 namespace cled {
 
-float detail::DetectorModel::score(std::string_view text) const {
+float detail::score(const Scorer& scorer, std::string_view text, std::string_view prompt,
+                    const Ending& ending) {
+  if (const auto* windowed = std::get_if<Windowed>(&scorer)) {
+    Watch watch(*windowed, {}, prompt);
+    watch.feed(text);
+    watch.finish(ending);
+    return watch.report.score;
+  }
+  const auto& whole = std::get<WholeText>(scorer);
   const features::Values values = features::extract(text);
   features::Values row;
-  for (std::size_t i = 0; i < features.size(); ++i) row[i] = values[features[i]];
-  return forest.predict({row.data(), features.size()});
+  for (std::size_t i = 0; i < whole.features.size(); ++i) row[i] = values[whole.features[i]];
+  return whole.forest.predict({row.data(), whole.features.size()});
 }
 
 Detector::Detector(std::shared_ptr<const detail::DetectorModel> model) : model_(std::move(model)) {}
@@ -36,11 +45,19 @@ Detector Detector::load(const std::filesystem::path& file) {
   return Detector(std::make_shared<detail::DetectorModel>(detail::read_detector(file)));
 }
 
-Report Detector::check(std::string_view text, const CheckOptions& options) const {
-  const float lowest_flagged = threshold(options.sensitivity);
-  const float score = model_->score(text);
-  if (score < lowest_flagged) return {Verdict::kClean, score, {}};
-  return {Verdict::kCorrupted, score, detail::find_reasons(text)};
+Report Detector::check(std::string_view text, const CheckOptions& options,
+                       const Ending& ending) const {
+  const detail::Levels levels = model_->levels(threshold(options.sensitivity));
+  if (const auto* windowed = std::get_if<detail::Windowed>(&model_->scorer)) {
+    detail::Watch watch(*windowed, levels, options.prompt);
+    watch.feed(text);
+    watch.finish(ending);
+    return std::move(watch.report);
+  }
+  const float score = detail::score(model_->scorer, text, {}, {});
+  if (score < levels.flagged) return {Verdict::kClean, score, {}};
+  return {Verdict::kCorrupted, score, detail::find_reasons(text), score > levels.strict,
+          text.size()};
 }
 
 float Detector::threshold(const Sensitivity& sensitivity) const {

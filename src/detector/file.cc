@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "cled/error.h"
+#include "features/signals.h"
 #include "features/table.h"
 
 namespace cled::detail {
@@ -23,7 +24,9 @@ using Cause = DetectorFileError::Cause;
 constexpr std::string_view kMagic =
     "\x89"
     "CLED\r\n\x1a";
-constexpr std::uint32_t kFormatVersion = 1;
+// Each kind of detector is written in the first version that can hold it.
+constexpr std::uint32_t kWholeTextVersion = 1;
+constexpr std::uint32_t kFormatVersion = 2;
 constexpr std::size_t kHeaderBytes = kMagic.size() + 2 * sizeof(std::uint32_t);
 constexpr std::size_t kMaxFileBytes = std::size_t{256} << 20;
 
@@ -39,6 +42,12 @@ void put(std::string& bytes, T value) {
 
 void put_count(std::string& bytes, std::size_t count) {
   put(bytes, static_cast<std::uint32_t>(count));
+}
+
+template <typename T>
+void put_list(std::string& bytes, const std::vector<T>& items) {
+  put_count(bytes, items.size());
+  for (const T item : items) put(bytes, item);
 }
 
 // Throws Error rather than read or allocate past the end.
@@ -61,6 +70,13 @@ class Reader {
   std::size_t count(std::size_t min_bytes_each) {
     const std::size_t items = get<std::uint32_t>();
     if (items > rest_.size() / min_bytes_each) throw Error("a count exceeds the file's size");
+    return items;
+  }
+
+  template <typename T>
+  std::vector<T> list() {
+    std::vector<T> items(count(sizeof(T)));
+    for (T& item : items) item = get<T>();
     return items;
   }
 
@@ -93,11 +109,12 @@ void check_magic(std::string_view bytes, std::string_view name) {
                                   name, what));
 }
 
-std::vector<std::size_t> read_features(Reader& reader, std::string_view name) {
+std::vector<std::size_t> read_features(Reader& reader, std::string_view name,
+                                       std::optional<std::size_t> (*index_of)(std::string_view)) {
   std::vector<std::size_t> indices;
   for (std::size_t left = reader.count(4); left > 0; --left) {
     const std::string_view feature = reader.take(reader.count(1));
-    const auto index = features::index_of(feature);
+    const auto index = index_of(feature);
     if (!index)
       throw_too_new(name, fmt::format("it needs the unknown feature \"{:.64}\"", feature));
     if (std::ranges::find(indices, *index) != indices.end())
@@ -117,6 +134,7 @@ Calibration read_calibration(Reader& reader) {
       throw Error("its quantiles are out of order");
     }
     calibration.quantiles.push_back(finer = quantile);
+    if (quantile.per_million <= kStrictPerMillion) calibration.strict = quantile.score;
   }
   if (calibration.quantiles.empty()) throw Error("it has no quantiles");
   return calibration;
@@ -131,6 +149,30 @@ std::vector<forest::Tree> read_trees(Reader& reader) {
     }
   }
   return trees;
+}
+
+forest::Boosted read_boosted(Reader& reader, const std::vector<std::size_t>& features) {
+  forest::Boosted boosted{reader.get<std::uint32_t>(), reader.get<float>(), reader.list<float>(),
+                          reader.list<forest::Split>(), reader.list<float>()};
+  boosted.validate(features.size());
+  for (forest::Split& split : boosted.splits)
+    split = forest::split_on(features[forest::feature_of(split)], split);
+  return boosted;
+}
+
+DetectorModel read_body(Reader& reader, std::uint32_t version, std::string_view name) {
+  if (version == kWholeTextVersion) {
+    std::vector<std::size_t> features = read_features(reader, name, features::index_of);
+    Calibration calibration = read_calibration(reader);
+    forest::Forest forest(read_trees(reader), features.size());
+    return {WholeText{std::move(features), std::move(forest)}, std::move(calibration)};
+  }
+  const std::vector<std::size_t> features = read_features(reader, name, features::signal_index);
+  Calibration calibration = read_calibration(reader);
+  calibration.strict = reader.get<float>();
+  if (!(calibration.strict >= 0)) throw Error("its strict level is out of range");
+  return {Windowed{read_boosted(reader, features), read_boosted(reader, features)},
+          std::move(calibration)};
 }
 
 DetectorModel parse_envelope(std::string_view bytes, std::string_view name) {
@@ -149,30 +191,32 @@ DetectorModel parse_envelope(std::string_view bytes, std::string_view name) {
   if (version == 0) throw Error("its format is 0");
 
   Reader reader(body);
-  std::vector<std::size_t> features = read_features(reader, name);
-  Calibration calibration = read_calibration(reader);
-  forest::Forest forest(read_trees(reader), features.size());
+  DetectorModel model = read_body(reader, version, name);
   if (!reader.at_end()) throw Error("bytes follow its trees");
-  return {std::move(features), std::move(forest), std::move(calibration)};
+  return model;
 }
 
-}  // namespace
+void put_name(std::string& body, std::string_view name) {
+  put_count(body, name.size());
+  body += name;
+}
 
-std::string serialize_detector(const DetectorModel& model) {
-  std::string body;
-  put_count(body, model.features.size());
-  for (const std::size_t index : model.features) {
-    put_count(body, features::kFeatures[index].name.size());
-    body += features::kFeatures[index].name;
-  }
-  put(body, model.calibration.healthy_texts);
-  put_count(body, model.calibration.quantiles.size());
-  for (const Quantile& quantile : model.calibration.quantiles) {
+void put_calibration(std::string& body, const Calibration& calibration) {
+  put(body, calibration.healthy_texts);
+  put_count(body, calibration.quantiles.size());
+  for (const Quantile& quantile : calibration.quantiles) {
     put(body, quantile.per_million);
     put(body, quantile.score);
   }
-  put_count(body, model.forest.trees().size());
-  for (const forest::Tree& tree : model.forest.trees()) {
+}
+
+std::string body_of(const WholeText& whole, const Calibration& calibration) {
+  std::string body;
+  put_count(body, whole.features.size());
+  for (const std::size_t index : whole.features) put_name(body, features::kFeatures[index].name);
+  put_calibration(body, calibration);
+  put_count(body, whole.forest.trees().size());
+  for (const forest::Tree& tree : whole.forest.trees()) {
     put_count(body, tree.size());
     for (const forest::Node& node : tree) {
       put(body, node.value);
@@ -180,9 +224,32 @@ std::string serialize_detector(const DetectorModel& model) {
       put(body, node.left);
     }
   }
+  return body;
+}
 
+std::string body_of(const Windowed& windowed, const Calibration& calibration) {
+  std::string body;
+  put_count(body, features::kSignalCount);
+  for (const std::string& name : features::signal_names()) put_name(body, name);
+  put_calibration(body, calibration);
+  put(body, calibration.strict);
+  for (const forest::Boosted* boosted : {&windowed.running, &windowed.closing}) {
+    put(body, boosted->depth);
+    put(body, boosted->base);
+    put_list(body, boosted->floors);
+    put_list(body, boosted->splits);
+    put_list(body, boosted->leaves);
+  }
+  return body;
+}
+
+}  // namespace
+
+std::string serialize_detector(const DetectorModel& model) {
+  const std::string body = std::visit(
+      [&](const auto& scorer) { return body_of(scorer, model.calibration); }, model.scorer);
   std::string bytes(kMagic);
-  put(bytes, kFormatVersion);
+  put(bytes, std::holds_alternative<WholeText>(model.scorer) ? kWholeTextVersion : kFormatVersion);
   put_count(bytes, body.size());
   bytes += body;
   put(bytes, checksum(bytes));

@@ -20,15 +20,3 @@ std::optional<std::size_t> index_of(std::string_view name) {
 }
 
 }  // namespace cled::features
-
-namespace cled {
-
-std::vector<FeatureValue> extract_features(std::string_view text, FeatureSet set) {
-  const features::Values values = features::extract(text);
-  std::vector<FeatureValue> named(features::size_of(set));
-  for (std::size_t i = 0; i < named.size(); ++i)
-    named[i] = {features::kFeatures[i].name, values[i]};
-  return named;
-}
-
-}  // namespace cled

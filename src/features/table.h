@@ -5,7 +5,6 @@
 #include <optional>
 #include <string_view>
 
-#include "cled/features.h"
 #include "text/scan.h"
 #include "text/tagger.h"
 
@@ -32,8 +31,7 @@ constexpr float tag_share(const Counts& c) {
   return share(c.tags[static_cast<std::size_t>(kTag)], c.tokens);
 }
 
-// The paper's features come first, in the order of its Table IV.
-inline constexpr std::size_t kPaperFeatureCount = 16;
+// The paper's features, in the order of its Table IV.
 inline constexpr std::array kFeatures = {
     Feature{"uppercase_middle",
             [](const Counts& c) { return share(c.words_with_inner_capital, c.words); }},
@@ -62,11 +60,6 @@ using Values = std::array<float, kFeatures.size()>;
 
 // Takes any bytes and never allocates.
 Values extract(std::string_view text);
-
-// A set is the first so many entries of kFeatures.
-constexpr std::size_t size_of(FeatureSet set) {
-  return set == FeatureSet::kPaper ? kPaperFeatureCount : kFeatures.size();
-}
 
 std::optional<std::size_t> index_of(std::string_view name);
 

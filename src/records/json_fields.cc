@@ -1,5 +1,11 @@
 #include "records/json_fields.h"
 
+// RapidJSON 1.1's vector code takes the control characters 0x1A to 0x1F for plain ones, so the
+// parser is never shown one, and the writer is of a type that has no vector code.
+#ifdef __SSE2__
+#define RAPIDJSON_SSE2
+#endif
+
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/pointer.h>
@@ -135,6 +141,8 @@ std::span<const JsonValue> JsonFields::parse(std::string_view line) {
   std::ranges::fill(values_, JsonValue{});
   buffer_ = line;
   replace_lone_surrogates(buffer_);
+  for (char& c : buffer_) c = c >= 0x1A && c <= 0x1F ? '\x01' : c;
+  buffer_.append(16, '\0');  // The parser reads so many bytes at a time.
   Handler handler(*this);
   rapidjson::InsituStringStream stream(buffer_.data());
   rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, handler);
@@ -157,11 +165,22 @@ std::span<const JsonValue> JsonFields::parse(std::string_view line) {
   return values_;
 }
 
+std::optional<std::size_t> JsonValue::as_count() const {
+  if (type != Type::kNumber) return std::nullopt;
+  const std::string_view digits = text.ends_with(".0") ? text.substr(0, text.size() - 2) : text;
+  std::size_t count = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), count);
+  if (error != std::errc() || end != digits.end()) return std::nullopt;
+  return count;
+}
+
 std::string json_string(std::string_view text) {
   const std::string valid = valid_utf8(text);
   rapidjson::StringBuffer buffer;
-  rapidjson::Writer<rapidjson::StringBuffer>(buffer).String(
-      valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  using Utf8 = rapidjson::UTF8<>;
+  using PlainWriter = rapidjson::Writer<rapidjson::StringBuffer, Utf8, Utf8,
+                                        rapidjson::CrtAllocator, rapidjson::kWriteNanAndInfFlag>;
+  PlainWriter(buffer).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
   return {buffer.GetString(), buffer.GetSize()};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ struct JsonValue {
 
   [[nodiscard]] bool present() const { return type != Type::kAbsent && type != Type::kNull; }
   [[nodiscard]] bool is_name() const { return type == Type::kString || type == Type::kNumber; }
+  // Empty unless it is a whole number from 0 up, such as 12 or 12.0.
+  [[nodiscard]] std::optional<std::size_t> as_count() const;
 };
 
 // Picks a few values out of a line of JSON without building the rest. Garbled model output must

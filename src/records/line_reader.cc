@@ -85,7 +85,8 @@ bool LineReader::next(Block& block) {
   block.bytes = std::exchange(pending_, pending_.substr(size));
   block.bytes.resize(size);
   block.first_line = next_line_;
-  next_line_ += static_cast<std::size_t>(std::count(block.bytes.begin(), block.bytes.end(), '\n'));
+  for (std::size_t at = 0; (at = block.bytes.find('\n', at)) != std::string::npos; ++at)
+    ++next_line_;
   return size > 0;
 }
 

@@ -5,8 +5,23 @@
 #include "cled/error.h"
 
 namespace cled::records {
+namespace {
 
 using Type = JsonValue::Type;
+
+// In the words of OpenAI's, Anthropic's and Ollama's APIs, or as the lab's `cut`.
+FinishReason finish_reason_of(const JsonValue& reason, const JsonValue& cut) {
+  if (reason.type == Type::kString) {
+    for (const char* word : {"length", "max_tokens", "max_output_tokens"})
+      if (reason.text == word) return FinishReason::kLength;
+    for (const char* word : {"stop", "end_turn", "stop_sequence"})
+      if (reason.text == word) return FinishReason::kStop;
+  }
+  if (cut.type != Type::kBoolean) return FinishReason::kUnknown;
+  return cut.text == "true" ? FinishReason::kLength : FinishReason::kStop;
+}
+
+}  // namespace
 
 std::string Record::place() const {
   return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line);
@@ -29,7 +44,8 @@ std::optional<bool> Record::corrupted() const {
 
 RecordParser::RecordParser(const Fields& fields)
     : fields_(fields),
-      json_({fields.text, fields.prompt, fields.id, "/label", "/group", "/input_id"}) {}
+      json_({fields.text, fields.prompt, fields.id, "/label", "/group", "/input_id", "/onset",
+             fields.tokens, fields.finish_reason, "/cut", "/needs_context"}) {}
 
 void RecordParser::parse(std::string_view line, Record& record) {
   const std::span<const JsonValue> values = json_.parse(line);
@@ -51,6 +67,13 @@ void RecordParser::parse(std::string_view line, Record& record) {
   record.label = values[3];
   record.group = values[4];
   record.input_id = values[5];
+  record.onset = values[6];
+  record.needs_context = values[10].text == "true";
+  record.ending = {values[7].as_count(), finish_reason_of(values[8], values[9])};
+  if (values[7].present() && !record.ending.tokens && fields_.tokens != Fields().tokens) {
+    throw Error(fmt::format("there is no whole number at {}; point --tokens-field at the count",
+                            fields_.tokens));
+  }
 }
 
 }  // namespace cled::records

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cled/ending.h"
 #include "records/json_fields.h"
 
 namespace cled::records {
@@ -15,11 +16,14 @@ struct Record {
   std::size_t line = 0;  // 0 if the whole file is the text.
   std::string_view text{};
   std::string_view prompt{};
+  Ending ending{};
   // Left unjudged, since other people's logs use these names for other things.
   JsonValue id{};
   JsonValue label{};
   JsonValue group{};
   JsonValue input_id{};
+  JsonValue onset{};
+  bool needs_context = false;
 
   // "file:line", or "file".
   [[nodiscard]] std::string place() const;
@@ -35,6 +39,8 @@ struct Fields {
   std::string text = "/text";
   std::string prompt = "/prompt";
   std::string id = "/id";
+  std::string tokens = "/tokens";
+  std::string finish_reason = "/finish_reason";
 };
 
 class RecordParser {

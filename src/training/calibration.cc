@@ -43,7 +43,9 @@ detail::Calibration calibrate(std::vector<float> healthy_scores) {
   for (std::uint32_t budget = 1; budget < detail::kMillion; budget = next_budget(budget)) {
     const std::size_t rank =
         safe_rank(healthy_scores.size(), static_cast<double>(budget) / detail::kMillion);
-    if (rank > 0) calibration.quantiles.push_back({budget, healthy_scores[rank - 1]});
+    if (rank == 0) continue;
+    calibration.quantiles.push_back({budget, healthy_scores[rank - 1]});
+    if (budget <= detail::kStrictPerMillion) calibration.strict = healthy_scores[rank - 1];
   }
   if (calibration.quantiles.empty()) {
     throw Error(
@@ -52,6 +54,18 @@ detail::Calibration calibrate(std::vector<float> healthy_scores) {
                     healthy_texts_for(0.005)));
   }
   return calibration;
+}
+
+detail::Calibration calibrate_for_any_context(const Scores& scores) {
+  detail::Calibration safest = calibrate(scores.healthy);
+  for (const std::vector<float>& healthy : scores.with_less_context) {
+    if (healthy.empty()) continue;
+    const detail::Calibration other = calibrate(healthy);
+    for (std::size_t i = 0; i < safest.quantiles.size(); ++i)
+      safest.quantiles[i].score = std::max(safest.quantiles[i].score, other.quantiles[i].score);
+    safest.strict = std::max(safest.strict, other.strict);
+  }
+  return safest;
 }
 
 std::size_t healthy_texts_for(double budget) {

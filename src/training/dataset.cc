@@ -29,6 +29,14 @@ std::string key_text(const records::JsonValue& value, std::string_view field) {
   return std::string(value.text);
 }
 
+std::optional<std::size_t> onset_of(const records::Record& record) {
+  const std::optional<std::size_t> onset = record.onset.as_count();
+  if (record.onset.present() && !(onset && *onset <= record.text.size()))
+    throw Error(
+        R"("onset" is not a byte of the text; write where the damage begins, or leave it out)");
+  return onset;
+}
+
 class KeyNumbers {
  public:
   std::uint32_t operator()(const std::string& key) {
@@ -47,23 +55,34 @@ Dataset read_dataset(const records::Source& source, FeatureSet set, const Progre
     bool corrupted;
     std::string group;
     std::string input;
-    features::Values values;
+    features::Values values{};
+    Example example{};
   };
   Dataset dataset;
   forest::Samples& samples = dataset.samples;
-  samples.feature_count = features::size_of(set);
+  samples.feature_count = set == FeatureSet::kPaper ? features::kFeatures.size() : 0;
   KeyNumbers groups;
   KeyNumbers inputs;
   records::stream<std::vector<Row>>(
       source,
-      [](const records::Record& record, std::vector<Row>& rows) {
-        rows.push_back({is_corrupted(record, Unlabelled::kRefuse), key_text(record.group, "group"),
-                        key_text(record.input_id, "input_id"), features::extract(record.text)});
+      [set](const records::Record& record, std::vector<Row>& rows) {
+        Row row{is_corrupted(record, Unlabelled::kRefuse), key_text(record.group, "group"),
+                key_text(record.input_id, "input_id")};
+        if (set == FeatureSet::kPaper) {
+          row.values = features::extract(record.text);
+        } else {
+          row.example = {std::string(record.text), std::string(record.prompt), record.ending,
+                         onset_of(record), record.needs_context};
+        }
+        rows.push_back(std::move(row));
       },
-      [&](const std::vector<Row>& rows) {
-        for (const Row& row : rows) {
-          samples.values.insert(samples.values.end(), row.values.begin(),
-                                row.values.begin() + samples.feature_count);
+      [&](std::vector<Row> rows) {
+        for (Row& row : rows) {
+          if (set == FeatureSet::kPaper) {
+            samples.values.insert(samples.values.end(), row.values.begin(), row.values.end());
+          } else {
+            dataset.examples.push_back(std::move(row.example));
+          }
           samples.corrupted.push_back(row.corrupted ? 1 : 0);
           dataset.keys.push_back({groups(row.group), inputs(row.input)});
         }
@@ -73,18 +92,40 @@ Dataset read_dataset(const records::Source& source, FeatureSet set, const Progre
   return dataset;
 }
 
-Scores read_scores(const records::Source& source, const detail::DetectorModel& model,
+void Scores::add(const detail::Scorer& scorer, bool is_corrupted, std::string_view text,
+                 std::string_view prompt, const Ending& ending) {
+  const float given = detail::score(scorer, text, prompt, ending);
+  (is_corrupted ? corrupted : healthy).push_back(given);
+  if (is_corrupted || std::holds_alternative<detail::WholeText>(scorer)) return;
+  const bool has_ending = ending != Ending();
+  const float no_ending = has_ending ? detail::score(scorer, text, prompt, {}) : given;
+  const float bare = prompt.empty() ? no_ending : detail::score(scorer, text, {}, {});
+  with_less_context[0].push_back(no_ending);
+  with_less_context[1].push_back(has_ending ? detail::score(scorer, text, {}, ending) : bare);
+  with_less_context[2].push_back(bare);
+}
+
+void Scores::append(const Scores& more) {
+  const auto extend = [](std::vector<float>& all, const std::vector<float>& some) {
+    all.insert(all.end(), some.begin(), some.end());
+  };
+  extend(healthy, more.healthy);
+  extend(corrupted, more.corrupted);
+  for (std::size_t i = 0; i < with_less_context.size(); ++i)
+    extend(with_less_context[i], more.with_less_context[i]);
+}
+
+Scores read_scores(const records::Source& source, const detail::Scorer& scorer,
                    Unlabelled unlabelled, const Progress& progress) {
   Scores all;
   records::stream<Scores>(
       source,
       [&](const records::Record& record, Scores& scores) {
-        (is_corrupted(record, unlabelled) ? scores.corrupted : scores.healthy)
-            .push_back(model.score(record.text));
+        scores.add(scorer, is_corrupted(record, unlabelled), record.text, record.prompt,
+                   record.ending);
       },
       [&](const Scores& scores) {
-        all.healthy.insert(all.healthy.end(), scores.healthy.begin(), scores.healthy.end());
-        all.corrupted.insert(all.corrupted.end(), scores.corrupted.begin(), scores.corrupted.end());
+        all.append(scores);
         progress("scoring texts", all.healthy.size() + all.corrupted.size(), 0);
       },
       stop);

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "base/progress.h"
@@ -21,22 +24,37 @@ struct Keys {
   std::uint32_t input = kNoKey;
 };
 
-// Labelled texts as features; the texts themselves are not kept.
+struct Example {
+  std::string text;
+  std::string prompt;
+  Ending ending;
+  std::optional<std::size_t> onset;
+  bool needs_context = false;  // Its label would not hold without.
+};
+
+// Labelled texts. For the paper's set they are kept as features, and otherwise as examples.
 struct Dataset {
   forest::Samples samples;
   std::vector<Keys> keys;
+  std::vector<Example> examples{};
 };
 
 struct Scores {
   std::vector<float> healthy;
   std::vector<float> corrupted;
+  // The healthy ones again: with no ending, with no prompt, and with neither. May be left empty.
+  std::array<std::vector<float>, 3> with_less_context{};
+
+  void add(const detail::Scorer& scorer, bool is_corrupted, std::string_view text,
+           std::string_view prompt, const Ending& ending);
+  void append(const Scores& more);
 };
 
 enum class Unlabelled { kRefuse, kHealthy };
 
 // Both throw Error at the first bad record: a result from part of the data would mislead.
 Dataset read_dataset(const records::Source& source, FeatureSet set, const Progress& progress);
-Scores read_scores(const records::Source& source, const detail::DetectorModel& model,
+Scores read_scores(const records::Source& source, const detail::Scorer& scorer,
                    Unlabelled unlabelled, const Progress& progress);
 
 // Throws Error unless there are texts of both classes.

@@ -39,16 +39,45 @@ std::vector<Split> trainable_folds(const Dataset& dataset, std::span<const std::
   return folds;
 }
 
-void add_scores(const forest::Forest& forest, const Dataset& dataset,
+detail::Scorer fit(const Dataset& dataset, std::span<const std::size_t> rows,
+                   const Settings& settings, std::uint64_t seed, const Progress& progress) {
+  if (const auto* windows = std::get_if<WindowSettings>(&settings))
+    return fit_windows(dataset, rows, *windows, seed, progress);
+  std::vector<std::size_t> features(dataset.samples.feature_count);
+  std::iota(features.begin(), features.end(), 0);
+  return detail::WholeText{
+      std::move(features),
+      forest::grow(dataset.samples, rows, std::get<forest::Settings>(settings), seed)};
+}
+
+void add_scores(const detail::Scorer& scorer, const Dataset& dataset,
                 std::span<const std::size_t> rows, Scores& scores) {
   for (const std::size_t row : rows) {
-    (dataset.samples.corrupted[row] != 0 ? scores.corrupted : scores.healthy)
-        .push_back(forest.predict(dataset.samples.row(row)));
+    const bool corrupted = dataset.samples.corrupted[row] != 0;
+    if (const auto* whole = std::get_if<detail::WholeText>(&scorer)) {
+      (corrupted ? scores.corrupted : scores.healthy)
+          .push_back(whole->forest.predict(dataset.samples.row(row)));
+    } else {
+      const Example& example = dataset.examples[row];
+      scores.add(scorer, corrupted, example.text, example.prompt, example.ending);
+    }
   }
 }
 
-// Table V first, so that it wins ties.
-std::vector<forest::Settings> settings_to_try(std::size_t feature_count) {
+// The usual ones come first, so that they win ties.
+std::vector<Settings> settings_to_try(const Dataset& dataset, bool tune) {
+  if (!dataset.examples.empty()) {
+    const WindowSettings usual;
+    if (!tune) return {usual};
+    std::vector<Settings> grid;
+    for (const std::uint32_t depth : {usual.depth, 4U, 2U}) {
+      for (const std::size_t part : {1, 4})
+        grid.emplace_back(
+            WindowSettings{depth, usual.running_trees / part, usual.closing_trees / part});
+    }
+    return grid;
+  }
+  if (!tune) return {forest::Settings()};
   std::vector<forest::Settings> grid(1);
   const auto vary = [&grid](auto member, auto... others) {
     for (std::size_t i = 0, size = grid.size(); i < size; ++i) {
@@ -58,11 +87,11 @@ std::vector<forest::Settings> settings_to_try(std::size_t feature_count) {
   };
   vary(&forest::Settings::trees, 100U);
   vary(&forest::Settings::max_depth, 6U, 16U);
-  vary(&forest::Settings::features_per_split, feature_count / 2);
+  vary(&forest::Settings::features_per_split, dataset.samples.feature_count / 2);
   vary(&forest::Settings::impurity, forest::Impurity::kEntropy);
   vary(&forest::Settings::min_samples_leaf, 1U);
   vary(&forest::Settings::min_samples_split, 2U);
-  return grid;
+  return {grid.begin(), grid.end()};
 }
 
 // At 0.5, where the paper's classifier decides.
@@ -71,20 +100,20 @@ std::ptrdiff_t caught(const Scores& scores) {
 }
 
 struct Validated {
-  forest::Settings settings;
+  Settings settings;
   Scores scores;
 };
 
-Validated best_by_recall(const Dataset& dataset, const std::vector<forest::Settings>& candidates,
+Validated best_by_recall(const Dataset& dataset, const std::vector<Settings>& candidates,
                          const std::vector<Split>& folds, std::uint64_t seed,
                          const Progress& progress) {
   Validated best;
   std::size_t done = 0;
-  for (const forest::Settings& settings : candidates) {
+  for (const Settings& settings : candidates) {
     Scores scores;
     for (const Split& fold : folds) {
-      progress("cross-validating forests", done++, candidates.size() * folds.size());
-      add_scores(forest::grow(dataset.samples, fold.train, settings, seed), dataset, fold.test,
+      progress("cross-validating", done++, candidates.size() * folds.size());
+      add_scores(fit(dataset, fold.train, settings, seed, [](auto&&...) {}), dataset, fold.test,
                  scores);
     }
     if (&settings == &candidates.front() || caught(scores) > caught(best.scores)) {
@@ -94,6 +123,24 @@ Validated best_by_recall(const Dataset& dataset, const std::vector<forest::Setti
   return best;
 }
 
+Trained train_on_all(const Dataset& dataset, std::span<const std::size_t> rows,
+                     const records::Source& held_out, const TrainOptions& options,
+                     const Progress& progress) {
+  const std::vector<Settings> candidates = settings_to_try(dataset, options.tune);
+  const Settings settings =
+      options.tune
+          ? best_by_recall(dataset, candidates, trainable_folds(dataset, rows, options.seed),
+                           options.seed, progress)
+                .settings
+          : candidates.front();
+  detail::Scorer scorer = fit(dataset, rows, settings, options.seed, progress);
+  Scores scores = read_scores(held_out, scorer, Unlabelled::kRefuse, progress);
+  auto model = std::make_shared<const detail::DetectorModel>(
+      detail::DetectorModel{std::move(scorer), calibrate_for_any_context(scores)});
+  return {model, settings, rows.size(), 0,
+          evaluate(std::move(scores), Detector(model).threshold())};
+}
+
 }  // namespace
 
 Trained train(const Dataset& dataset, const TrainOptions& options, const Progress& progress) {
@@ -101,6 +148,7 @@ Trained train(const Dataset& dataset, const TrainOptions& options, const Progres
   std::iota(rows.begin(), rows.end(), 0);
   const std::size_t corrupted = count_corrupted(dataset, rows);
   require_both_classes(rows.size() - corrupted, corrupted);
+  if (options.held_out) return train_on_all(dataset, rows, *options.held_out, options, progress);
 
   const std::vector<Split> splits = split_into_folds(dataset, rows, kFolds, options.seed);
   const auto split = std::ranges::find_if(splits, [&](const Split& candidate) {
@@ -109,21 +157,16 @@ Trained train(const Dataset& dataset, const TrainOptions& options, const Progres
   if (split == splits.end()) throw_unsplittable();
   const std::vector<Split> folds = trainable_folds(dataset, split->train, options.seed);
 
-  const std::size_t feature_count = dataset.samples.feature_count;
-  Validated validated = best_by_recall(
-      dataset, options.tune ? settings_to_try(feature_count) : std::vector<forest::Settings>(1),
-      folds, options.seed, progress);
+  const Validated validated = best_by_recall(dataset, settings_to_try(dataset, options.tune), folds,
+                                             options.seed, progress);
   if (validated.scores.healthy.empty()) throw_unsplittable();
 
-  std::vector<std::size_t> features(feature_count);
-  std::iota(features.begin(), features.end(), 0);
-  auto model = std::make_shared<const detail::DetectorModel>(detail::DetectorModel{
-      std::move(features),
-      forest::grow(dataset.samples, split->train, validated.settings, options.seed),
-      calibrate(std::move(validated.scores.healthy))});
+  auto model = std::make_shared<const detail::DetectorModel>(
+      detail::DetectorModel{fit(dataset, split->train, validated.settings, options.seed, progress),
+                            calibrate_for_any_context(validated.scores)});
 
   Scores held_out;
-  add_scores(model->forest, dataset, split->test, held_out);
+  add_scores(model->scorer, dataset, split->test, held_out);
   return {model, validated.settings, split->train.size(),
           rows.size() - split->train.size() - split->test.size(),
           evaluate(std::move(held_out), Detector(model).threshold())};
@@ -131,9 +174,10 @@ Trained train(const Dataset& dataset, const TrainOptions& options, const Progres
 
 forest::Settings tune(const Dataset& dataset, std::span<const std::size_t> rows, std::uint64_t seed,
                       const Progress& progress) {
-  return best_by_recall(dataset, settings_to_try(dataset.samples.feature_count),
-                        trainable_folds(dataset, rows, seed), seed, progress)
-      .settings;
+  return std::get<forest::Settings>(best_by_recall(dataset, settings_to_try(dataset, true),
+                                                   trainable_folds(dataset, rows, seed), seed,
+                                                   progress)
+                                        .settings);
 }
 
 }  // namespace cled::training

@@ -49,7 +49,7 @@ def test_user_text_cannot_drive_the_terminal():
 def test_the_demo_catches_faults_and_spares_healthy_outputs():
     found = verdicts(cled("check", ROOT / "examples" / "outputs.jsonl", "--json", status=1))
     assert {verdict for name, verdict in found if "healthy" in name} == {"clean"}
-    assert sum(verdict == "corrupted" for _, verdict in found) == 6
+    assert sum(verdict == "corrupted" for _, verdict in found) >= 7
 
 
 @pytest.mark.parametrize(
@@ -151,14 +151,20 @@ def test_help_has_examples_and_there_is_a_version():
     assert cled("--version").stdout.startswith("cled ")
 
 
-def test_a_format_1_detector_scores_as_it_did():
-    """Pins the tokeniser, the tagger and the features, which stored detectors depend on."""
-    pinned = DATA / "format-1-scores.jsonl"
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_detector_scores_as_it_did(version):
+    """Pins the tagger, the lexicon and the features, which stored detectors depend on."""
+    pinned = DATA / f"format-{version}-scores.jsonl"
     expected = parse_lines(pinned.read_text(encoding="utf-8"))
-    scored = cled("check", pinned, "--json", "--detector", DATA / "format-1.cled", status=1)
-    measured = cled("features", pinned, "--json", "--set", "paper")
-    for key, done in [("score", scored), ("verdict", scored), ("features", measured)]:
-        assert [line[key] for line in parse_lines(done.stdout)] == [line[key] for line in expected]
+    scored = cled(
+        "check", pinned, "--json", "--detector", DATA / f"format-{version}.cled", status=1
+    )
+    measured = cled("features", pinned, "--json")
+    for was, verdict, now in zip(
+        expected, parse_lines(scored.stdout), parse_lines(measured.stdout), strict=True
+    ):
+        assert (verdict["score"], verdict["verdict"]) == (was["score"], was["verdict"])
+        assert {name: now["features"][name] for name in was["features"]} == was["features"]
 
 
 def test_the_library_example_corrects_its_fault():

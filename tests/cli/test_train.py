@@ -4,9 +4,12 @@ import resource
 import pytest
 from conftest import as_lines, cled, labelled_records, parse_lines
 
+each_set = pytest.mark.parametrize("features", ["paper", "all"])
 
-def test_a_few_hundred_texts_train_with_a_warning(labelled, tmp_path):
-    done = cled("train", labelled, "--out", tmp_path / "d.cled", "--json")
+
+@each_set
+def test_a_few_hundred_texts_train_with_a_warning(labelled, tmp_path, features):
+    done = cled("train", labelled, "--set", features, "--out", tmp_path / "d.cled", "--json")
     figures = json.loads(done.stdout)
     assert figures["auroc"] > 0.95
     assert (
@@ -22,9 +25,21 @@ def test_a_few_hundred_texts_train_with_a_warning(labelled, tmp_path):
     assert "finer than" in refused.stderr
 
 
-def test_the_seed_decides_and_threads_do_not(labelled, tmp_path):
+@each_set
+def test_the_seed_decides_and_threads_do_not(labelled, tmp_path, features):
     def trained(seed, threads):
-        cled("train", labelled, "--out", tmp_path / "d", "--seed", seed, "--threads", threads)
+        cled(
+            "train",
+            labelled,
+            "--set",
+            features,
+            "--out",
+            tmp_path / "d",
+            "--seed",
+            seed,
+            "--threads",
+            threads,
+        )
         return (tmp_path / "d").read_bytes()
 
     assert trained(1, 1) == trained(1, 3) != trained(2, 3)
@@ -33,7 +48,7 @@ def test_the_seed_decides_and_threads_do_not(labelled, tmp_path):
 def test_tuning_leaves_table_five_when_it_cannot_learn(tmp_path):
     """Table V splits no node of fewer than ten texts, so here it sees only the majority."""
     texts = [{"text": "The cat sat down.", "label": 0}] * 9 + [{"text": "zzz", "label": 1}] * 5
-    train = ("train", "--jsonl", "--out", tmp_path / "d")
+    train = ("train", "--jsonl", "--set", "paper", "--out", tmp_path / "d")
     assert "and 10 a split" in cled(*train, given=as_lines(texts)).stdout
     assert "and 2 a split" in cled(*train, "--tune", given=as_lines(texts)).stdout
 

@@ -1,7 +1,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "cled/detector.h"
+#include "cled/stream.h"
 #include "support.h"
 
 namespace {
@@ -26,13 +26,25 @@ TEST(Allocation, CheckingACleanTextNeedsNone) {
   std::string text;
   for (int i = 0; i < 200; ++i)
     text += "Dr. Müller didn\u2019t see the 3.5 km of http://a.org/road. ";
+  const Detector paper = Detector::builtin("paper");
   const std::size_t before = allocations;
   ASSERT_GT(before, 0);
 
-  const Report report = detector.check(text, {Threshold{1}});
+  const Report report = detector.check(text, {Threshold{1}, "A prompt"});
+  static_cast<void>(paper.check(text, {Threshold{1}}));
 
   EXPECT_EQ(allocations, before);
   EXPECT_FALSE(report.corrupted());
+}
+
+TEST(Allocation, AStreamNeedsNoneHoweverLong) {
+  Stream stream(Detector::builtin(), {Threshold{1}});
+  const std::size_t before = allocations;
+
+  for (int i = 0; i < 20'000; ++i) stream.feed("and one more chunk ");
+
+  EXPECT_GT(stream.finish().score, 0.5);
+  EXPECT_EQ(allocations, before);
 }
 
 }  // namespace

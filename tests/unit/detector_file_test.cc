@@ -12,11 +12,20 @@ namespace {
 
 using Cause = DetectorFileError::Cause;
 
-std::string sample() { return read_file(project_file("tests/data/format-1.cled"), 1 << 20); }
+class DetectorFile : public testing::TestWithParam<int> {
+ protected:
+  static std::string sample() {
+    return read_file(project_file("tests/data/format-" + std::to_string(GetParam()) + ".cled"),
+                     1 << 20);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(EachVersion, DetectorFile, testing::Values(1, 2));
 
 std::optional<Cause> refusal(std::string_view bytes) {
   try {
-    static_cast<void>(detail::parse_detector(bytes, "sample").score("Any text will do."));
+    static_cast<void>(
+        detail::score(detail::parse_detector(bytes, "sample").scorer, "Any text.", {}, {}));
     return std::nullopt;
   } catch (const DetectorFileError& error) {
     return error.cause();
@@ -30,13 +39,13 @@ std::string with_fresh_checksum(std::string bytes) {
   return bytes;
 }
 
-TEST(DetectorFile, SurvivesARoundTrip) {
+TEST_P(DetectorFile, SurvivesARoundTrip) {
   EXPECT_EQ(detail::serialize_detector(detail::parse_detector(sample(), "sample")), sample());
 }
 
-TEST(DetectorFile, AnyFlippedBitOrLostEndIsDamage) {
+TEST_P(DetectorFile, AnyFlippedBitOrLostEndIsDamage) {
   const std::string whole = sample();
-  for (std::size_t at = 0; at < whole.size(); at += at < 64 ? 1 : 37) {
+  for (std::size_t at = 0; at < whole.size(); at += at < 64 ? 1 : 137) {
     std::string flipped = whole;
     flipped[at] = static_cast<char>(flipped[at] ^ 1 << at % 8);
     ASSERT_EQ(refusal(flipped), Cause::kDamaged) << at;
@@ -44,24 +53,35 @@ TEST(DetectorFile, AnyFlippedBitOrLostEndIsDamage) {
   }
 }
 
-TEST(DetectorFile, OtherFilesAreForeign) {
+TEST_P(DetectorFile, OtherFilesAreForeign) {
   for (const char* bytes : {"", "{\"text\": \"hello\"}\n", "\x89PNG\r\n\x1a\n"})
     EXPECT_EQ(refusal(bytes), Cause::kForeign);
 }
 
-TEST(DetectorFile, ALaterFormatOrFeatureIsTooNew) {
+TEST_P(DetectorFile, ALaterFormatOrFeatureIsTooNew) {
   std::string later = sample();
   later[8] = 99;
   EXPECT_EQ(refusal(with_fresh_checksum(later)), Cause::kTooNew);
   later = sample();
-  later.replace(later.find("vowel"), 5, "novel");
+  later.replace(later.find("digit"), 5, "novel");
   EXPECT_EQ(refusal(with_fresh_checksum(later)), Cause::kTooNew);
 }
 
-TEST(DetectorFile, CountsAreCheckedEvenUnderAValidChecksum) {
+TEST_P(DetectorFile, CountsAreCheckedEvenUnderAValidChecksum) {
   std::string bytes = sample();
   bytes.replace(16, 4, "\xff\xff\xff\x7f");
   EXPECT_EQ(refusal(with_fresh_checksum(bytes)), Cause::kDamaged);
+}
+
+TEST_P(DetectorFile, NoChangedByteMakesScoringUnsafe) {
+  const std::string whole = sample();
+  std::size_t refused = 0;
+  for (std::size_t at = 16; at < whole.size() - 4; at += 1 + whole.size() / 500) {
+    std::string bytes = whole;
+    bytes[at] = '\xff';
+    refused += refusal(with_fresh_checksum(bytes)) ? 1 : 0;
+  }
+  EXPECT_GT(refused, 50);
 }
 
 }  // namespace

@@ -19,9 +19,9 @@ TEST(Detector, BothBuiltInsTellALoopFromProse) {
   EXPECT_THAT([] { Detector::builtin("best"); }, throws_error_with("use default or paper"));
 }
 
-TEST(Detector, ReasonsPointAtTheDamage) {
+TEST(Detector, ThePapersReasonsPointAtTheDamage) {
   const auto first_reason = [](const std::string& text) {
-    const Reason reason = Detector::builtin().check(text, {Threshold{0}}).reasons.at(0);
+    const Reason reason = Detector::builtin("paper").check(text, {Threshold{0}}).reasons.at(0);
     return reason.kind + ':' + text.substr(reason.start, reason.end - reason.start);
   };
   EXPECT_EQ(first_reason(kLoop), "repetition:" + kLoop.substr(3));

@@ -33,6 +33,15 @@ TEST(JsonFields, RefuseDeepNestingAndTrailingBytes) {
   EXPECT_THAT([] { field("t", std::string("{}\0x", 4)); }, throws_error_with("not valid JSON"));
 }
 
+TEST(JsonFields, ControlCharactersAreEscapedAndRefusedBareWhereverTheyStand) {
+  for (char control = 1; control < ' '; ++control) {
+    const std::string text = std::string(40 + control, 'a') + control + std::string(40, 'a');
+    EXPECT_EQ(field("t", "{\"t\": " + json_string(text) + '}'), text);
+    EXPECT_THAT([&] { field("t", "{\"t\": \"" + text + "\"}"); },
+                throws_error_with("not valid JSON"));
+  }
+}
+
 TEST(JsonString, ReadsBackAsTheValidText) {
   EXPECT_EQ(valid_utf8("a\xffé\xe2\x80"), "a\uFFFDé\uFFFD");
   EXPECT_EQ(valid_utf8("\xf0\x9f\x98 \xed\xa0\x80"), "\uFFFD \uFFFD\uFFFD\uFFFD");

@@ -137,7 +137,7 @@ TEST(Features, CountTagsPerToken) {
 }
 
 TEST(Features, AreZeroForEmptyText) {
-  for (const FeatureValue& feature : extract_features(""))
+  for (const FeatureValue& feature : extract_features("", FeatureSet::kPaper))
     EXPECT_EQ(feature.value, 0) << feature.name;
 }
 

@@ -22,8 +22,13 @@ int run(const Options& options) {
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
   const auto model = std::make_shared<detail::DetectorModel>(*open_detector(options.detector));
   const training::Scores scores = training::read_scores(
-      options.source, *model, training::Unlabelled::kHealthy, progress_display());
-  model->calibration = training::calibrate(scores.healthy);
+      options.source, model->scorer, training::Unlabelled::kHealthy, progress_display());
+  const float strict_before = model->calibration.strict;
+  detail::Calibration& calibration = model->calibration =
+      training::calibrate_for_any_context(scores);
+  // Too few texts cannot set the strict level, but they can show that it is too low.
+  if (calibration.strict == detail::kUnreachable)
+    calibration.strict = std::max(strict_before, calibration.quantiles.front().score);
   write_file(options.out, detail::serialize_detector(*model));
 
   const Detector detector(model);

@@ -36,21 +36,41 @@ void append_json(std::string& out, const records::Record& record, const Report& 
     fmt::format_to(std::back_inserter(out), R"({}{{"kind": "{}", "start": {}, "end": {}}})",
                    std::exchange(separator, ", "), reason.kind, reason.start, reason.end);
   }
-  out += "]}\n";
+  out += ']';
+  if (report.corrupted()) {
+    fmt::format_to(std::back_inserter(out), R"(, "strict": {}, "alarm_at": {})", report.strict,
+                   report.alarm_at);
+  }
+  out += "}\n";
+}
+
+// The first reason's span, after a little of what leads up to it.
+std::string excerpt(std::string_view text, const Report& report, bool colour) {
+  constexpr std::size_t kCharacters = 48;
+  constexpr std::size_t kContextBytes = 16;
+  if (!report.corrupted()) return printable(text, kCharacters);
+  const Reason& reason = report.reasons.front();
+  std::size_t from = reason.start - std::min(reason.start, kContextBytes);
+  while (from < reason.start && (text[from] & 0xC0) == 0x80) ++from;
+  const std::string_view bad = text.substr(reason.start, reason.end - reason.start);
+  const bool whole = bad.size() == text.size();
+  const auto [open, close] = colour  ? std::pair("\x1b[7m", "\x1b[0m")
+                             : whole ? std::pair("", "")
+                                     : std::pair("[[", "]]");
+  return fmt::format(
+      "{}{}{}{}{}{}", from > 0 ? "\u2026" : "", printable(text.substr(from, reason.start - from)),
+      open, printable(bad, kCharacters), close, printable(text.substr(reason.end), kContextBytes));
 }
 
 void append_line(std::string& out, const records::Record& record, const Report& report,
                  bool colour) {
-  constexpr std::size_t kExcerptCharacters = 48;
   std::string verdict = fmt::format("{:<9}", verdict_name(report));
   if (colour)
     verdict = fmt::format("\x1b[{}m{}\x1b[0m", report.corrupted() ? "1;31" : "32", verdict);
-  const Reason* reason = report.corrupted() ? &report.reasons.front() : nullptr;
-  const std::size_t start = reason != nullptr ? reason->start : 0;
-  fmt::format_to(std::back_inserter(out), "{} {:.2f}  {}  {}\"{}{}\"\n", verdict, report.score,
-                 printable(record.name(), 256), reason != nullptr ? reason->kind + ": " : "",
-                 start > 0 ? "\u2026" : "",
-                 printable(record.text.substr(start), kExcerptCharacters));
+  fmt::format_to(std::back_inserter(out), "{} {:.2f}  {}  {}\"{}\"\n", verdict, report.score,
+                 printable(record.name(), 256),
+                 report.corrupted() ? report.reasons.front().kind + ": " : "",
+                 excerpt(record.text, report, colour));
 }
 
 std::string summary(const Checked& total, std::size_t errors, const Detector& detector,
@@ -78,7 +98,8 @@ int run(const Options& options) {
   records::stream<Checked>(
       options.source,
       [&](const records::Record& record, Checked& checked) {
-        const Report report = detector.check(record.text, {options.sensitivity, record.prompt});
+        const Report report =
+            detector.check(record.text, {options.sensitivity, record.prompt}, record.ending);
         if (options.json) {
           append_json(checked.lines, record, report);
         } else {

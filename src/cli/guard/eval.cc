@@ -17,7 +17,7 @@ int run(const Options& options) {
   const auto model = open_detector(options.detector);
   const float threshold = Detector(model).threshold(options.sensitivity);
   const training::Evaluation evaluation =
-      training::evaluate(training::read_scores(options.source, *model,
+      training::evaluate(training::read_scores(options.source, model->scorer,
                                                training::Unlabelled::kRefuse, progress_display()),
                          threshold);
   print(options.json ? '{' + evaluation_json_members(evaluation) + "}\n"

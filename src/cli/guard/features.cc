@@ -18,7 +18,8 @@ struct Options {
 void append_json(std::string& out, const records::Record& record, FeatureSet set) {
   fmt::format_to(std::back_inserter(out), R"({{"id": {}, "features": {{)", record.name_as_json());
   const char* separator = "";
-  for (const FeatureValue& feature : extract_features(record.text, set)) {
+  for (const FeatureValue& feature :
+       extract_features(record.text, set, record.prompt, record.ending)) {
     fmt::format_to(std::back_inserter(out), R"({}"{}": {})", std::exchange(separator, ", "),
                    feature.name, feature.value);
   }
@@ -27,8 +28,9 @@ void append_json(std::string& out, const records::Record& record, FeatureSet set
 
 void append_list(std::string& out, const records::Record& record, FeatureSet set) {
   out += printable(record.name(), 256) + '\n';
-  for (const FeatureValue& feature : extract_features(record.text, set)) {
-    fmt::format_to(std::back_inserter(out), "  {:<24} {:.4f}\n", feature.name, feature.value);
+  for (const FeatureValue& feature :
+       extract_features(record.text, set, record.prompt, record.ending)) {
+    fmt::format_to(std::back_inserter(out), "  {:<26} {:.4f}\n", feature.name, feature.value);
   }
 }
 

@@ -58,6 +58,8 @@ void add_source_options(CLI::App& command, records::Source& source) {
   add_field("text", source.fields.text);
   add_field("prompt", source.fields.prompt);
   add_field("id", source.fields.id);
+  add_field("tokens", source.fields.tokens);
+  add_field("finish-reason", source.fields.finish_reason);
 }
 
 void add_detector_option(CLI::App& command, std::string& name_or_file) {

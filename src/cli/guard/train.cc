@@ -16,6 +16,7 @@ namespace {
 struct Options {
   records::Source source;
   std::string out;
+  std::vector<std::string> held_out;
   FeatureSet set{};
   training::TrainOptions training;
   bool json = false;
@@ -30,7 +31,17 @@ std::string describe(const forest::Settings& settings) {
       settings.min_samples_split);
 }
 
-int run(const Options& options) {
+std::string describe(const training::WindowSettings& settings) {
+  return fmt::format("{} boosted trees for each window and {} for the end, of depth {}",
+                     settings.running_trees, settings.closing_trees, settings.depth);
+}
+
+int run(Options options) {
+  if (!options.held_out.empty()) {
+    options.training.held_out = options.source;
+    options.training.held_out->files = options.held_out;
+    for (const std::string& file : options.held_out) static_cast<void>(open_file(file, "rb"));
+  }
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
   const Progress progress = progress_display();
   const training::Trained trained = training::train(
@@ -47,8 +58,10 @@ int run(const Options& options) {
     print(fmt::format(
         "Wrote {}: {}.\nTrained on {} texts; dropped {} that would straddle the split.\n\n"
         "Held out, with a budget of {}: {}",
-        printable(options.out), describe(trained.settings), trained.trained_on, trained.dropped,
-        percent(detector.default_budget().share), evaluation_table(trained.held_out)));
+        printable(options.out),
+        std::visit([](const auto& settings) { return describe(settings); }, trained.settings),
+        trained.trained_on, trained.dropped, percent(detector.default_budget().share),
+        evaluation_table(trained.held_out)));
   }
   warn_about_budgets(detector);
   return 0;
@@ -71,11 +84,15 @@ Examples:
       ->option_text("FILE");
   add_feature_set_option(command, options->set);
   command
-      .add_option("--seed", options->training.seed, "Seeds the split and the forest (default: 0)")
+      .add_option("--held-out", options->held_out,
+                  "Learn from all the records; calibrate and test on these")
+      ->option_text("FILE...");
+  command
+      .add_option("--seed", options->training.seed, "Seeds the split and the trees (default: 0)")
       ->transform(whole_number(0))
       ->option_text("N");
   command.add_flag("--tune", options->training.tune,
-                   "Choose the forest's settings by cross-validated recall");
+                   "Choose the trees' settings by cross-validated recall");
   command.add_flag("--json", options->json, "Print the held-out figures as JSON");
   return [options] { return run(*options); };
 }

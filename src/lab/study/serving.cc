@@ -83,8 +83,9 @@ std::vector<Detector> held_out_detectors(const Corpus& corpus, std::uint64_t see
   std::iota(features.begin(), features.end(), 0);
   std::vector<Detector> detectors;
   for (std::size_t i = 0; i < forests.size(); ++i) {
-    detectors.emplace_back(std::make_shared<const detail::DetectorModel>(detail::DetectorModel{
-        features, forests[i], training::calibrate(healthy_scores_outside[i / kFolds])}));
+    detectors.emplace_back(std::make_shared<const detail::DetectorModel>(
+        detail::DetectorModel{detail::WholeText{features, forests[i]},
+                              training::calibrate(healthy_scores_outside[i / kFolds])}));
   }
   return detectors;
 }

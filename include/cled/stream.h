@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "cled/detector.h"
+
+namespace cled {
+
+// Checks one answer while it is being generated, in constant memory. The final report is the one
+// that Detector::check gives for the whole text, wherever the chunks were cut. An alarm is never
+// taken back, so the budget holds for the answer, however often one asks.
+//
+// A detector of the paper's features needs the whole text: its stream keeps the text, and raises
+// no alarm before finish().
+class Stream {
+ public:
+  // Keeps no reference to its arguments. Throws as Detector::threshold does.
+  explicit Stream(const Detector& detector, const CheckOptions& options = {});
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  ~Stream();
+
+  // Takes any bytes, and gives the report so far, which stays valid until the next call. Throws
+  // Error after finish().
+  const Report& feed(std::string_view chunk);
+
+  // Adds what only the end can show, such as a blank answer. Throws Error if called twice.
+  const Report& finish(const Ending& ending = {});
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cled

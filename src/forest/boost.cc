@@ -1,0 +1,189 @@
+#include "forest/boost.h"
+
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/random.h"
+#include "forest/fit_tree.h"
+#include "forest/floors.h"
+
+namespace cled::forest {
+namespace {
+
+constexpr double kEarlyWeight = 0.5;
+// A row with less to teach than this is drawn only now and then, and weighted up.
+constexpr double kSureSample = 0.04;
+constexpr double kFeatureShare = 0.4;
+// A row that ends above this may decide a verdict, so the floors must let it through.
+constexpr double kSuspectMargin = -1;
+constexpr std::size_t kBagsPerPart = 1024;
+
+// Consecutive bags, which one thread works on.
+class Part {
+ public:
+  Part(std::span<const Bag> bags, std::size_t width, double odds) {
+    for (const Bag& bag : bags) {
+      for (std::size_t at = 0; at < bag.binned.size(); at += width)
+        rows_.push_back({&bag.binned[at], odds, at < bag.early_rows * width});
+      texts_.push_back({rows_.size(), bag.corrupted});
+    }
+  }
+
+  void sample(Random random) {
+    sampled.clear();
+    std::size_t begin = 0;
+    for (const Text& text : texts_) {
+      const std::span rows(rows_.data() + begin, text.end - begin);
+      begin = text.end;
+      double all = text.retired_odds;
+      double early = text.retired_early_odds;
+      for (const Row& row : rows) {
+        all += row.odds;
+        early += row.early ? row.odds : 0;
+      }
+      for (const Row& row : rows) {
+        Slope slope = slope_of(row.odds, all, text.corrupted, 1);
+        if (row.early) {
+          const Slope more = slope_of(row.odds, early, true, kEarlyWeight);
+          slope = {slope.gradient + more.gradient, slope.curvature + more.curvature};
+        }
+        const auto chance =
+            static_cast<float>(std::min(1.0, std::abs(slope.gradient) / kSureSample));
+        if (random.unit() < chance)
+          sampled.push_back({row.binned, {slope.gradient / chance, slope.curvature / chance}});
+      }
+    }
+  }
+
+  void apply(const BinnedTree& tree, std::span<const double> factors) {
+    for (std::size_t i = 0; i < rows_.size(); ++i) {
+      const std::uint8_t* const soon = rows_[std::min(i + 8, rows_.size() - 1)].binned;
+      for (std::size_t node = 1; node < 4; ++node)
+        __builtin_prefetch(soon + tree.nodes[node % tree.nodes.size()].feature);
+      rows_[i].odds *= factors[tree.leaf_of(rows_[i].binned)];
+    }
+  }
+
+  // As Boosted::margin does.
+  void retire_below(double odds) {
+    std::size_t kept = 0;
+    std::size_t next = 0;
+    for (Text& text : texts_) {
+      for (; next < text.end; ++next) {
+        const Row row = rows_[next];
+        if (row.odds >= odds) {
+          rows_[kept++] = row;
+        } else {
+          text.retired_odds += row.odds;
+          text.retired_early_odds += row.early ? row.odds : 0;
+        }
+      }
+      text.end = kept;
+    }
+    rows_.resize(kept);
+  }
+
+  void add_rows_above(double odds, std::vector<const std::uint8_t*>& rows) const {
+    for (const Row& row : rows_) {
+      if (row.odds > odds) rows.push_back(row.binned);
+    }
+  }
+
+  std::vector<SlopedRow> sampled;
+
+ private:
+  struct Row {
+    const std::uint8_t* binned;
+    double odds;
+    bool early;
+  };
+  struct Text {
+    std::size_t end;  // Of its rows.
+    bool corrupted;
+    double retired_odds = 0;
+    double retired_early_odds = 0;
+  };
+
+  static Slope slope_of(double odds, double bag_odds, bool corrupted, double weight) {
+    const double healthy = 1 / (1 + bag_odds);
+    const double suspect = bag_odds * healthy;
+    const double share = weight * odds / bag_odds;
+    return {static_cast<float>(share * (corrupted ? -healthy : suspect)),
+            static_cast<float>(share * healthy * suspect)};
+  }
+
+  std::vector<Row> rows_;
+  std::vector<Text> texts_;
+};
+
+std::vector<std::uint8_t> draw_features(std::size_t count, Random random) {
+  std::vector<std::uint8_t> features(count);
+  std::iota(features.begin(), features.end(), 0);
+  random.shuffle(features);
+  features.resize(static_cast<std::size_t>(std::ceil(kFeatureShare * static_cast<double>(count))));
+  std::ranges::sort(features);
+  return features;
+}
+
+double prior_odds(std::span<const Bag> bags, std::size_t width) {
+  double corrupted = 1;
+  double healthy_rows = 1;
+  for (const Bag& bag : bags) {
+    corrupted += bag.corrupted ? 1 : 0;
+    healthy_rows +=
+        bag.corrupted ? 0 : static_cast<double>(bag.binned.size()) / static_cast<double>(width);
+  }
+  return corrupted / healthy_rows;
+}
+
+}  // namespace
+
+Boosted boost(std::span<const Bag> bags, const Bins& bins, const BoostSettings& settings,
+              std::uint64_t seed, const std::function<void()>& grown) {
+  const std::size_t width = bins.feature_count();
+  Boosted boosted{settings.depth, 0, {}, {}, {}};
+  boosted.base =
+      std::max(static_cast<float>(std::log(prior_odds(bags, width))), settings.floor + 2);
+  std::vector<Part> parts;
+  for (std::size_t at = 0; at < bags.size(); at += kBagsPerPart) {
+    parts.emplace_back(bags.subspan(at, std::min(kBagsPerPart, bags.size() - at)), width,
+                       std::exp(boosted.base));
+  }
+  const auto for_each_part = [&](const auto& work) {
+    tbb::parallel_for(std::size_t{0}, parts.size(), [&](std::size_t i) { work(parts[i], i); });
+  };
+
+  std::vector<BinnedTree> trees;
+  for (std::size_t number = 1; number <= settings.stages * Boosted::kStage; ++number) {
+    const std::uint64_t tree_seed = Random(seed, number).next();
+    for_each_part([&](Part& part, std::size_t i) { part.sample(Random(tree_seed, i)); });
+    std::vector<SlopedRow> rows;
+    for (const Part& part : parts)
+      rows.insert(rows.end(), part.sampled.begin(), part.sampled.end());
+    const BinnedTree& tree = trees.emplace_back(
+        fit_tree(std::move(rows), draw_features(width, Random(tree_seed)), settings));
+
+    std::vector<double> factors;
+    for (std::size_t i = 0; i < tree.nodes.size(); ++i) {
+      const BinnedTree::Node node = tree.nodes[i];
+      boosted.splits.push_back(split_on(node.feature, bins.edge(node.feature, node.bin)));
+      boosted.leaves.push_back(tree.leaves[i]);
+      factors.push_back(std::exp(static_cast<double>(tree.leaves[i])));
+    }
+    for_each_part([&](Part& part, std::size_t /*i*/) { part.apply(tree, factors); });
+    if (number % Boosted::kStage != 0) continue;
+    for_each_part([&](Part& part, std::size_t /*i*/) {
+      part.retire_below(std::exp(static_cast<double>(settings.floor)));
+    });
+    grown();
+  }
+  std::vector<const std::uint8_t*> suspects;
+  for (const Part& part : parts) part.add_rows_above(std::exp(kSuspectMargin), suspects);
+  boosted.floors = floors_under(suspects, trees, boosted.base, settings.floor);
+  return boosted;
+}
+
+}  // namespace cled::forest

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "text/pieces.h"
+
+// Hashes of pieces. The lexicon is stored by them, so they never change.
+namespace cled::text {
+
+using Key = std::uint64_t;
+
+constexpr Key mix(std::uint64_t value) {
+  const __uint128_t product =
+      static_cast<__uint128_t>(value ^ 0x2545f4914f6cdd1d) * 0x9e3779b97f4a7c15;
+  return static_cast<Key>(product) ^ static_cast<Key>(product >> 64);
+}
+
+constexpr Key pair_key(Key first, Key second) { return mix(first * 3 + second); }
+
+// It also stands before and after the text.
+inline constexpr Key kNewlineKey = mix('\n');
+
+// Folds the case of ASCII, and of most Latin, Greek and Cyrillic letters.
+inline constexpr std::uint64_t kCaseBits = 0x2020202020202020;
+
+// Up to `count` bytes, which is from 1 to 8.
+inline std::uint64_t head_of(const Piece& piece, std::uint32_t count) {
+  const std::uint64_t fold = piece.kind == PieceKind::kWord ? kCaseBits : 0;
+  const std::uint32_t unused = 64 - 8 * std::min(piece.size, count);
+  return (load_bytes(piece.data) | fold) << unused;
+}
+
+// Equal for equal pieces, case aside.
+inline Key key_of(const Piece& piece) {
+  if (piece.kind == PieceKind::kNewline) return kNewlineKey;
+  const std::uint64_t tail = load_bytes(piece.data + (std::max(piece.size, 8U) - 8)) | kCaseBits;
+  return mix(head_of(piece, 8) + piece.size +
+             (tail * 0x100000001b3 & -std::uint64_t{piece.size > 8}));
+}
+
+// In the lexicon, numbers of one length are one word.
+inline Key lexical_key(const Piece& piece, Key key) {
+  return piece.kind == PieceKind::kNumber ? mix(std::min(piece.size, 5U)) : key;
+}
+
+// Equal for most forms of a word, and often for its translation into a related language.
+inline Key stem_key(const Piece& piece) { return mix(head_of(piece, piece.wide ? 8 : 5)); }
+
+}  // namespace cled::text
