@@ -1,18 +1,13 @@
 """What the benchmarks share: where things are, and how to run cled and print a table."""
 
 import json
-import os
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from corpora import Record
-
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
-SHARED = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
+from corpora import BUILD, Record
 
 
 def output_of(program: str, *arguments: object, given: Iterable[Record] = ()) -> str:
@@ -31,10 +26,10 @@ def records_of(program: str, *arguments: object, given: Iterable[Record] = ()) -
 
 
 def judged(records: Sequence[Record], detector: object, *options: object) -> list[Record]:
-    """The records, each with `flagged`."""
+    """The records, each with `flagged` and the other fields of its verdict."""
     arguments = ["check", "--jsonl", "--json", "--detector", detector, *options]
     return [
-        {**record, "flagged": line["verdict"] == "corrupted"}
+        {**line, **record, "flagged": line["verdict"] == "corrupted"}
         for record, line in zip(records, records_of("cled", *arguments, given=records), strict=True)
     ]
 

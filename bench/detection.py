@@ -1,86 +1,137 @@
-"""What the recipes of the built-in detectors catch, on faults, inputs and models they never saw."""
+"""What the built-in detectors catch and wrongly flag, on texts that they were not trained on."""
 
-import random
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from statistics import median, quantiles
 
-from common import SHARED, judged, percent, print_table, scratch_folder
-from corpora import Record, fault_runs, is_degenerate, read_records, study_runs
-from recipes import default_records, train_on_clear_examples
+from common import print_table
+from corpora import Record, is_degenerate
+from fault_runs import shared_runs, study_runs
+from material import Material
+from measures import (
+    PROMPT,
+    RATES,
+    field_cases,
+    flagged,
+    grouped,
+    held_out_runs,
+    never_learnt,
+    rates,
+    with_context,
+)
+from real_texts import real_texts
 
-FOLDS = 5
-DETECTORS = ["default", "paper"]
-COLUMNS = ["Changed", "Harmful", "Harmful, not blank", "Fault-free"]
-MODELS = {
-    "flan-t5-base": {"t5_beam", "t5_summary", "t5_de_en"},
-    "t5-small": {"t5small_summary"},
-    "SmolLM2": {"smollm2_chat"},
-}
-
-
-def held_out(records: Sequence[Record], test: Sequence[Record], work: Path) -> list[Record]:
-    """Judges `test` by a detector that saw none of its inputs and none of its faults."""
-    seen = {key for record in test for key in (record["input_id"], record.get("group")) if key}
-    rest = (r for r in records if r["input_id"] not in seen and r.get("group") not in seen)
-    train_on_clear_examples(rest, work / "fold.cled", work)
-    return judged(test, work / "fold.cled")
+from examples import generated, usable
 
 
-def rates(records: Iterable[Record]) -> list[str]:
-    runs = [record for record in records if "harmful" in record]
-    return [
-        percent(r["flagged"] for r in runs if r["label"]),
-        percent(r["flagged"] for r in runs if r["harmful"]),
-        percent(r["flagged"] for r in runs if r["harmful"] and r["text"].strip()),
-        percent(r["flagged"] for r in runs if not r["label"]),
-    ]
+def percents(shares: list[float]) -> list[str]:
+    return [f"{share:.1%}" for share in shares]
 
 
-def report_default(work: Path) -> None:
-    records = default_records(SHARED)
-    inputs = sorted({record["input_id"] for record in records})
-    random.Random(0).shuffle(inputs)
-    pooled: list[Record] = []
-    for fold in range(FOLDS):
-        chosen = set(inputs[fold::FOLDS])
-        pooled += held_out(records, [r for r in records if r["input_id"] in chosen], work)
-    rows = [["Unseen faults and inputs", *rates(pooled)]]
-    for model, sources in MODELS.items():
-        test = [record for record in records if record["source"] in sources]
-        rows.append([f"Unseen model: {model}", *rates(held_out(records, test, work))])
-    print_table(["default", *COLUMNS], rows)
-
-    real = [r for r in pooled if "harmful" not in r and not r["id"].endswith(":cut")]
-    for source in sorted({record["source"] for record in real}):
-        print(source, percent(r["flagged"] for r in real if r["source"] == source), end="; ")
-    print("\n")
+def report_faults() -> None:
+    runs = held_out_runs()
+    judged = with_context(runs, "default")
+    cases = grouped(judged, lambda run: run["source"]) | {"Mean": judged}
+    print_table(
+        ["Case", "Harmful outputs", *RATES],
+        (
+            [name, sum(r["harmful"] for r in case), *percents(rates(case))]
+            for name, case in cases.items()
+        ),
+    )
+    ways = {
+        "No context": with_context(runs, "default", ()),
+        "Prompt and ending": with_context(runs, "default", ("prompt", "tokens", "cut")),
+        **{
+            f"Prompt, budget {budget}": with_context(runs, "default", PROMPT, "--budget", budget)
+            for budget in ("0.1%", "2%")
+        },
+        "Prompt, strict level": [r | {"flagged": r.get("strict", False)} for r in judged],
+    }
+    print_table(
+        ["Mean over the cases", *RATES], ([way, *percents(rates(r))] for way, r in ways.items())
+    )
 
 
 def report_paper() -> None:
     """It learnt from other faults altogether, so only the inputs that it saw are left out."""
     seen = {run["input_id"] for run in study_runs()}
-    runs = judged([run for run in fault_runs(SHARED) if run["input_id"] not in seen], "paper")
-    rows = [[name, *rates(r for r in runs if r["source"] in of)] for name, of in MODELS.items()]
-    print_table(["paper", *COLUMNS], rows)
+    runs = with_context([run for run in shared_runs() if run["input_id"] not in seen], "paper")
+    models = grouped(runs, lambda run: run["model"])
+    print_table(["paper", *RATES], ([model, *percents(rates(of))] for model, of in models.items()))
 
 
-def report_shipped() -> None:
+def alarms(name: str, texts: list[Record]) -> list[object]:
+    usual = with_context(texts, "default")
+    others = [
+        with_context(texts, "default", ()),
+        with_context(texts, "default", PROMPT, "--budget", "2%"),
+    ]
+    strict = sum(r.get("strict", False) and not is_degenerate(r["text"]) for r in usual)
+    return [name, len(texts), *(f"{flagged(judged):.2%}" for judged in [usual, *others]), strict]
+
+
+def length_of(record: Record) -> str:
+    size = len(record["text"].encode())
+    return next(
+        (f"Under {most:5,} bytes" for most in (100, 1000, 4000) if size < most), "With more"
+    )
+
+
+def report_real(texts: list[Record]) -> None:
+    outside = never_learnt()
+    groups = outside | {"Held out": texts, "Code": [r for r in texts if "```" in r["text"]]}
+    groups |= grouped(texts, lambda r: r["lang"]) | grouped(texts, lambda r: r["source"])
+    groups |= grouped([*texts, *outside["AlpacaEval"]], length_of)
+    columns = [
+        "Texts",
+        "Flagged",
+        "With no prompt",
+        "At a budget of 2%",
+        "Strictly, not degenerate",
+    ]
+    print_table(["Real text", *columns], (alarms(name, group) for name, group in groups.items()))
+    print_table(
+        ["paper", "Flagged"],
+        ([name, f"{flagged(with_context(of, 'paper')):.1%}"] for name, of in outside.items()),
+    )
+
+
+def report_generated(texts: list[Record]) -> None:
+    records = generated(Material(texts, seed=2), share=0.25)
+    judged = with_context(records, "default", ("prompt", "tokens", "finish_reason"))
+    for label in (1, 0):
+        kinds = grouped((r for r in judged if r["label"] == label), lambda r: r["kind"])
+        print(
+            "Generated,",
+            "corrupted:" if label else "healthy:",
+            *(f"{kind} {flagged(of):.0%};" for kind, of in kinds.items()),
+            end="\n\n",
+        )
+
     rows = []
-    for file, field in [
-        ("chat/alpaca_eval", "text"),
-        ("translation/iwslt_zh_en", "reference"),
-    ]:
-        texts = [{"text": r[field]} for r in read_records(SHARED / "data" / f"{file}.jsonl.gz")]
-        flagged = [percent(r["flagged"] for r in judged(texts, name)) for name in DETECTORS]
-        rows.append([file, len(texts), sum(is_degenerate(r["text"]) for r in texts), *flagged])
-    print_table(["Never trained on", "Texts", "Degenerate", *DETECTORS], rows)
+    for kind, of in grouped((r for r in judged if r.get("onset")), lambda r: r["kind"]).items():
+        # A stream must see one more character to know that a word has ended.
+        delays = [r["alarm_at"] + 4 - r["onset"] if r["flagged"] else 10**6 for r in of]
+        rows.append([kind, len(of), round(median(delays)), round(quantiles(delays, n=4)[2])])
+    print_table(["Bytes from onset to alarm", "Texts", "Median", "Upper quartile"], rows)
+
+
+def report_field() -> None:
+    rows = []
+    for way, context in {"Prompt": PROMPT, "No context": ()}.items():
+        judged = with_context(field_cases(), "default", context)
+        missed = [r["kind"] for r in judged if r["label"] and not r["flagged"]]
+        stopped = [r["kind"] for r in judged if not r["label"] and r["flagged"]]
+        rows.append([way, *(f"{len(kinds)}: {', '.join(kinds)}" for kinds in (missed, stopped))])
+    print_table(["Field cases", "Failures missed", "Healthy flagged"], rows)
 
 
 def main() -> None:
-    with scratch_folder() as work:
-        report_default(work)
+    held_out = usable(real_texts(), "held out")
+    report_faults()
+    report_real(held_out)
+    report_generated(held_out)
+    report_field()
     report_paper()
-    report_shipped()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from common import BUILD, ROOT, SHARED, print_table, scratch_folder
+from common import print_table, scratch_folder
+from corpora import BUILD, ROOT, SHARED
 
 
 def median_milliseconds(*command: object) -> float:

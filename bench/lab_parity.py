@@ -8,13 +8,14 @@ import random
 import sys
 from collections import defaultdict
 
-from common import SHARED, output_of, print_table, records_of
-from corpora import Record, read_records
-from lab_cases import CASES, Case
+from cases import BART, SHARED_CASES, Case
+from common import output_of, print_table, records_of
+from corpora import SHARED, Record, read_records
 from torch_reference import Reference
 
 SAMPLE = 200  # Healthy records of each case, and as many faulty ones.
 BART_SAMPLE = 40
+CASES = SHARED_CASES | {"bart": Case(BART, "news/cnndm_test", "", 128, 32)}
 
 
 def recorded(name: str) -> list[Record]:
@@ -51,22 +52,39 @@ def generated(case: Case) -> list[Record]:
     return records
 
 
-def with_a_defined_order(case: Case, records: list[Record]) -> list[Record]:
-    """PyTorch orders beams arbitrarily when a fault makes all scores equal or NaN."""
-    reference, inputs = Reference(case.model), case.inputs()
+def explain(case: Case, differing: list[tuple[Record, Record]]) -> list[str]:
+    """How many have scores that all tie or are NaN, and how many PyTorch does not repeat."""
+    if not differing:
+        return ["", ""]
+    torch_here, inputs = Reference(case.model), case.inputs()
+    search = case.search | {"max_new_tokens": case.max_new}
+    collapsed = unsteady = 0
+    for mine, recorded_run in differing:
+        prompt = case.prefix + inputs[recorded_run["input_id"]]
+        with torch_here.flipped(recorded_run["fault"]):
+            again = torch_here.text(torch_here.generate([prompt], case.max_input, search)[0])
+            collapses = "num_beams" in search and torch_here.scores_collapse(
+                prompt, case.max_input, again
+            )
+        collapsed += collapses
+        unsteady += not same_text(again, recorded_run["text"])
+        texts = {"cled-lab": mine["text"], "recorded": recorded_run["text"], "PyTorch": again}
+        print(
+            recorded_run["fault"],
+            collapses,
+            *(f"\n  {k:9}{v!r}" for k, v in texts.items()),
+            file=sys.stderr,
+        )
+    return [str(collapsed), str(unsteady)]
 
-    def collapses(record: Record) -> bool:
-        with reference.flipped(record["fault"]):
-            prompt = case.prefix + inputs[record["input_id"]]
-            return reference.scores_collapse(prompt, case.max_input, record["text"])
 
-    return [record for record in records if not (record["changed"] and collapses(record))]
+def same_text(one: str, other: str) -> bool:
+    return "".join(one.split()) == "".join(other.split())
 
 
 def compare(name: str) -> list[str]:
     case = CASES[name]
-    sample = generated(case) if name == "bart" else recorded(name)
-    theirs = with_a_defined_order(case, sample) if "num_beams" in case.search else sample
+    theirs = generated(case) if name == "bart" else recorded(name)
     inputs = case.inputs()
     jobs = [
         {"id": r["input_id"], "input": inputs[r["input_id"]], "fault": r["fault"]} for r in theirs
@@ -74,21 +92,27 @@ def compare(name: str) -> list[str]:
     ours = records_of("cled-lab", "generate", *case.flags(), "--fault-field", "fault", given=jobs)
     same = defaultdict(list)
     regret_gaps = []
+    differing = []
     for mine, reference in zip(ours, theirs, strict=True):
-        equal = "".join(mine["text"].split()) == "".join(reference["text"].split())
+        equal = same_text(mine["text"], reference["text"])
         same[bool(reference["fault"])].append(equal)
         if not equal:
-            print(f"{name} {mine['id']} {reference['fault']}", file=sys.stderr)
-            print(f"  cled-lab {mine['text']!r}\n  PyTorch  {reference['text']!r}", file=sys.stderr)
+            differing.append((mine, reference))
         elif reference.get("changed"):
             regret_gaps.append(abs(mine["regret"] - reference["regret"]))
     counts = [same[False], same[True], [gap < 0.1 for gap in regret_gaps]]
-    left_out = len(sample) - len(theirs)
-    return [name, *(f"{sum(hits)} of {len(hits)}" for hits in counts), str(left_out)]
+    return [name, *(f"{sum(hits)} of {len(hits)}" for hits in counts), *explain(case, differing)]
 
 
 if __name__ == "__main__":
     print_table(
-        ["Case", "Healthy, same text", "Faulty, same text", "Regret within 0.1", "Left out"],
+        [
+            "Case",
+            "Healthy, same text",
+            "Faulty, same text",
+            "Regret within 0.1",
+            "Differ: scores collapse",
+            "Differ: so does PyTorch",
+        ],
         (compare(name) for name in sys.argv[1:] or CASES),
     )

@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from common import BUILD, print_table, scratch_folder
-from corpora import write_records
-from lab_cases import CASES, Case
+from cases import SHARED_CASES, Case
+from common import print_table, scratch_folder
+from corpora import BUILD, write_records
 from torch_reference import Reference
 
 THREADS = len(os.sched_getaffinity(0))
 SEARCHES = {
-    "greedy": replace(CASES["t5_summary"], max_input=512),
-    "beam": replace(CASES["t5_beam"], max_input=512),
+    "greedy": replace(SHARED_CASES["t5_summary"], max_input=512),
+    "beam": replace(SHARED_CASES["t5_beam"], max_input=512),
 }
 
 

@@ -1,9 +1,9 @@
 """cled-lab's token ids beside transformers', and its scores beside rouge-score and sacrebleu."""
 
 import sacrebleu
-from common import SHARED, print_table, records_of
-from corpora import files_in, read_records
-from lab_cases import BART, FLAN, SMOL, T5_SMALL
+from cases import BART, FLAN, SMOL, T5_SMALL
+from common import print_table, records_of
+from corpora import SHARED, files_in, read_records
 from rouge_score.rouge_scorer import RougeScorer
 from transformers import AutoTokenizer
 

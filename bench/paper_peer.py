@@ -7,15 +7,17 @@ from pathlib import Path
 
 import nltk_paper
 import numpy as np
-from common import SHARED, output_of, print_table, records_of, scratch_folder
-from corpora import Record, fault_runs, read_records, real_texts, write_records
+from common import output_of, print_table, records_of, scratch_folder
+from corpora import SHARED, Record, read_records, write_records
+from fault_runs import shared_runs
+from real_texts import real_texts
 from sklearn.metrics import roc_auc_score, roc_curve
 
 FOLDS = 5
 
 
 def compare_features(records: Sequence[Record]) -> None:
-    printed = records_of("cled", "features", "--jsonl", "--json", given=records)
+    printed = records_of("cled", "features", "--jsonl", "--json", "--set", "paper", given=records)
     unequal = sum(
         any(
             np.float32(value) != np.float32(ours["features"][name])
@@ -96,8 +98,8 @@ def compare_speed(runs: Sequence[Record], work: Path) -> None:
 
 
 def main() -> None:
-    runs = list(fault_runs(SHARED))
-    compare_features(runs + list(real_texts(SHARED))[::5])
+    runs = list(shared_runs())
+    compare_features(runs + [r for r in real_texts() if r["part"] == "held out"])
     with scratch_folder() as work:
         compare_detection(runs, work)
         compare_speed(runs, work)

@@ -4,8 +4,9 @@ import random
 import re
 from pathlib import Path
 
-from common import SHARED, judged, percent, print_table, scratch_folder
-from corpora import Record, fault_runs, study_runs
+from common import judged, percent, print_table, scratch_folder
+from corpora import Record
+from fault_runs import shared_runs, study_runs
 from recipes import train
 
 FOLDS = 5
@@ -15,13 +16,13 @@ BLAMED = re.compile(r"\.(v|o|wi_1|wo)\.weight")
 
 
 def trained_and_judged(train_on: list[Record], test: list[Record], work: Path) -> list[Record]:
-    train(train_on, work / "trial.cled", work)
+    train(train_on, work / "trial.cled", work, "--set", "paper")
     return judged(test, work / "trial.cled", "--threshold", 0.5)
 
 
 def carry_over(name: str, work: Path) -> list[str]:
     ours = study_runs(name)
-    theirs = [run for run in fault_runs(SHARED) if run["source"] == MATCHING[name]]
+    theirs = [run for run in shared_runs() if run["source"] == MATCHING[name]]
     inputs = {run["input_id"] for run in theirs}
     apart = [run for run in ours if run["input_id"] not in inputs]
     row = [f"{name} to {MATCHING[name]}"]

@@ -1,0 +1,59 @@
+"""How the benchmarks of the default detector judge texts, and which texts they share."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from statistics import mean
+
+from common import judged
+from corpora import SHARED, Record, read_records
+from fault_runs import campaign_runs, shared_runs
+
+PROMPT = ("prompt",)
+RATES = ["Harmful", "Harmful, not blank", "Fault-free"]
+
+
+def with_context(
+    records: Sequence[Record], detector: object, context: Sequence[str] = PROMPT, *options: object
+) -> list[Record]:
+    """The records, each with the verdict on its text and those fields alone."""
+    given = [{key: r[key] for key in ("text", *context) if key in r} for r in records]
+    return [
+        r | verdict for r, verdict in zip(records, judged(given, detector, *options), strict=True)
+    ]
+
+
+def grouped(records: Iterable[Record], key: Callable[[Record], str]) -> dict[str, list[Record]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[key(record)].append(record)
+    return dict(sorted(groups.items()))
+
+
+def flagged(records: Iterable[Record]) -> float:
+    return mean(float(record["flagged"]) for record in records)
+
+
+def held_out_runs() -> list[Record]:
+    return [run for run in [*shared_runs(), *campaign_runs()] if run["part"] == "held out"]
+
+
+def rates(runs: Sequence[Record]) -> list[float]:
+    """RATES, as the mean over the cases."""
+    cases = grouped(runs, lambda run: run["source"]).values()
+    return [
+        mean(flagged(r for r in case if r["harmful"]) for case in cases),
+        mean(flagged(r for r in case if r["harmful"] and r["text"].strip()) for case in cases),
+        mean(flagged(r for r in case if not r["label"]) for case in cases),
+    ]
+
+
+def never_learnt() -> dict[str, list[Record]]:
+    talks = read_records(SHARED / "data" / "translation" / "iwslt_zh_en.jsonl.gz")
+    return {
+        "AlpacaEval": list(read_records(SHARED / "data" / "chat" / "alpaca_eval.jsonl.gz")),
+        "IWSLT": [{"id": r["id"], "text": r["reference"], "prompt": r["input"]} for r in talks],
+    }
+
+
+def field_cases() -> list[Record]:
+    return list(read_records(SHARED / "field" / "cases.jsonl"))
