@@ -47,7 +47,7 @@ def main(work: Path) -> None:
         ([name, f"{flagged(with_context(texts[name], unseen)):.2%}"] for name in LANGUAGES),
     )
 
-    halves = {run["id"] for run in examples[::2] if "model" in run}
+    halves = set(sorted({run["id"] for run in examples if "model" in run})[::2])
     trials: dict[str, tuple[Callable[[Record], bool], list[str]]] = {
         "Half the fault runs": (lambda record: record.get("id") in halves, []),
         "No fault runs": (lambda record: "model" in record, []),

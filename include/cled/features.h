@@ -17,7 +17,7 @@ struct FeatureValue {
   float value;            // Always finite.
 };
 
-// Accepts any bytes. Thread-safe. docs/detectors.md defines each feature.
+// Accepts any bytes. Thread-safe. The two detector pages in docs/ describe the features.
 [[nodiscard]] std::vector<FeatureValue> extract_features(std::string_view text,
                                                          FeatureSet set = FeatureSet::kAll,
                                                          std::string_view prompt = {},

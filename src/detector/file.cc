@@ -76,7 +76,7 @@ class Reader {
   template <typename T>
   std::vector<T> list() {
     std::vector<T> items(count(sizeof(T)));
-    for (T& item : items) item = get<T>();
+    std::ranges::copy(take(items.size() * sizeof(T)), reinterpret_cast<char*>(items.data()));
     return items;
   }
 

@@ -285,7 +285,8 @@ inline void Scanner::enter(const Piece& piece, const Keys& keys, text::WordEntry
   ledger_.glued[row] = glued_;
   ledger_.frequency[row] = entry.frequency;
   ledger_.affinity[row] = last_affinity_ = lexicon_.affinity(keys.lexical_pair);
-  ledger_.kin[row] = last_kin_ = lexicon_.kin_affinity(previous_.kin, entry.kin);
+  last_kin_ = lexicon_.kin_affinity(previous_.kin, entry.kin);
+  ledger_.kin[row] = static_cast<std::int8_t>(last_kin_);
   if (prompt_) ledger_.pair_prompted[row] = prompt_->has(pair);
   ledger_.piece_distance[row] = distance;
   ledger_.pair_distance[row] = pairs_.note(pair, offset_);

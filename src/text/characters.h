@@ -7,7 +7,7 @@
 
 namespace cled::text {
 
-// What a character is, as bits. docs/detectors.md gives the Unicode definitions.
+// What a character is, as bits. docs/paper-detector.md gives the Unicode definitions.
 using Traits = std::uint8_t;
 inline constexpr Traits kSpace = 1;
 inline constexpr Traits kPunctuation = 2;
