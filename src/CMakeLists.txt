@@ -59,7 +59,7 @@ cled_layer(lab/runtime
     model/loader.cc model/t5.cc
     search/beams.cc search/choice.cc search/search.cc
     tokenizer/byte_pair.cc tokenizer/chat_template.cc tokenizer/regex.cc
-    tokenizer/sentence_piece.cc tokenizer/tokenizer.cc
+    tokenizer/sentence_piece.cc tokenizer/tokenizer.cc tokenizer/unigram.cc
   USES cled_records nlohmann_json::nlohmann_json TBB::tbb
   LINKS CURL::libcurl OpenSSL::Crypto PkgConfig::highway PkgConfig::pcre2 PkgConfig::sentencepiece)
 

@@ -44,6 +44,15 @@ def test_texts_are_those_of_pytorch_healthy_and_under_nan_infinity_and_overflow(
         assert differences == [], search
 
 
+def test_tied_cuts_of_a_word_fall_as_in_transformers():
+    given = as_lines([{"input": "The Federation (FFF) made xxx for 66,666 of the b**** wowwww!"}])
+    done = lab("tokenize", "--model", "google-t5/t5-small", "--inputs", "-", given=given)
+    assert parse_lines(done.stdout)[0]["token_ids"] == [
+        37, 14828, 41, 371, 9089, 61, 263, 3, 226, 19230, 21, 3, 3539, 6, 948, 3539, 13, 8, 3, 115,
+        1935, 10647, 2275, 210, 1986, 55, 1,
+    ]  # fmt: skip
+
+
 def test_a_real_checkpoint_translates_until_a_bit_flips():
     arguments = ["--model", "google-t5/t5-small", "--inputs", INPUTS, "--max-new", 40]
     arguments += ["--prefix", "translate English to German: "]

@@ -14,7 +14,7 @@ constexpr std::size_t kWidth = 3;
 // Feature 0 gives away one row of each corrupted bag; the others are noise.
 Boosted boosted_on_needles(const BoostSettings& settings) {
   Random random(0);
-  std::vector<float> values(400 * 10 * kWidth);
+  std::vector<float> values(kWidth * 400 * 10);
   for (float& value : values) value = static_cast<float>(random.unit());
   for (std::size_t bag = 0; bag < 400; bag += 2) values[(bag * 10 + random.below(10)) * kWidth] = 2;
   const Bins bins(values, kWidth);

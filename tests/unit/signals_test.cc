@@ -115,7 +115,7 @@ TEST(Loop, MatchesAByteByByteSearch) {
     for (int copies = *rc::gen::inRange(0, 9); copies > 0; --copies) text += piece;
     std::size_t matched = 0;
     while (matched + piece.size() < text.size() &&
-           text.rbegin()[matched] == text.rbegin()[matched + piece.size()]) {
+           text[text.size() - 1 - matched] == text[text.size() - 1 - matched - piece.size()]) {
       ++matched;
     }
     const features::Loop loop = features::loop_at_end(text, {piece.size(), 0, 0});

@@ -9,6 +9,7 @@
 #include "cled/error.h"
 #include "lab/runtime/tokenizer/codec.h"
 #include "lab/runtime/tokenizer/regex.h"
+#include "lab/runtime/tokenizer/unigram.h"
 
 namespace cled::lab {
 namespace {
@@ -88,8 +89,7 @@ class T5Codec final : public Codec {
   void encode(std::string_view text, Tokens& tokens) const override {
     // transformers splits at all white space, also at what the model's normaliser would keep.
     static const Regex space(R"([^\S \x0b\x{180e}])");
-    for (const int id : processor_.EncodeAsIds(space.replace(text, " ")))
-      tokens.push_back(static_cast<Token>(id));
+    encode_unigram(processor_, space.replace(text, " "), tokens);
   }
 
   [[nodiscard]] std::string decode(const Tokens& tokens) const override {
