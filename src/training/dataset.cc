@@ -93,15 +93,19 @@ Dataset read_dataset(const records::Source& source, FeatureSet set, const Progre
 }
 
 void Scores::add(const detail::Scorer& scorer, bool is_corrupted, std::string_view text,
-                 std::string_view prompt, const Ending& ending) {
+                 std::string_view prompt, const Ending& ending, Contexts contexts) {
   const float given = detail::score(scorer, text, prompt, ending);
   (is_corrupted ? corrupted : healthy).push_back(given);
-  if (is_corrupted || std::holds_alternative<detail::WholeText>(scorer)) return;
+  if (is_corrupted || contexts == Contexts::kAsGiven ||
+      std::holds_alternative<detail::WholeText>(scorer))
+    return;
   const bool has_ending = ending != Ending();
   const float no_ending = has_ending ? detail::score(scorer, text, prompt, {}) : given;
-  const float bare = prompt.empty() ? no_ending : detail::score(scorer, text, {}, {});
+  const float no_prompt = prompt.empty() ? given : detail::score(scorer, text, {}, ending);
+  float bare = has_ending ? no_ending : no_prompt;
+  if (has_ending && !prompt.empty()) bare = detail::score(scorer, text, {}, {});
   with_less_context[0].push_back(no_ending);
-  with_less_context[1].push_back(has_ending ? detail::score(scorer, text, {}, ending) : bare);
+  with_less_context[1].push_back(no_prompt);
   with_less_context[2].push_back(bare);
 }
 
@@ -116,13 +120,13 @@ void Scores::append(const Scores& more) {
 }
 
 Scores read_scores(const records::Source& source, const detail::Scorer& scorer,
-                   Unlabelled unlabelled, const Progress& progress) {
+                   Unlabelled unlabelled, Contexts contexts, const Progress& progress) {
   Scores all;
   records::stream<Scores>(
       source,
       [&](const records::Record& record, Scores& scores) {
         scores.add(scorer, is_corrupted(record, unlabelled), record.text, record.prompt,
-                   record.ending);
+                   record.ending, contexts);
       },
       [&](const Scores& scores) {
         all.append(scores);

@@ -39,6 +39,9 @@ struct Dataset {
   std::vector<Example> examples{};
 };
 
+// Only calibration needs to know how healthy texts score with less than they came with.
+enum class Contexts { kAsGiven, kAlsoLess };
+
 struct Scores {
   std::vector<float> healthy;
   std::vector<float> corrupted;
@@ -46,7 +49,7 @@ struct Scores {
   std::array<std::vector<float>, 3> with_less_context{};
 
   void add(const detail::Scorer& scorer, bool is_corrupted, std::string_view text,
-           std::string_view prompt, const Ending& ending);
+           std::string_view prompt, const Ending& ending, Contexts contexts);
   void append(const Scores& more);
 };
 
@@ -55,7 +58,7 @@ enum class Unlabelled { kRefuse, kHealthy };
 // Both throw Error at the first bad record: a result from part of the data would mislead.
 Dataset read_dataset(const records::Source& source, FeatureSet set, const Progress& progress);
 Scores read_scores(const records::Source& source, const detail::Scorer& scorer,
-                   Unlabelled unlabelled, const Progress& progress);
+                   Unlabelled unlabelled, Contexts contexts, const Progress& progress);
 
 // Throws Error unless there are texts of both classes.
 void require_both_classes(std::size_t healthy, std::size_t corrupted);

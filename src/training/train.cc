@@ -51,7 +51,7 @@ detail::Scorer fit(const Dataset& dataset, std::span<const std::size_t> rows,
 }
 
 void add_scores(const detail::Scorer& scorer, const Dataset& dataset,
-                std::span<const std::size_t> rows, Scores& scores) {
+                std::span<const std::size_t> rows, Contexts contexts, Scores& scores) {
   for (const std::size_t row : rows) {
     const bool corrupted = dataset.samples.corrupted[row] != 0;
     if (const auto* whole = std::get_if<detail::WholeText>(&scorer)) {
@@ -59,7 +59,7 @@ void add_scores(const detail::Scorer& scorer, const Dataset& dataset,
           .push_back(whole->forest.predict(dataset.samples.row(row)));
     } else {
       const Example& example = dataset.examples[row];
-      scores.add(scorer, corrupted, example.text, example.prompt, example.ending);
+      scores.add(scorer, corrupted, example.text, example.prompt, example.ending, contexts);
     }
   }
 }
@@ -114,7 +114,7 @@ Validated best_by_recall(const Dataset& dataset, const std::vector<Settings>& ca
     for (const Split& fold : folds) {
       progress("cross-validating", done++, candidates.size() * folds.size());
       add_scores(fit(dataset, fold.train, settings, seed, [](auto&&...) {}), dataset, fold.test,
-                 scores);
+                 Contexts::kAlsoLess, scores);
     }
     if (&settings == &candidates.front() || caught(scores) > caught(best.scores)) {
       best = {settings, std::move(scores)};
@@ -134,7 +134,7 @@ Trained train_on_all(const Dataset& dataset, std::span<const std::size_t> rows,
                 .settings
           : candidates.front();
   detail::Scorer scorer = fit(dataset, rows, settings, options.seed, progress);
-  Scores scores = read_scores(held_out, scorer, Unlabelled::kRefuse, progress);
+  Scores scores = read_scores(held_out, scorer, Unlabelled::kRefuse, Contexts::kAlsoLess, progress);
   auto model = std::make_shared<const detail::DetectorModel>(
       detail::DetectorModel{std::move(scorer), calibrate_for_any_context(scores)});
   return {model, settings, rows.size(), 0,
@@ -166,7 +166,7 @@ Trained train(const Dataset& dataset, const TrainOptions& options, const Progres
                             calibrate_for_any_context(validated.scores)});
 
   Scores held_out;
-  add_scores(model->scorer, dataset, split->test, held_out);
+  add_scores(model->scorer, dataset, split->test, Contexts::kAsGiven, held_out);
   return {model, validated.settings, split->train.size(),
           rows.size() - split->train.size() - split->test.size(),
           evaluate(std::move(held_out), Detector(model).threshold())};

@@ -21,8 +21,9 @@ struct Options {
 int run(const Options& options) {
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
   const auto model = std::make_shared<detail::DetectorModel>(*open_detector(options.detector));
-  const training::Scores scores = training::read_scores(
-      options.source, model->scorer, training::Unlabelled::kHealthy, progress_display());
+  const training::Scores scores =
+      training::read_scores(options.source, model->scorer, training::Unlabelled::kHealthy,
+                            training::Contexts::kAlsoLess, progress_display());
   const float strict_before = model->calibration.strict;
   detail::Calibration& calibration = model->calibration =
       training::calibrate_for_any_context(scores);

@@ -16,10 +16,10 @@ struct Options {
 int run(const Options& options) {
   const auto model = open_detector(options.detector);
   const float threshold = Detector(model).threshold(options.sensitivity);
-  const training::Evaluation evaluation =
-      training::evaluate(training::read_scores(options.source, model->scorer,
-                                               training::Unlabelled::kRefuse, progress_display()),
-                         threshold);
+  const training::Evaluation evaluation = training::evaluate(
+      training::read_scores(options.source, model->scorer, training::Unlabelled::kRefuse,
+                            training::Contexts::kAsGiven, progress_display()),
+      threshold);
   print(options.json ? '{' + evaluation_json_members(evaluation) + "}\n"
                      : evaluation_table(evaluation));
   return 0;
