@@ -15,6 +15,9 @@ struct CodePoint {
   [[nodiscard]] bool valid() const { return code < 0xDC80 || code > 0xDCFF; }
 };
 
+// Whether it can only stand after the first byte of a character.
+constexpr bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
+
 // Requires at < text.size().
 CodePoint decode_utf8(std::string_view text, std::size_t at);
 

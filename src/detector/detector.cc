@@ -15,15 +15,22 @@
 #include "features/table.h"
 
 namespace cled {
+namespace {
+
+Report watch_whole(const detail::Windowed& model, detail::Levels levels, std::string_view text,
+                   std::string_view prompt, const Ending& ending) {
+  detail::Watch watch(model, levels, prompt);
+  watch.feed(text);
+  watch.finish(ending);
+  return std::move(watch.report);
+}
+
+}  // namespace
 
 float detail::score(const Scorer& scorer, std::string_view text, std::string_view prompt,
                     const Ending& ending) {
-  if (const auto* windowed = std::get_if<Windowed>(&scorer)) {
-    Watch watch(*windowed, {}, prompt);
-    watch.feed(text);
-    watch.finish(ending);
-    return watch.report.score;
-  }
+  if (const auto* windowed = std::get_if<Windowed>(&scorer))
+    return watch_whole(*windowed, {}, text, prompt, ending).score;
   const auto& whole = std::get<WholeText>(scorer);
   const features::Values values = features::extract(text);
   features::Values row;
@@ -48,12 +55,8 @@ Detector Detector::load(const std::filesystem::path& file) {
 Report Detector::check(std::string_view text, const CheckOptions& options,
                        const Ending& ending) const {
   const detail::Levels levels = model_->levels(threshold(options.sensitivity));
-  if (const auto* windowed = std::get_if<detail::Windowed>(&model_->scorer)) {
-    detail::Watch watch(*windowed, levels, options.prompt);
-    watch.feed(text);
-    watch.finish(ending);
-    return std::move(watch.report);
-  }
+  if (const auto* windowed = std::get_if<detail::Windowed>(&model_->scorer))
+    return watch_whole(*windowed, levels, text, options.prompt, ending);
   const float score = detail::score(model_->scorer, text, {}, {});
   if (score < levels.flagged) return {Verdict::kClean, score, {}};
   return {Verdict::kCorrupted, score, detail::find_reasons(text), score > levels.strict,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/utf8.h"
 #include "text/characters.h"
 #include "text/scan.h"
 
@@ -12,7 +13,7 @@ namespace {
 // Widens a span so that it cuts no character.
 Reason whole_characters(std::string_view text, Reason reason) {
   const auto continues = [text](std::size_t at) {
-    return at < text.size() && (text[at] & 0xC0) == 0x80;
+    return at < text.size() && is_continuation(text[at]);
   };
   for (int i = 0; i < 3 && reason.start > 0 && continues(reason.start); ++i) --reason.start;
   for (int i = 0; i < 3 && continues(reason.end); ++i) ++reason.end;

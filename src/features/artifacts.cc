@@ -41,7 +41,7 @@ bool stands_for_continuation(char32_t code) {
 char32_t take_last(std::string_view& text) {
   for (std::size_t size = 2; size <= std::min<std::size_t>(4, text.size()); ++size) {
     if ((text.back() & 0x80) == 0) break;
-    if ((text[text.size() - size] & 0xC0) == 0x80) continue;
+    if (is_continuation(text[text.size() - size])) continue;
     const CodePoint point = decode_utf8(text, text.size() - size);
     if (point.size != size) break;
     text.remove_suffix(size);

@@ -72,8 +72,7 @@ void Prompt::read(std::string_view text, const text::Lexicon& lexicon) {
       const text::WordEntry word = lexicon.word(key);
       ++words;
       content_words += insert(text::stem_key(piece)) & (word.frequency < kCommonFrequency);
-      tongues.script_bytes[static_cast<std::size_t>(piece.script)] += piece.size;
-      ++tongues.language_words[word.language];
+      tongues.add(piece, word);
     } else if (piece.kind == PieceKind::kNumber) {
       insert(text::stem_key(piece));
       unsigned number = 0;

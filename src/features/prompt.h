@@ -17,6 +17,10 @@ struct Tongues {
   std::array<std::size_t, text::kScriptCount> script_bytes{};
   std::array<std::size_t, 16> language_words{};
 
+  void add(const text::Piece& word, text::WordEntry entry) {
+    script_bytes[static_cast<std::size_t>(word.script)] += word.size;
+    ++language_words[entry.language];
+  }
   [[nodiscard]] std::size_t bytes_of(text::Script script) const {
     return script_bytes[static_cast<std::size_t>(script)];
   }

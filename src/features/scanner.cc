@@ -139,8 +139,7 @@ inline void Scanner::add_word(const Piece& piece, Key key, text::WordEntry entry
   const bool continued = glued_ & (previous_.kind == PieceKind::kWord);
   if (piece.script != script_) [[unlikely]]
     add_script(piece);
-  tongues_.script_bytes[static_cast<std::size_t>(piece.script)] += piece.size;
-  ++tongues_.language_words[entry.language];
+  tongues_.add(piece, entry);
   ++words_;
   if (entry.language * (entry.language ^ language_) != 0) [[unlikely]]
     tally_[language_switches] += std::exchange(language_, entry.language) != 0;

@@ -25,7 +25,7 @@ struct Span {
   std::size_t end = 0;
 };
 
-// Things that can be pointed at. They explain a verdict, and have no say in it.
+// Things that can be pointed at. They explain a verdict, and keep the trees from stopping early.
 enum class Clue { kLeakedToken, kEncoding, kJson, kForeign, kMisspelt, kDoubled, kCount };
 
 struct Window {

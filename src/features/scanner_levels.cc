@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "base/utf8.h"
 #include "features/scanner.h"
 
 namespace cled::features {
@@ -30,7 +31,7 @@ void Scanner::write_loop(std::string_view history) {
   const Loop loop = loop_at_end(history, likely_periods_);
   likely_periods_[2] = loop.period;
   std::size_t size = loop.period + loop.matched;
-  while (size > 0 && (history[history.size() - size] & 0xC0) == 0x80) --size;  // A whole character.
+  while (size > 0 && is_continuation(history[history.size() - size])) --size;  // A whole character.
   window_.loop = {offset_ - size, offset_};
   most_loop_copies_ = std::max(most_loop_copies_, loop.copies());
   if (loop.matched >= loop.period) longest_loop_ = std::max(longest_loop_, loop.matched);

@@ -46,10 +46,7 @@ class Part {
       }
       for (const Row& row : rows) {
         Slope slope = slope_of(row.odds, all, text.corrupted, 1);
-        if (row.early) {
-          const Slope more = slope_of(row.odds, early, true, kEarlyWeight);
-          slope = {slope.gradient + more.gradient, slope.curvature + more.curvature};
-        }
+        if (row.early) slope = slope + slope_of(row.odds, early, true, kEarlyWeight);
         const auto chance =
             static_cast<float>(std::min(1.0, std::abs(slope.gradient) / kSureSample));
         if (random.unit() < chance)

@@ -13,9 +13,6 @@ constexpr float kRidge = 10;
 constexpr float kMinCurvature = 0.3F;
 constexpr float kMaxStep = 3;
 
-Slope operator+(Slope a, Slope b) { return {a.gradient + b.gradient, a.curvature + b.curvature}; }
-Slope operator-(Slope a, Slope b) { return {a.gradient - b.gradient, a.curvature - b.curvature}; }
-
 // What keeps the leaves under a node in the order that the directions ask for.
 struct Range {
   float low = -kMaxStep;

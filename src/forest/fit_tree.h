@@ -15,6 +15,13 @@ struct Slope {
   float curvature = 0;
 };
 
+inline Slope operator+(Slope a, Slope b) {
+  return {a.gradient + b.gradient, a.curvature + b.curvature};
+}
+inline Slope operator-(Slope a, Slope b) {
+  return {a.gradient - b.gradient, a.curvature - b.curvature};
+}
+
 struct SlopedRow {
   const std::uint8_t* binned;
   Slope slope;

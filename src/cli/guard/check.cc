@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "base/percent.h"
+#include "base/utf8.h"
 #include "cli/common/console.h"
 #include "cli/guard/commands.h"
 #include "cli/guard/options.h"
@@ -51,7 +52,7 @@ std::string excerpt(std::string_view text, const Report& report, bool colour) {
   if (!report.corrupted()) return printable(text, kCharacters);
   const Reason& reason = report.reasons.front();
   std::size_t from = reason.start - std::min(reason.start, kContextBytes);
-  while (from < reason.start && (text[from] & 0xC0) == 0x80) ++from;
+  while (from < reason.start && is_continuation(text[from])) ++from;
   const std::string_view bad = text.substr(reason.start, reason.end - reason.start);
   const bool whole = bad.size() == text.size();
   const auto [open, close] = colour  ? std::pair("\x1b[7m", "\x1b[0m")

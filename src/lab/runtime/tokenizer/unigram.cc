@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/utf8.h"
+
 namespace cled::lab {
 namespace {
 
@@ -21,7 +23,7 @@ struct Cut {
 
 void encode_word(const SentencePieceProcessor& model, std::string_view word, Tokens& tokens) {
   const auto after = [word](std::size_t at) {
-    for (++at; at < word.size() && (word[at] & 0xC0) == 0x80;) ++at;
+    for (++at; at < word.size() && is_continuation(word[at]);) ++at;
     return at;
   };
   std::vector<Cut> best(word.size() + 1);
