@@ -49,7 +49,7 @@ def test_user_text_cannot_drive_the_terminal():
 def test_the_demo_catches_faults_and_spares_healthy_outputs():
     found = verdicts(cled("check", ROOT / "examples" / "outputs.jsonl", "--json", status=1))
     assert {verdict for name, verdict in found if "healthy" in name} == {"clean"}
-    assert sum(verdict == "corrupted" for _, verdict in found) >= 7
+    assert sum(verdict == "corrupted" for _, verdict in found) == 7
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ TEST_P(DetectorFile, SurvivesARoundTrip) {
 
 TEST_P(DetectorFile, AnyFlippedBitOrLostEndIsDamage) {
   const std::string whole = sample();
-  for (std::size_t at = 0; at < whole.size(); at += at < 64 ? 1 : 137) {
+  for (std::size_t at = 0; at < whole.size(); at += at < 64 ? 1 : 37) {
     std::string flipped = whole;
     flipped[at] = static_cast<char>(flipped[at] ^ 1 << at % 8);
     ASSERT_EQ(refusal(flipped), Cause::kDamaged) << at;
