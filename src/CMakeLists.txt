@@ -63,6 +63,10 @@ cled_layer(lab/runtime
   USES cled_records nlohmann_json::nlohmann_json TBB::tbb
   LINKS CURL::libcurl OpenSSL::Crypto PkgConfig::highway PkgConfig::pcre2 PkgConfig::sentencepiece)
 
+# Highway includes these again for each instruction set.
+set_source_files_properties(lab/runtime/kernels/product.cc lab/runtime/kernels/rows.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 cled_layer(lab/faults
   SOURCES baseline.cc fault.cc memory.cc population.cc reach.cc trials.cc
   USES cled_lab_runtime)

@@ -12,7 +12,7 @@ namespace {
 
 using namespace training;
 
-std::vector<Split> five_folds(const std::vector<Keys>& keys) {
+std::vector<training::Split> five_folds(const std::vector<Keys>& keys) {
   Dataset dataset{{}, keys};
   for (const Keys& key : keys) dataset.samples.corrupted.push_back(key.group == kNoKey ? 0 : 1);
   std::vector<std::size_t> rows(keys.size());
@@ -26,7 +26,7 @@ TEST(Split, NoGroupOrInputIsOnBothSides) {
         const auto key = rc::gen::oneOf(rc::gen::just(kNoKey), rc::gen::inRange(0U, 30U));
         const auto keys =
             *rc::gen::container<std::vector<Keys>>(rc::gen::construct<Keys>(key, key));
-        for (const Split& split : five_folds(keys)) {
+        for (const training::Split& split : five_folds(keys)) {
           for (const std::size_t trained : split.train) {
             for (const std::size_t tested : split.test) {
               RC_ASSERT(trained != tested);
@@ -42,7 +42,7 @@ TEST(Split, NoGroupOrInputIsOnBothSides) {
 TEST(Split, DropsNothingWhenEachFaultWasUsedOnce) {
   std::vector<Keys> keys;
   for (std::uint32_t i = 0; i < 200; ++i) keys.push_back({i < 50 ? kNoKey : i, i % 50});
-  for (const Split& split : five_folds(keys)) {
+  for (const training::Split& split : five_folds(keys)) {
     EXPECT_EQ(split.test.size(), 40);
     EXPECT_EQ(split.train.size(), 160);
   }

@@ -12,13 +12,13 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct CalibrateArguments {
   records::Source source;
   std::string detector;
   std::string out;
 };
 
-int run(const Options& options) {
+int run(const CalibrateArguments& options) {
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
   const auto model = std::make_shared<detail::DetectorModel>(*open_detector(options.detector));
   const training::Scores scores =
@@ -59,7 +59,7 @@ Action define_calibrate(CLI::App& command) {
 Examples:
   cled calibrate last-week.jsonl --out mine.cled
   cled calibrate --lines healthy.txt --detector paper --out mine.cled)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<CalibrateArguments>();
   add_source_options(command, options->source);
   command.add_option("--out", options->out, "The detector file to write")
       ->required()

@@ -6,14 +6,14 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct EvalArguments {
   records::Source source;
   std::string detector;
   Sensitivity sensitivity;
   bool json = false;
 };
 
-int run(const Options& options) {
+int run(const EvalArguments& options) {
   const auto model = open_detector(options.detector);
   const float threshold = Detector(model).threshold(options.sensitivity);
   const training::Evaluation evaluation = training::evaluate(
@@ -32,7 +32,7 @@ Action define_eval(CLI::App& command) {
   command.footer(R"(Examples:
   cled eval labelled.jsonl
   cled eval labelled.jsonl --detector mine.cled --threshold 0.5 --json)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<EvalArguments>();
   add_source_options(command, options->source);
   add_detector_option(command, options->detector);
   add_sensitivity_options(command, options->sensitivity);

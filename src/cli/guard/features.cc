@@ -9,7 +9,7 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct FeaturesArguments {
   records::Source source;
   FeatureSet set{};
   bool json = false;
@@ -34,7 +34,7 @@ void append_list(std::string& out, const records::Record& record, FeatureSet set
   }
 }
 
-int run(const Options& options) {
+int run(const FeaturesArguments& options) {
   int status = 0;
   records::stream<std::string>(
       options.source,
@@ -56,7 +56,7 @@ Action define_features(CLI::App& command) {
   command.footer(R"(Examples:
   echo "The cat sat on the mat." | cled features
   cled features answers.jsonl --set paper --json)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<FeaturesArguments>();
   add_source_options(command, options->source);
   add_feature_set_option(command, options->set);
   command.add_flag("--json", options->json, "Print one JSON object a text");

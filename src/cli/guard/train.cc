@@ -13,7 +13,7 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct TrainArguments {
   records::Source source;
   std::string out;
   std::vector<std::string> held_out;
@@ -36,7 +36,7 @@ std::string describe(const training::WindowSettings& settings) {
                      settings.running_trees, settings.closing_trees, settings.depth);
 }
 
-int run(Options options) {
+int run(TrainArguments options) {
   if (!options.held_out.empty()) {
     options.training.held_out = options.source;
     options.training.held_out->files = options.held_out;
@@ -77,7 +77,7 @@ Action define_train(CLI::App& command) {
 Examples:
   cled train labelled.jsonl --out mine.cled
   cled train labelled.jsonl --out mine.cled --set paper --tune --seed 7)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<TrainArguments>();
   add_source_options(command, options->source);
   command.add_option("--out", options->out, "The detector file to write")
       ->required()

@@ -9,14 +9,14 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct DatasetArguments {
   std::string campaign;
   std::string out;
   std::size_t size = lab::kMaxInputs;
   std::size_t seed = 0;
 };
 
-int run(const Options& options) {
+int run(const DatasetArguments& options) {
   const lab::Results results(options.campaign);
   lab::require_outside_campaign(options.out, options.campaign);
   records::LineWriter out(options.out);
@@ -40,7 +40,7 @@ int run(const Options& options) {
 Action define_dataset(CLI::App& command) {
   command.description("Draw the paper's balanced data set from a campaign");
   command.footer("Example:\n  cled-lab dataset run --out balanced.jsonl.gz");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<DatasetArguments>();
   command.add_option("campaign", options->campaign, "The campaign's folder")
       ->required()
       ->option_text("DIR");

@@ -9,14 +9,14 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct GenerateArguments {
   lab::Settings settings;
   lab::InputSource source;
   std::optional<std::string> fault;
   lab::Manner manner;
 };
 
-int run(const Options& options) {
+int run(const GenerateArguments& options) {
   if (!options.fault && options.source.fault_field.empty() && options.manner != lab::Manner()) {
     throw Error("--fault-format and --onset describe a fault; add --fault or --fault-field");
   }
@@ -45,7 +45,7 @@ Action define_generate(CLI::App& command) {
   command.footer(R"(Examples:
   cled-lab generate --model google-t5/t5-small --inputs examples/inputs.jsonl --prefix 'translate English to German: '
   cled-lab generate ... --fault encoder.block.2.layer.0.SelfAttention.v.weight:1000:30 | cled check --jsonl)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<GenerateArguments>();
   add_prompt_options(command, options->settings, options->source);
   add_search_options(command, options->settings);
   command

@@ -8,7 +8,7 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct InjectArguments {
   lab::Settings settings;
   lab::InputSource source;
   lab::Selection selection;
@@ -30,7 +30,7 @@ void set_shard(lab::Schedule& schedule, const std::string& text) {
   schedule.shard = std::stoul(index) % schedule.shards;
 }
 
-int run(const Options& options) {
+int run(const InjectArguments& options) {
   const Progress progress = progress_display();
   const lab::Subject subject(options.settings, progress);
   print_summary(
@@ -51,7 +51,7 @@ Examples:
   cled-lab inject --model google-t5/t5-small --inputs news.jsonl --prefix 'summarize: ' --relevant 100 --out run
   cled-lab inject ... --faults 500 --bits 26-30 --direction 0to1 --roles W_V,W_O --side decoder --out run
   cled train run/records.jsonl --out mine.cled)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<InjectArguments>();
   lab::Schedule& schedule = options->schedule;
   add_prompt_options(command, options->settings, options->source);
   command.add_option("--out", options->out, "The campaign's folder")

@@ -8,12 +8,12 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct ScoreArguments {
   lab::InputSource source{.files = {"-"}, .input_field = "/text"};
   bool json = false;
 };
 
-int run(const Options& options) {
+int run(const ScoreArguments& options) {
   lab::Quality total;
   lab::for_each_input(options.source, [&](const lab::Input& record) {
     if (!record.reference) {
@@ -37,7 +37,7 @@ Action define_score(CLI::App& command) {
   command.footer(
       "Example:\n  cled-lab generate --model google-t5/t5-small --inputs news.jsonl --prefix "
       "'summarize: ' | cled-lab score");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<ScoreArguments>();
   command.add_option("files", options->source.files, "JSON Lines (default: standard input)")
       ->option_text("FILE...");
   command.add_option("--input-field", options->source.input_field, "Where the text to score is")

@@ -15,7 +15,7 @@ namespace study = lab::study;
 
 constexpr std::size_t kMaxTrials = 10'000;
 
-struct Options {
+struct StudyArguments {
   lab::Settings settings;
   lab::InputSource source;
   study::Design design;
@@ -23,7 +23,7 @@ struct Options {
   bool estimate = false;
 };
 
-int run(const Options& options) {
+int run(const StudyArguments& options) {
   const std::filesystem::path out = options.out;
   lab::report::prepare(out);
   const Progress progress = progress_display();
@@ -75,7 +75,7 @@ void add_size_options(CLI::App& command, study::Design& design) {
              31);
   add_count(command, "--texts", design.texts, "Texts of each class in the data set (default: 1000)",
             1, lab::kMaxInputs);
-  command.option_defaults()->group("Options");
+  command.option_defaults()->group("StudyArguments");
 }
 
 }  // namespace
@@ -89,7 +89,7 @@ Action define_study(CLI::App& command) {
 Examples:
   cled-lab study --model google-t5/t5-small --inputs news.jsonl --prefix 'summarize: ' --out study
   cled-lab study ... --metric bleu --trials 1000 --texts 10000 --out study --estimate)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<StudyArguments>();
   add_prompt_options(command, options->settings, options->source);
   command.add_option("--out", options->out, "The study's folder")->required()->option_text("DIR");
   command.add_flag("--estimate", options->estimate, "Only say how long it will take");

@@ -7,12 +7,12 @@
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct TokenizeArguments {
   lab::Settings settings;
   lab::InputSource source;
 };
 
-int run(const Options& options) {
+int run(const TokenizeArguments& options) {
   const lab::Subject subject(options.settings, progress_display());
   lab::for_each_input(options.source, [&](const lab::Input& input) {
     print(fmt::format("{{\"id\": {}, \"token_ids\": [{}]}}\n", input.id,
@@ -25,7 +25,7 @@ int run(const Options& options) {
 
 Action define_tokenize(CLI::App& command) {
   command.description("Print the token ids that the model would get for each input");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<TokenizeArguments>();
   options->settings.search.max_new = 1;
   add_prompt_options(command, options->settings, options->source);
   return [options] { return run(*options); };

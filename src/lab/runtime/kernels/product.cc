@@ -26,9 +26,8 @@ struct Fetch {
   std::size_t step;
 };
 
-template <std::size_t kRows>
+template <std::size_t kRows, std::size_t kVectors = vectors_for(kRows)>
 HWY_NOINLINE void multiply_tile(const Product& p, std::size_t first_row, Fetch fetch) {
-  constexpr std::size_t kVectors = vectors_for(kRows);
   const Tag tag;
   for (std::size_t column = 0; column < kPanel; column += kVectors * kLanes) {
     float* out = p.out + first_row * p.out_stride + column;
