@@ -7,8 +7,8 @@ TREEBANK := $(SHARED)/data/pos/en_ewt-ud
 PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev libutf8proc-dev \
   rapidjson-dev zlib1g-dev libcurl4-openssl-dev libfp16-dev libhwy-dev libpcre2-dev \
   libsentencepiece-dev libssl-dev nlohmann-json3-dev liblinear-dev libkainjow-mustache-dev \
-  gnuplot-nox
-TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev python3-pytest
+  gnuplot-nox libboost1.81-dev prometheus-cpp-dev
+TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev python3-venv openssl
 
 .PHONY: all demo test tagger lexicon campaigns detectors clean
 .NOTPARALLEL:
@@ -28,7 +28,9 @@ test: all
 	@cmake --preset $(PRESET) --log-level=WARNING -DCLED_TESTS=ON >/dev/null
 	cmake --build --preset $(PRESET) --parallel $(shell nproc) --target test-programs
 	ctest --preset $(PRESET) --parallel $(shell nproc)
-	CLED_BUILD=$(BUILD) /usr/bin/python3 -m pytest
+	/usr/bin/python3 -m venv build/venv
+	build/venv/bin/pip install --quiet -r tests/requirements.txt
+	CLED_BUILD=$(BUILD) build/venv/bin/pytest --numprocesses $(shell nproc)
 
 tagger: all
 	cmake --build --preset $(PRESET) --target train-tagger

@@ -1,4 +1,4 @@
-cled_layer(base SOURCES files.cc utf8.cc USES fmt::fmt LINKS PkgConfig::utf8proc)
+cled_layer(base SOURCES files.cc percent.cc utf8.cc USES fmt::fmt LINKS PkgConfig::utf8proc)
 
 cled_layer(text
   SOURCES
@@ -30,8 +30,13 @@ target_compile_features(cled_library INTERFACE cxx_std_20)
 target_link_libraries(cled_library INTERFACE $<LINK_ONLY:cled_detector>)
 
 cled_layer(records
-  SOURCES json_fields.cc line_reader.cc record.cc stream.cc writer.cc
-  USES cled_base LINKS PkgConfig::rapidjson TBB::tbb ZLIB::ZLIB)
+  SOURCES
+    json_document.cc json_fields.cc line_reader.cc rapid_json.cc record.cc report_json.cc stream.cc
+    writer.cc
+  USES cled_base PkgConfig::rapidjson LINKS TBB::tbb ZLIB::ZLIB)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_definitions(cled_records PUBLIC RAPIDJSON_SSE2)
+endif()
 
 cled_layer(training
   SOURCES calibration.cc dataset.cc evaluation.cc split.cc train.cc windows.cc
@@ -40,12 +45,40 @@ cled_layer(training
 cled_layer(lexicon_training SOURCES classes.cc counter.cc USES cled_text)
 cled_layer(tagger_training SOURCES perceptron.cc treebank.cc USES cled_text cled_records)
 
+cled_layer(proxy/wire
+  SOURCES
+    answer.cc chat.cc format.cc framer.cc messages.cc ollama.cc question.cc reading.cc responses.cc
+  USES cled_detector cled_records)
+
+cled_layer(proxy/http
+  SOURCES call.cc client.cc inflater.cc message.cc parser.cc pool.cc socket.cc
+  USES cled_base Boost::headers OpenSSL::SSL LINKS ZLIB::ZLIB)
+
+# GCC 12 warns wrongly of coroutine frames in a unity build, and of std::string's own code.
+target_compile_options(cled_proxy_http PUBLIC
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage -Wno-restrict>)
+
+cled_layer(proxy/policy
+  SOURCES budgets.cc bypass.cc fixed_outputs.cc health.cc recent.cc stock_replies.cc upstream.cc
+  USES cled_proxy_http cled_proxy_wire)
+
+cled_layer(proxy/telemetry
+  SOURCES log.cc metrics.cc record_file.cc spool.cc
+  USES cled_proxy_wire LINKS PkgConfig::prometheus)
+
+cled_layer(proxy/server
+  SOURCES
+    account.cc attempt.cc exchange.cc own_routes.cc relay.cc request.cc server.cc session.cc
+    state.cc worker.cc
+  USES cled_proxy_policy cled_proxy_telemetry)
+cled_embed(proxy/server/own_routes.cc src/proxy/server page.html)
+
 cled_layer(cli/common SOURCES console.cc program.cc USES cled_base CLI11::CLI11 LINKS TBB::tbb)
 target_compile_definitions(cled_cli_common PRIVATE CLED_VERSION="${PROJECT_VERSION}")
 
 cled_layer(cli/guard
-  SOURCES calibrate.cc check.cc eval.cc features.cc options.cc reporting.cc train.cc
-  USES cled_cli_common cled_training)
+  SOURCES calibrate.cc check.cc eval.cc features.cc options.cc reporting.cc serve.cc train.cc
+  USES cled_cli_common cled_proxy_server cled_training LINKS TBB::tbb)
 
 add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_guard)

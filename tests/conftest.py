@@ -51,3 +51,12 @@ def labelled(tmp_path):
     file = tmp_path / "labelled.jsonl"
     file.write_text(as_lines(labelled_records(400)))
     return file
+
+
+@pytest.fixture
+def rig():
+    from servers import Rig
+
+    servers = Rig()
+    yield servers
+    servers.stop()

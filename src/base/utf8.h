@@ -18,6 +18,12 @@ struct CodePoint {
 // Whether it can only stand after the first byte of a character.
 constexpr bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
+}
+
 // Requires at < text.size().
 CodePoint decode_utf8(std::string_view text, std::size_t at);
 

@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
                        {"features", define_features},
                        {"train", define_train},
                        {"eval", define_eval},
-                       {"calibrate", define_calibrate}},
+                       {"calibrate", define_calibrate},
+                       {"serve", define_serve}},
                       argc, argv);
 }

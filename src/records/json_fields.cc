@@ -1,17 +1,7 @@
 #include "records/json_fields.h"
 
-// RapidJSON 1.1's vector code takes the control characters 0x1A to 0x1F for plain ones, so the
-// parser is never shown one, and the writer is of a type that has no vector code.
-#ifdef __SSE2__
-#define RAPIDJSON_SSE2
-#endif
-
 #include <fmt/core.h>
-#include <rapidjson/error/en.h>
 #include <rapidjson/pointer.h>
-#include <rapidjson/reader.h>
-#include <rapidjson/stringbuffer.h>
-#include <rapidjson/writer.h>
 
 #include <algorithm>
 #include <array>
@@ -20,30 +10,12 @@
 
 #include "base/utf8.h"
 #include "cled/error.h"
+#include "records/rapid_json.h"
 
 namespace cled::records {
 namespace {
 
 using Type = JsonValue::Type;
-
-// Python writes half a surrogate pair when a model's output was cut inside one, and JSON parsers
-// refuse it. The replacement has the same length, so error columns stay right.
-void replace_lone_surrogates(std::string& json) {
-  const auto half_at = [&json](std::size_t at) {
-    unsigned code = 0;
-    if (at + 6 > json.size() || json[at] != '\\' || json[at + 1] != 'u') return 0U;
-    std::from_chars(&json[at + 2], &json[at + 6], code, 16);
-    return code & 0xFC00;
-  };
-  for (std::size_t at = json.find('\\'); at != std::string::npos; at = json.find('\\', at + 2)) {
-    const unsigned half = half_at(at);
-    if (half == 0xD800 && half_at(at + 6) == 0xDC00) {
-      at += 6;
-    } else if (half == 0xD800 || half == 0xDC00) {
-      json.replace(at + 2, 4, "fffd");
-    }
-  }
-}
 
 }  // namespace
 
@@ -136,31 +108,16 @@ JsonFields::JsonFields(const std::vector<std::string>& pointers) : values_(point
 }
 
 std::span<const JsonValue> JsonFields::parse(std::string_view line) {
-  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag |
-                              rapidjson::kParseNanAndInfFlag;
   std::ranges::fill(values_, JsonValue{});
-  buffer_ = line;
-  replace_lone_surrogates(buffer_);
-  for (char& c : buffer_) c = c >= 0x1A && c <= 0x1F ? '\x01' : c;
-  buffer_.append(16, '\0');  // The parser reads so many bytes at a time.
   Handler handler(*this);
-  rapidjson::InsituStringStream stream(buffer_.data());
-  rapidjson::ParseResult result = rapidjson::Reader().Parse<kFlags>(stream, handler);
-  // The parser takes a zero byte for the end.
-  if (result && stream.Tell() != line.size()) {
-    result.Set(rapidjson::kParseErrorDocumentRootNotSingular, stream.Tell());
-  }
+  const rapidjson::ParseResult result = parse_json(line, buffer_, handler);
   if (result.Code() == rapidjson::kParseErrorTermination) {
     throw Error(fmt::format("nested deeper than the limit of {} levels; flatten the record",
                             kMaxJsonDepth));
   }
   if (!result) {
-    std::string_view problem = rapidjson::GetParseError_En(result.Code());
-    problem.remove_suffix(1);
-    throw Error(fmt::format(
-        "not valid JSON at byte {} ({}); write one JSON object a line, in UTF-8, with LF or CRLF "
-        "line ends",
-        result.Offset() + 1, problem));
+    throw Error(syntax_problem(result) +
+                "; write one JSON object a line, in UTF-8, with LF or CRLF line ends");
   }
   return values_;
 }
@@ -177,10 +134,7 @@ std::optional<std::size_t> JsonValue::as_count() const {
 std::string json_string(std::string_view text) {
   const std::string valid = valid_utf8(text);
   rapidjson::StringBuffer buffer;
-  using Utf8 = rapidjson::UTF8<>;
-  using PlainWriter = rapidjson::Writer<rapidjson::StringBuffer, Utf8, Utf8,
-                                        rapidjson::CrtAllocator, rapidjson::kWriteNanAndInfFlag>;
-  PlainWriter(buffer).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  JsonWriter(buffer).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
   return {buffer.GetString(), buffer.GetSize()};
 }
 

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "base/utf8.h"
 #include "cled/error.h"
 
 namespace cled::records {
@@ -61,8 +62,8 @@ bool LineReader::read_more() {
 }
 
 void LineReader::drop_byte_order_mark() {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  if (next_line_ == 1 && pending_.starts_with(kMark)) pending_.erase(0, kMark.size());
+  if (next_line_ == 1 && pending_.starts_with(kByteOrderMark))
+    pending_.erase(0, kByteOrderMark.size());
 }
 
 bool LineReader::next(Block& block) {

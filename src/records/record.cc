@@ -9,19 +9,22 @@ namespace {
 
 using Type = JsonValue::Type;
 
-// In the words of OpenAI's, Anthropic's and Ollama's APIs, or as the lab's `cut`.
+// As a server names it, or as the lab's `cut`.
 FinishReason finish_reason_of(const JsonValue& reason, const JsonValue& cut) {
-  if (reason.type == Type::kString) {
-    for (const char* word : {"length", "max_tokens", "max_output_tokens"})
-      if (reason.text == word) return FinishReason::kLength;
-    for (const char* word : {"stop", "end_turn", "stop_sequence"})
-      if (reason.text == word) return FinishReason::kStop;
-  }
+  const FinishReason named = finish_reason_named(reason.text);
+  if (named != FinishReason::kUnknown) return named;
   if (cut.type != Type::kBoolean) return FinishReason::kUnknown;
   return cut.text == "true" ? FinishReason::kLength : FinishReason::kStop;
 }
 
 }  // namespace
+
+FinishReason finish_reason_named(std::string_view name) {
+  if (name == "length" || name == "max_tokens" || name == "max_output_tokens")
+    return FinishReason::kLength;
+  if (name == "stop" || name == "end_turn" || name == "stop_sequence") return FinishReason::kStop;
+  return FinishReason::kUnknown;
+}
 
 std::string Record::place() const {
   return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line);

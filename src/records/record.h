@@ -10,6 +10,9 @@
 
 namespace cled::records {
 
+// In the words of OpenAI's, Anthropic's and Ollama's APIs.
+FinishReason finish_reason_named(std::string_view name);
+
 // One text and what its file says of it. The views last as long as the call that it is passed to.
 struct Record {
   std::string_view file;

@@ -7,11 +7,12 @@
 #include "cli/common/console.h"
 #include "cli/guard/commands.h"
 #include "cli/guard/options.h"
+#include "records/report_json.h"
 
 namespace cled::cli {
 namespace {
 
-struct Options {
+struct CheckArguments {
   records::Source source;
   std::string detector;
   Sensitivity sensitivity;
@@ -23,27 +24,6 @@ struct Checked {
   std::size_t texts = 0;
   std::size_t corrupted = 0;
 };
-
-std::string_view verdict_name(const Report& report) {
-  return report.corrupted() ? "corrupted" : "clean";
-}
-
-void append_json(std::string& out, const records::Record& record, const Report& report) {
-  fmt::format_to(std::back_inserter(out),
-                 R"({{"id": {}, "verdict": "{}", "score": {}, "reasons": [)", record.name_as_json(),
-                 verdict_name(report), report.score);
-  const char* separator = "";
-  for (const Reason& reason : report.reasons) {
-    fmt::format_to(std::back_inserter(out), R"({}{{"kind": "{}", "start": {}, "end": {}}})",
-                   std::exchange(separator, ", "), reason.kind, reason.start, reason.end);
-  }
-  out += ']';
-  if (report.corrupted()) {
-    fmt::format_to(std::back_inserter(out), R"(, "strict": {}, "alarm_at": {})", report.strict,
-                   report.alarm_at);
-  }
-  out += "}\n";
-}
 
 // The first reason's span, after a little of what leads up to it.
 std::string excerpt(std::string_view text, const Report& report, bool colour) {
@@ -65,7 +45,7 @@ std::string excerpt(std::string_view text, const Report& report, bool colour) {
 
 void append_line(std::string& out, const records::Record& record, const Report& report,
                  bool colour) {
-  std::string verdict = fmt::format("{:<9}", verdict_name(report));
+  std::string verdict = fmt::format("{:<9}", records::verdict_name(report.corrupted()));
   if (colour)
     verdict = fmt::format("\x1b[{}m{}\x1b[0m", report.corrupted() ? "1;31" : "32", verdict);
   fmt::format_to(std::back_inserter(out), "{} {:.2f}  {}  {}\"{}\"\n", verdict, report.score,
@@ -75,7 +55,7 @@ void append_line(std::string& out, const records::Record& record, const Report& 
 }
 
 std::string summary(const Checked& total, std::size_t errors, const Detector& detector,
-                    const Options& options) {
+                    const CheckArguments& options) {
   const auto plural = [](std::size_t count) { return count == 1 ? "" : "s"; };
   std::string text =
       fmt::format("{} text{}: {} clean, {} corrupted", total.texts, plural(total.texts),
@@ -90,7 +70,7 @@ std::string summary(const Checked& total, std::size_t errors, const Detector& de
   return text + fmt::format("threshold {:.2f})", detector.threshold(options.sensitivity));
 }
 
-int run(const Options& options) {
+int run(const CheckArguments& options) {
   const Detector detector(open_detector(options.detector));
   static_cast<void>(detector.threshold(options.sensitivity));  // Refuse once, not for every text.
   const bool colour = output_has_colour();
@@ -102,7 +82,8 @@ int run(const Options& options) {
         const Report report =
             detector.check(record.text, {options.sensitivity, record.prompt}, record.ending);
         if (options.json) {
-          append_json(checked.lines, record, report);
+          records::append_report(checked.lines, record.name_as_json(), report);
+          checked.lines += '\n';
         } else {
           append_line(checked.lines, record, report, colour);
         }
@@ -134,7 +115,7 @@ Examples:
   cled check answers.jsonl.gz --budget 1% --json
   cled check --lines translations.txt
   tail -f log | cled check --jsonl --text-field /response/choices/0/message/content)");
-  auto options = std::make_shared<Options>();
+  auto options = std::make_shared<CheckArguments>();
   add_source_options(command, options->source);
   add_detector_option(command, options->detector);
   add_sensitivity_options(command, options->sensitivity);

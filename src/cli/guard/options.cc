@@ -2,38 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-
+#include "base/percent.h"
 #include "detector/builtin.h"
 #include "detector/file.h"
 
 namespace cled::cli {
-namespace {
-
-double parse_number(std::string_view text, std::string_view option, std::string_view example) {
-  double value = 0;
-  const auto result = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (result.ec != std::errc() || result.ptr != text.data() + text.size()) {
-    throw Error(
-        fmt::format("{}: \"{}\" is not a number; write one like {}", option, text, example));
-  }
-  return value;
-}
-
-Budget parse_budget(std::string_view text) {
-  constexpr double kLargestBareShare = 0.2;
-  if (text.ends_with('%'))
-    return {parse_number(text.substr(0, text.size() - 1), "--budget", "0.5%") / 100};
-  const double share = parse_number(text, "--budget", "0.5%");
-  // A forgotten sign would re-run a hundred times too many answers.
-  if (share > kLargestBareShare) {
-    throw Error(
-        fmt::format("--budget: {0} could be a share or a percentage; write it like {0}%", text));
-  }
-  return {share};
-}
-
-}  // namespace
 
 void add_source_options(CLI::App& command, records::Source& source) {
   command
@@ -69,13 +42,14 @@ void add_detector_option(CLI::App& command, std::string& name_or_file) {
 }
 
 void add_sensitivity_options(CLI::App& command, Sensitivity& sensitivity) {
-  auto* budget =
-      command
-          .add_option_function<std::string>(
-              "--budget",
-              [&sensitivity](const std::string& text) { sensitivity = parse_budget(text); },
-              "Share of healthy texts that may be flagged (default: 0.5%)")
-          ->option_text("PERCENT");
+  auto* budget = command
+                     .add_option_function<std::string>(
+                         "--budget",
+                         [&sensitivity](const std::string& text) {
+                           sensitivity = Budget{parse_share(text, "--budget")};
+                         },
+                         "Share of healthy texts that may be flagged (default: 0.5%)")
+                     ->option_text("PERCENT");
   command
       .add_option_function<std::string>(
           "--threshold",

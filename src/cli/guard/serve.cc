@@ -1,0 +1,172 @@
+#include <fmt/core.h>
+#include <tbb/task_arena.h>
+
+#include <csignal>
+
+#include "base/percent.h"
+#include "cli/common/console.h"
+#include "cli/guard/commands.h"
+#include "cli/guard/options.h"
+#include "proxy/server/server.h"
+
+namespace cled::cli {
+namespace {
+
+struct ServeArguments {
+  proxy::Settings settings;
+  std::string detector;
+  std::string upstream;
+  std::vector<std::string> fallbacks;
+  std::string backend = "generic";
+  bool check_only = false;
+};
+
+int run(const ServeArguments& arguments) {
+  proxy::Settings settings = arguments.settings;
+  settings.threads = tbb::this_task_arena::max_concurrency();
+  const proxy::Backend backend = proxy::backend_named(arguments.backend);
+  if (!arguments.check_only) {
+    if (arguments.upstream.empty())
+      throw Error(
+          "--upstream is required; give the model server's URL, like http://localhost:8000");
+    settings.upstreams.push_back(proxy::Upstream::parse(arguments.upstream, backend));
+  }
+  for (const std::string& fallback : arguments.fallbacks)
+    settings.upstreams.push_back(proxy::Upstream::parse(fallback, backend));
+
+  std::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads is no reason to stop.
+  sigset_t stops;
+  sigemptyset(&stops);
+  sigaddset(&stops, SIGTERM);
+  sigaddset(&stops, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  const proxy::Server server(
+      std::move(settings), Detector(open_detector(arguments.detector)),
+      [](std::string_view lines) { std::fwrite(lines.data(), 1, lines.size(), stderr); });
+  int received = 0;
+  sigwait(&stops, &received);
+  sigdelset(&stops, SIGTERM);
+  pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);  // Ctrl-C now cuts the draining short.
+  return 0;
+}
+
+void add_share(CLI::App& command, const std::string& name, double& share, const char* help) {
+  command
+      .add_option_function<std::string>(
+          name, [&share, name](const std::string& text) { share = parse_share(text, name); },
+          fmt::format("{} (default: {})", help, percent(share)))
+      ->option_text("PERCENT");
+}
+
+template <typename Number>
+void add_number(CLI::App& command, const char* name, Number& number, std::uint64_t least,
+                std::uint64_t most, const char* help) {
+  command.add_option(name, number, fmt::format("{} (default: {})", help, number))
+      ->transform(whole_number(least, most))
+      ->option_text("N");
+}
+
+template <typename Duration>
+void add_duration(CLI::App& command, const char* name, Duration& duration, std::uint64_t least,
+                  const char* help) {
+  command
+      .add_option_function<int>(
+          name, [&duration](int count) { duration = Duration(count); },
+          fmt::format("{} (default: {})", help, duration.count()))
+      ->transform(whole_number(least, 1'000'000))
+      ->option_text("N");
+}
+
+void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
+  proxy::Settings& settings = arguments.settings;
+  auto* upstream =
+      command.add_option("--upstream", arguments.upstream, "The model server")->option_text("URL");
+  command.add_option("--fallback", arguments.fallbacks, "Where to ask again; may be repeated")
+      ->needs(upstream)
+      ->option_text("URL");
+  command.add_flag("--check-only", arguments.check_only, "Have no upstream, and only check texts")
+      ->excludes(upstream);
+  command
+      .add_option("--backend", arguments.backend,
+                  "Whose cache a re-run bypasses: vllm, sglang, llama.cpp, openai or litellm")
+      ->option_text("NAME");
+  command.add_option("--ca-file", settings.ca_file, "Further certificates to trust")
+      ->option_text("FILE");
+  add_duration(command, "--timeout", settings.timeout, 1, "Seconds that an upstream may be silent");
+  command.add_option("--host", settings.host, "Where to listen (default: 127.0.0.1)")
+      ->option_text("ADDRESS");
+  add_number(command, "--port", settings.port, 0, 65535, "0 takes a free one");
+  add_duration(command, "--drain", settings.drain, 0, "Seconds that answers get after SIGTERM");
+}
+
+void add_budget_options(CLI::App& command, proxy::Settings& settings) {
+  add_sensitivity_options(command, settings.sensitivity);
+  const auto add_model_budgets = [&settings](const std::vector<std::string>& pairs) {
+    for (const std::string& pair : pairs) {
+      const std::size_t sign = pair.rfind('=');
+      if (sign == std::string::npos)
+        throw Error(fmt::format("--model-budget: write \"{}\" like medical=5%", pair));
+      settings.model_budgets[pair.substr(0, sign)] = {
+          parse_share(pair.substr(sign + 1), "--model-budget")};
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--model-budget", add_model_budgets,
+                                                     "One model's budget; may be repeated")
+      ->option_text("MODEL=PERCENT");
+  add_share(command, "--min-budget", settings.min_budget.share,
+            "The least that X-Cled-Budget gets");
+  add_share(command, "--max-budget", settings.max_budget.share, "The most that it gets");
+}
+
+void add_rerun_options(CLI::App& command, proxy::Settings& settings) {
+  static const std::map<std::string, proxy::Mode> kModes = {{"hold", proxy::Mode::kHold},
+                                                            {"buffer", proxy::Mode::kBuffer},
+                                                            {"observe", proxy::Mode::kObserve}};
+  command
+      .add_option_function<std::string>(
+          "--mode", [&settings](const std::string& name) { settings.mode = kModes.at(name); },
+          "Hold back a stream's opening (default), or all of it, or only count")
+      ->check(CLI::IsMember(kModes))
+      ->option_text("hold|buffer|observe");
+  add_number(command, "--hold-bytes", settings.hold_bytes, 0, 1 << 16, "Text in the opening");
+  add_duration(command, "--hold-ms", settings.hold_time, 0, "The longest that text is held");
+  command
+      .add_option_function<std::string>(
+          "--on-repeat",
+          [&settings](const std::string& name) { settings.rejects_repeats = name == "reject"; },
+          "What to do with a second flagged answer (default: deliver)")
+      ->check(CLI::IsMember({"deliver", "reject"}))
+      ->option_text("deliver|reject");
+  add_share(command, "--max-reruns", settings.max_rerun_share,
+            "Of requests, beyond a burst of 50 and one a second");
+}
+
+}  // namespace
+
+Action define_serve(CLI::App& command) {
+  command.description("Guard a model server: check each answer, and ask again for a flagged one");
+  command.footer(
+      R"(After a URL may come ,backend=NAME ,model=NAME ,key-env=VARIABLE and, for a fallback that
+should get the client's own key, ,client-key
+
+Examples:
+  cled serve --upstream http://localhost:8000 --backend vllm
+  cled serve --upstream http://gpu-1:8000 --fallback http://gpu-2:8000,client-key
+  cled serve --upstream http://localhost:11434 --mode observe --record-sample traffic.jsonl)");
+  auto arguments = std::make_shared<ServeArguments>();
+  proxy::Settings& settings = arguments->settings;
+  add_upstream_options(command, *arguments);
+  add_detector_option(command, arguments->detector);
+  add_budget_options(command, settings);
+  add_rerun_options(command, settings);
+  command
+      .add_option("--record-pairs", settings.pairs_file, "Append corrected answers, for `train`")
+      ->option_text("FILE");
+  command.add_option("--record-sample", settings.sample_file, "Append a sample, for `calibrate`")
+      ->option_text("FILE");
+  add_share(command, "--sample-rate", settings.sample_share, "Of requests");
+  return [arguments] { return run(*arguments); };
+}
+
+}  // namespace cled::cli

@@ -1,0 +1,101 @@
+#include "proxy/http/socket.h"
+
+#include <boost/asio/connect.hpp>
+#include <boost/asio/ssl/host_name_verification.hpp>
+
+#include "proxy/http/parser.h"
+
+namespace cled::proxy {
+
+using asio::ip::tcp;
+using boost::system::error_code;
+
+Socket::Socket(tcp::socket tcp) : tcp_(std::move(tcp)) {
+  error_code ignored;
+  tcp_.set_option(tcp::no_delay(true), ignored);
+}
+
+void Socket::become_idle(const error_code& code) {
+  busy = false;
+  error = code;
+  std::string().swap(outbox_);
+  if (bell != nullptr) bell->cancel();
+}
+
+void Socket::connect(const std::string& host, const std::string& port, asio::ssl::context* tls) {
+  busy = true;
+  last_progress = Clock::now();
+  const auto self = shared_from_this();
+  const auto connected = [self, host, tls](const error_code& code, const tcp::endpoint&) {
+    error_code ignored;
+    self->tcp_.set_option(tcp::no_delay(true), ignored);
+    if (code || tls == nullptr) return self->become_idle(code);
+    self->shake_hands(host, *tls);
+  };
+  const auto resolver = std::make_shared<tcp::resolver>(tcp_.get_executor());
+  resolver->async_resolve(host, port,
+                          [self, resolver, connected](const error_code& code,
+                                                      const tcp::resolver::results_type& found) {
+                            if (code || self->ended) return self->become_idle(code);
+                            asio::async_connect(self->tcp_, found, connected);
+                          });
+}
+
+void Socket::shake_hands(const std::string& host, asio::ssl::context& context) {
+  tls_ = std::make_unique<asio::ssl::stream<tcp::socket&>>(tcp_, context);
+  tls_->set_verify_mode(asio::ssl::verify_peer);
+  tls_->set_verify_callback(asio::ssl::host_name_verification(host));
+  error_code not_an_address;
+  asio::ip::make_address(host, not_an_address);
+  if (not_an_address) SSL_set_tlsext_host_name(tls_->native_handle(), host.c_str());
+  tls_->async_handshake(
+      asio::ssl::stream_base::client,
+      [self = shared_from_this()](const error_code& code) { self->become_idle(code); });
+}
+
+void Socket::listen() {
+  if (reading_ || ended || inbox.size() > kMaxHeadBytes) return;
+  reading_ = true;
+  auto arrived = [self = shared_from_this()](const error_code& code, std::size_t size) {
+    self->reading_ = false;
+    self->inbox.append(self->buffer_.data(), size);
+    self->ended |= code.failed();
+    self->listen();
+    if (self->bell != nullptr) self->bell->cancel();
+  };
+  if (tls_) return tls_->async_read_some(asio::buffer(buffer_), std::move(arrived));
+  tcp_.async_read_some(asio::buffer(buffer_), std::move(arrived));
+}
+
+void Socket::write(std::string bytes) {
+  outbox_ = std::move(bytes);
+  written_ = 0;
+  busy = !outbox_.empty();
+  if (busy) write_more();
+}
+
+void Socket::write_more() {
+  last_progress = Clock::now();
+  auto sent = [self = shared_from_this()](const error_code& code, std::size_t size) {
+    self->written_ += size;
+    if (code || self->written_ == self->outbox_.size()) return self->become_idle(code);
+    self->write_more();
+  };
+  const auto rest = asio::buffer(outbox_) + written_;
+  if (tls_) return tls_->async_write_some(rest, std::move(sent));
+  tcp_.async_write_some(rest, std::move(sent));
+}
+
+void Socket::stop_writing() {
+  error_code ignored;
+  tcp_.shutdown(tcp::socket::shutdown_send, ignored);
+}
+
+void Socket::close() {
+  bell = nullptr;
+  ended = true;
+  error_code ignored;
+  tcp_.close(ignored);
+}
+
+}  // namespace cled::proxy

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "proxy/policy/recent.h"
+
+namespace cled::proxy {
+
+// Notices one answer coming back for unrelated prompts, which can be perfectly fluent.
+// Thread-safe. Its memory is bounded if the number of lanes is.
+class FixedOutputs {
+ public:
+  static constexpr std::size_t kComparedBytes = 512;
+  // So much of an unfinished answer is enough to know it again.
+  static constexpr std::size_t kOpeningBytes = 128;
+
+  struct Sighting {
+    std::string_view lane;  // An upstream and a model.
+    std::string_view prompt;
+    std::string_view last_turn;
+    std::string_view answer;
+    bool whole;
+  };
+
+  // Remembers a whole answer, or an opening that it takes for a fixed output.
+  bool is_fixed(const Sighting& sighting);
+
+  // Another machine gave the same answer, so it is the model's stock reply.
+  void excuse(std::string_view answer);
+
+ private:
+  struct Seen {
+    std::string answer;
+    std::string request;
+  };
+
+  std::mutex mutex_;
+  std::map<std::string, std::deque<Seen>, std::less<>> lanes_;
+  Recent<bool> excused_{std::chrono::hours(24)};
+};
+
+}  // namespace cled::proxy

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "proxy/server/session.h"
+
+namespace cled::proxy {
+
+// The client's choice for this request, or else the operator's. Throws Refusal.
+Sensitivity sensitivity_of(const Session& session, std::string_view model);
+
+// Empty if the body is not JSON. Throws Refusal if it is past a limit.
+std::optional<records::JsonDocument> json_body_of(const Session& session);
+
+}  // namespace cled::proxy

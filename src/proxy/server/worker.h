@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <boost/asio/io_context.hpp>
+#include <optional>
+#include <set>
+#include <thread>
+
+#include "proxy/server/session.h"
+
+namespace cled::proxy {
+
+// One thread with its own clients and upstream connections, so that neither needs a lock.
+class Worker {
+ public:
+  Worker(State& state, asio::ssl::context* tls, std::size_t most_clients);
+  // Waits until it has drained.
+  ~Worker();
+
+  // These are for other threads. The socket must be of this executor.
+  [[nodiscard]] asio::any_io_executor executor() { return context_.get_executor(); }
+  [[nodiscard]] std::size_t load() const { return load_; }
+  void adopt(asio::ip::tcp::socket socket);
+  void drain(Clock::time_point deadline);
+
+ private:
+  Task<> attend(asio::ip::tcp::socket socket);
+  void sweep();
+
+  State& state_;
+  std::size_t most_clients_;
+  asio::io_context context_{1};
+  asio::steady_timer sweeper_{context_};
+  std::vector<Pool> pools_;
+  std::set<Client*> clients_;
+  std::atomic<std::size_t> load_ = 0;
+  std::optional<Clock::time_point> drain_deadline_;
+  std::thread thread_;
+};
+
+}  // namespace cled::proxy

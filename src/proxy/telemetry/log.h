@@ -1,0 +1,38 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "proxy/telemetry/spool.h"
+
+namespace cled::proxy {
+
+// One JSON object a line. Callers give it no user text and no keys. Thread-safe.
+class Log {
+ public:
+  struct Field {
+    Field(std::string_view field_name, std::string_view text);
+    Field(std::string_view field_name, double number);
+
+    std::string_view name;
+    std::string json;
+  };
+
+  Log(Spool::Write write, std::function<void()> on_loss)
+      : spool_(std::move(write), std::move(on_loss)) {}
+
+  void info(std::string_view event, std::initializer_list<Field> fields) {
+    add("info", event, fields);
+  }
+  void warn(std::string_view event, std::initializer_list<Field> fields) {
+    add("warning", event, fields);
+  }
+
+ private:
+  void add(std::string_view level, std::string_view event, std::initializer_list<Field> fields);
+
+  Spool spool_;
+};
+
+}  // namespace cled::proxy

@@ -1,0 +1,70 @@
+#include "proxy/telemetry/record_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/names.h"
+#include "records/json_fields.h"
+#include "records/line_reader.h"
+
+namespace cled::proxy {
+namespace {
+
+// Opened for each write, so that the file can be moved away at any time.
+void append_lines(const std::string& file, std::string_view lines) {
+  const File opened(
+      fdopen(open(file.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "a+"));
+  if (!opened) throw_file_error(file, "write");
+  const int descriptor = fileno(opened.get());
+  flock(descriptor, LOCK_EX);  // Instances may share the file.
+  const off_t size = lseek(descriptor, 0, SEEK_END);
+  char last = '\n';
+  const bool unfinished = size > 0 && pread(descriptor, &last, 1, size - 1) == 1 && last != '\n';
+  const std::string bytes = (unfinished ? "\n" : "") + std::string(lines);
+  if (write(descriptor, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size())) return;
+  // A full disk must not leave half a line.
+  throw_file_error(file, ftruncate(descriptor, size) == 0 ? "write" : "restore");
+}
+
+// The detector reads only the two ends of a long prompt.
+std::string recorded_prompt(std::string_view prompt) {
+  constexpr std::size_t kEnd = kRecordedBytes / 2;
+  if (prompt.size() <= kRecordedBytes) return std::string(prompt);
+  return std::string(prompt.substr(0, kEnd)).append(prompt.substr(prompt.size() - kEnd));
+}
+
+}  // namespace
+
+Spool::Write appender_to(const std::string& file) {
+  if (records::has_extension(file, ".gz"))
+    throw Error(file + ": records are appended as plain lines; name the file *.jsonl");
+  append_lines(file, "");
+  return [file](std::string_view lines) { append_lines(file, lines); };
+}
+
+std::string record_line(const RecordOrigin& origin, const Question& question,
+                        const Answer::Place& place, const Answer::Text& text,
+                        std::optional<bool> label) {
+  using records::json_string;
+  constexpr std::size_t kModelBytes = 256;
+  std::string line = fmt::format(
+      R"({{"id": "{0}/{1}/{2}/{3}/{4}", "input_id": "{0}", "upstream": {5}, "model": {6}, )"
+      R"("part": "{3}", "flagged": {7}, "text": {8}, "prompt": {9})",
+      origin.input_id, origin.attempt, place.choice, name_in(kPartNames, place.part), place.call,
+      json_string(origin.upstream), json_string(question.model.substr(0, kModelBytes)),
+      text.flagged(), json_string(text.kept),
+      json_string(recorded_prompt(question.prompt_of(place.choice))));
+  const bool whole = text.kept.size() == text.bytes;
+  if (whole && text.ending.tokens) line += fmt::format(R"(, "tokens": {})", *text.ending.tokens);
+  if (whole && text.ending.finish_reason != FinishReason::kUnknown) {
+    line += fmt::format(R"(, "finish_reason": "{}")",
+                        text.ending.finish_reason == FinishReason::kStop ? "stop" : "length");
+  }
+  if (label) line += fmt::format(R"(, "label": {:d})", *label);
+  return line + "}\n";
+}
+
+}  // namespace cled::proxy
