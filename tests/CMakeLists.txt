@@ -18,9 +18,9 @@ add_custom_target(test-programs DEPENDS guard-example train-lexicon)
 cled_tests(guard-tests
   SOURCES
     unit/boost_test.cc unit/detector_file_test.cc unit/detector_test.cc unit/forest_test.cc
-    unit/pieces_test.cc unit/records_test.cc unit/signals_test.cc unit/stream_test.cc
-    unit/tagger_test.cc unit/text_test.cc unit/training_test.cc
-  USES cled_lexicon_training cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
+    unit/pieces_test.cc unit/proxy_test.cc unit/records_test.cc unit/signals_test.cc
+    unit/stream_test.cc unit/tagger_test.cc unit/text_test.cc unit/training_test.cc
+  USES cled_lexicon_training cled_proxy_policy cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
 
 # Apart, because it replaces operator new.
 cled_tests(allocation-tests SOURCES unit/allocation_test.cc USES cled_detector)
