@@ -123,14 +123,15 @@ std::string JsonDocument::with(const std::vector<JsonMember>& members) const {
   const std::string_view json = tree_->json;
   const auto object = tree_->root.GetObject();
   // Strings are unescaped in place, so a name still begins just after its quotation mark.
-  const auto offset_of = [&](auto member) -> std::size_t {
-    return member->name.GetString() - tree_->strings.data() - 1;
+  const auto offset_of = [&](std::ptrdiff_t member) -> std::size_t {
+    return object.begin()[member].name.GetString() - tree_->strings.data() - 1;
   };
   std::string out = "{";
-  for (auto old = object.begin(); old != object.end(); ++old) {
-    if (std::ranges::count(members, Json(&old->name).text(), &JsonMember::name) > 0) continue;
+  for (std::ptrdiff_t old = 0, count = object.MemberCount(); old < count; ++old) {
+    const std::string_view name = Json(&object.begin()[old].name).text();
+    if (std::ranges::count(members, name, &JsonMember::name) > 0) continue;
     const std::size_t end =
-        old + 1 == object.end() ? json.rfind('}') : json.rfind(',', offset_of(old + 1));
+        old + 1 == count ? json.rfind('}') : json.rfind(',', offset_of(old + 1));
     out.append(json.substr(offset_of(old), end - offset_of(old))) += ',';
   }
   for (const JsonMember& member : members)

@@ -14,10 +14,14 @@ Call::~Call() {
   if (!socket_) return;
   const bool reusable = sent_all_ && !socket_->busy && response_ && done() &&
                         response_->keeps_alive && response_->head.status != 101;
-  if (reusable && !client_.draining()) {
-    pool_.give_back(std::move(socket_));
-  } else {
-    socket_->close();
+  try {
+    if (reusable && !client_.draining()) {
+      pool_.give_back(std::move(socket_));
+    } else {
+      socket_->close();
+    }
+  } catch (const std::exception&) {
+    // The socket then closes with its last owner.
   }
 }
 

@@ -52,7 +52,7 @@ Task<> Attempt::advance(Clock::time_point deadline) {
     if (!bytes.empty()) {
       reading_->feed(bytes);
       // A small body may inflate for a long time.
-      if (inflater_) co_await asio::post(co_await asio::this_coro::executor, asio::use_awaitable);
+      if (inflater_) co_await asio::post(asio::use_awaitable);
     } else if (!call_->done()) {
       co_await call_->read_body(deadline);
     }

@@ -55,7 +55,7 @@ class Server::Listener {
     thread_ = std::thread([this] { context_.run(); });
   }
 
-  ~Listener() {
+  ~Listener() {  // NOLINT(bugprone-exception-escape): it runs only as the program ends.
     asio::post(context_, [this] { acceptor_.close(); });
     thread_.join();
     state_.log.info("draining", {});

@@ -82,7 +82,7 @@ Task<> route(Session& session) {
 
 }  // namespace
 
-Task<> respond_with(Client& client, const Problem& problem, Head head) {
+Task<> respond_with(Client& client, const Problem& problem, const Head& head) {
   const Format* format = format_at(client.request().head.path());
   Head response = response_head(problem.status, "application/json");
   for (const Header& header : head.headers) response.set(header.name, header.value);

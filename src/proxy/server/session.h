@@ -26,7 +26,7 @@ struct Refusal : std::exception {
 };
 
 // Sends the problem in the way of the client's API. `head` brings further headers.
-Task<> respond_with(Client& client, const Problem& problem, Head head);
+Task<> respond_with(Client& client, const Problem& problem, const Head& head);
 
 // Answers the client's requests until the connection ends.
 Task<> serve(Session& session);

@@ -13,7 +13,7 @@ Worker::Worker(State& state, asio::ssl::context* tls, std::size_t most_clients)
   thread_ = std::thread([this] { context_.run(); });
 }
 
-Worker::~Worker() {
+Worker::~Worker() {  // NOLINT(bugprone-exception-escape)
   drain(Clock::now());
   thread_.join();
 }

@@ -15,7 +15,7 @@ class Worker {
  public:
   Worker(State& state, asio::ssl::context* tls, std::size_t most_clients);
   // Waits until it has drained.
-  ~Worker();
+  ~Worker();  // NOLINT(bugprone-exception-escape): it runs only as the program ends.
 
   // These are for other threads. The socket must be of this executor.
   [[nodiscard]] asio::any_io_executor executor() { return context_.get_executor(); }

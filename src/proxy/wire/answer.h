@@ -32,7 +32,7 @@ class Answer {
     Part part = Part::kContent;
     std::size_t call = 0;  // Which tool call.
 
-    auto operator<=>(const Place&) const = default;
+    auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   struct Text {
