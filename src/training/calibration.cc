@@ -68,6 +68,16 @@ detail::Calibration calibrate_for_any_context(const Scores& scores) {
   return safest;
 }
 
+std::shared_ptr<const detail::DetectorModel> recalibrated(const detail::DetectorModel& model,
+                                                          const Scores& scores) {
+  detail::Calibration calibration = calibrate_for_any_context(scores);
+  // Too few texts cannot set the strict level, but they can show that it is too low.
+  if (calibration.strict == detail::kUnreachable)
+    calibration.strict = std::max(model.calibration.strict, calibration.quantiles.front().score);
+  return std::make_shared<const detail::DetectorModel>(
+      detail::DetectorModel{model.scorer, std::move(calibration)});
+}
+
 std::size_t healthy_texts_for(double budget) {
   return static_cast<std::size_t>(std::ceil(std::log(kRisk) / std::log1p(-budget)));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "detector/model.h"
@@ -14,6 +15,10 @@ detail::Calibration calibrate(std::vector<float> healthy_scores);
 
 // The same, and the budget holds whichever parts of the context a text comes with.
 detail::Calibration calibrate_for_any_context(const Scores& scores);
+
+// The model's trees with thresholds for these scores.
+std::shared_ptr<const detail::DetectorModel> recalibrated(const detail::DetectorModel& model,
+                                                          const Scores& scores);
 
 // How many healthy texts it takes to support a budget.
 std::size_t healthy_texts_for(double budget);

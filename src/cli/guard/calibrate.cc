@@ -20,16 +20,11 @@ struct CalibrateArguments {
 
 int run(const CalibrateArguments& options) {
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
-  const auto model = std::make_shared<detail::DetectorModel>(*open_detector(options.detector));
+  const auto original = open_detector(options.detector);
   const training::Scores scores =
-      training::read_scores(options.source, model->scorer, training::Unlabelled::kHealthy,
+      training::read_scores(options.source, original->scorer, training::Unlabelled::kHealthy,
                             training::Contexts::kAlsoLess, progress_display());
-  const float strict_before = model->calibration.strict;
-  detail::Calibration& calibration = model->calibration =
-      training::calibrate_for_any_context(scores);
-  // Too few texts cannot set the strict level, but they can show that it is too low.
-  if (calibration.strict == detail::kUnreachable)
-    calibration.strict = std::max(strict_before, calibration.quantiles.front().score);
+  const auto model = training::recalibrated(*original, scores);
   write_file(options.out, detail::serialize_detector(*model));
 
   const Detector detector(model);
