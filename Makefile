@@ -1,5 +1,6 @@
 # The everyday commands. CMakePresets.json defines the builds; try PRESET=sanitize.
 PRESET ?= release
+PREFIX ?= /usr/local
 SHARED ?= ../shared
 BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 TREEBANK := $(SHARED)/data/pos/en_ewt-ud
@@ -8,40 +9,80 @@ PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev 
   rapidjson-dev zlib1g-dev libcurl4-openssl-dev libfp16-dev libhwy-dev libpcre2-dev \
   libsentencepiece-dev libssl-dev nlohmann-json3-dev liblinear-dev libkainjow-mustache-dev \
   gnuplot-nox libboost1.81-dev prometheus-cpp-dev
-TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev python3-venv openssl
+TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev openssl python3-dev python3-venv
+INTEGRATION_PACKAGES := chromium chromium-driver dpkg-dev file git nginx-light
 
-.PHONY: all demo test tagger lexicon campaigns detectors clean
+JOBS := $(shell nproc)
+CONFIGURE := cmake --preset $(PRESET) --log-level=WARNING >/dev/null
+COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
+PYTEST := CLED_BUILD=$(BUILD) PYTHONPATH=$(BUILD)/python build/venv/bin/pytest -n $(JOBS)
+
+.PHONY: all demo install deb wheel test-tools test-programs test test-integration test-sanitizers fuzz tagger \
+  lexicon campaigns detectors clean
 .NOTPARALLEL:
 
 all:
 	@scripts/install-packages $(PACKAGES)
-	@cmake --preset $(PRESET) --log-level=WARNING >/dev/null
-	cmake --build --preset $(PRESET) --parallel $(shell nproc)
+	@$(CONFIGURE)
+	$(COMPILE)
 
 # Status 1 is cled's word for "something is corrupted".
 demo: all
 	@echo; echo "Real model outputs: each id says whether a weight bit was flipped."; echo
 	$(BUILD)/cled check examples/outputs.jsonl || test $$? = 1
 
-test: all
-	@scripts/install-packages $(TEST_PACKAGES)
-	@cmake --preset $(PRESET) --log-level=WARNING -DCLED_TESTS=ON >/dev/null
-	cmake --build --preset $(PRESET) --parallel $(shell nproc) --target test-programs
-	ctest --preset $(PRESET) --parallel $(shell nproc)
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: all
+	@scripts/install-packages dpkg-dev file
+	cpack --config $(BUILD)/CPackConfig.cmake -B build/dist
+
+wheel: test-tools
+	build/venv/bin/pip wheel --no-deps --wheel-dir build/dist .
+
+test-tools:
+	@scripts/install-packages $(PACKAGES) $(TEST_PACKAGES)
 	/usr/bin/python3 -m venv build/venv
 	build/venv/bin/pip install --quiet -r tests/requirements.txt
-	CLED_BUILD=$(BUILD) build/venv/bin/pytest --numprocesses $(shell nproc)
+
+test-programs: test-tools
+	@$(CONFIGURE) -DCLED_TESTS=ON -DCLED_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/build/venv/bin/python
+	$(COMPILE) --target all test-programs
+
+test: test-programs
+	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
+	$(PYTEST)
+
+# Real servers, a browser, a cluster, and cled as users install it. Needs micromamba.
+test-integration: all build/integration/ready
+	@scripts/install-packages $(INTEGRATION_PACKAGES)
+	rm -f build/dist/*.whl
+	build/integration/bin/pip wheel --quiet --no-deps --wheel-dir build/dist -C build-dir=build/wheel .
+	build/integration/bin/pip install --quiet --force-reinstall --no-deps build/dist/*.whl
+	CLED_BUILD=$(BUILD) build/integration/bin/pytest -n $(JOBS) --dist loadfile tests/integration $(ARGS)
+
+build/integration/ready: tests/integration/environment.yml tests/integration/requirements.txt
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --file $<
+	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python -r $(word 2,$^)
+	touch $@
+
+fuzz:
+	@scripts/install-packages $(PACKAGES) $(TEST_PACKAGES) clang libclang-rt-dev
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build build/fuzz --parallel $(JOBS) --target fuzzer
+	scripts/fuzz $(or $(ARGS),600)
 
 tagger: all
-	cmake --build --preset $(PRESET) --target train-tagger
+	$(COMPILE) --target train-tagger
 	$(BUILD)/train-tagger detectors/tagger.bin $(TREEBANK)-train.conllu.gz \
 	  $(TREEBANK)-dev.conllu.gz $(TREEBANK)-test.conllu.gz
 
 # The targets below need the environment of bench/environment.yml.
-PYTHON := PYTHONPATH=detectors SHARED=$(SHARED) python3
+PYTHON := PYTHONPATH=detectors:build/python SHARED=$(SHARED) python3
 
 lexicon: all
-	cmake --build --preset $(PRESET) --target train-lexicon
+	$(COMPILE) --target train-lexicon
 	$(PYTHON) detectors/recipes.py lexicon
 
 campaigns: all
@@ -50,10 +91,11 @@ campaigns: all
 detectors: all
 	$(PYTHON) detectors/recipes.py paper
 	$(PYTHON) detectors/recipes.py default
-	cmake --build --preset $(PRESET)
+	$(COMPILE)
 
 # `make bench-footprint` runs bench/footprint.py, and so on.
-bench-%: all
+bench-%: test-programs
+	@scripts/install-packages nginx-light time wrk
 	$(PYTHON) bench/$(subst -,_,$*).py $(ARGS)
 
 clean:

@@ -23,11 +23,16 @@ cled_layer(detector
 cled_embed(detector/builtin.cc detectors default.cled paper.cled)
 
 # What a program that includes <cled/...> links.
-add_library(cled_library INTERFACE)
+add_library(cled_library SHARED
+  c_api/c_api.cc $<TARGET_OBJECTS:cled_detector> $<TARGET_OBJECTS:cled_features>)
 add_library(cled::cled ALIAS cled_library)
-target_include_directories(cled_library INTERFACE ${PROJECT_SOURCE_DIR}/include)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/c_api/exports.map)
+set_target_properties(cled_library PROPERTIES
+  OUTPUT_NAME cled EXPORT_NAME cled VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports})
+target_include_directories(cled_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(cled_library INTERFACE cxx_std_20)
-target_link_libraries(cled_library INTERFACE $<LINK_ONLY:cled_detector>)
+target_link_libraries(cled_library PRIVATE cled_detector)
+target_link_options(cled_library PRIVATE LINKER:--version-script=${exports})
 
 cled_layer(records
   SOURCES
@@ -55,8 +60,8 @@ cled_layer(proxy/http
   USES cled_base Boost::headers OpenSSL::SSL LINKS ZLIB::ZLIB)
 
 # GCC 12 warns wrongly of coroutine frames in a unity build, and of std::string's own code.
-target_compile_options(cled_proxy_http PUBLIC
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage -Wno-restrict>)
+target_compile_options(cled_proxy_http PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+target_compile_options(cled_proxy_wire PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 cled_layer(proxy/policy
   SOURCES budgets.cc bypass.cc fixed_outputs.cc health.cc recent.cc stock_replies.cc upstream.cc
@@ -82,6 +87,16 @@ cled_layer(cli/guard
 
 add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_guard)
+
+add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
+target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
+
+add_executable(train-lexicon EXCLUDE_FROM_ALL cli/train_lexicon.cc)
+target_link_libraries(train-lexicon PRIVATE cled_cli_common cled_lexicon_training cled_records)
+
+if(NOT CLED_LAB)
+  return()
+endif()
 
 cled_layer(lab/runtime
   SOURCES
@@ -131,9 +146,3 @@ cled_layer(cli/lab
 
 add_executable(cled-lab cli/cled_lab.cc)
 target_link_libraries(cled-lab PRIVATE cled_cli_lab)
-
-add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
-target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
-
-add_executable(train-lexicon EXCLUDE_FROM_ALL cli/train_lexicon.cc)
-target_link_libraries(train-lexicon PRIVATE cled_cli_common cled_lexicon_training cled_records)

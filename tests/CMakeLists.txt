@@ -13,7 +13,10 @@ function(cled_tests program)
   add_dependencies(test-programs ${program})
 endfunction()
 
-add_custom_target(test-programs DEPENDS guard-example train-lexicon)
+add_executable(check-time ${PROJECT_SOURCE_DIR}/bench/check_time.cc)
+target_link_libraries(check-time PRIVATE cled::cled)
+
+add_custom_target(test-programs DEPENDS check-time guard-example stream-example train-lexicon)
 
 cled_tests(guard-tests
   SOURCES
@@ -25,6 +28,24 @@ cled_tests(guard-tests
 # Apart, because it replaces operator new.
 cled_tests(allocation-tests SOURCES unit/allocation_test.cc USES cled_detector)
 
+cled_tests(c-api-tests SOURCES unit/c_api_test.cc USES cled::cled)
+
+if(NOT CLED_LAB)
+  return()
+endif()
+
+add_library(fuzz-targets STATIC
+  fuzz/detector_file.cc fuzz/events.cc fuzz/records.cc fuzz/safetensors.cc fuzz/scratch.cc
+  fuzz/text.cc fuzz/tokenizer.cc fuzz/main.cc)
+target_include_directories(fuzz-targets PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(fuzz-targets PRIVATE CLED_ROOT="${PROJECT_SOURCE_DIR}")
+target_link_libraries(fuzz-targets PRIVATE cled_lab_runtime cled_proxy_wire ZLIB::ZLIB)
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  add_executable(fuzzer $<TARGET_OBJECTS:fuzz-targets>)
+  target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
+endif()
+
 cled_tests(lab-tests
-  SOURCES unit/lab/kernels_test.cc unit/lab/study_test.cc unit/lab/trials_test.cc
-  USES cled_lab_study PkgConfig::highway)
+  SOURCES
+    fuzz/replay_test.cc unit/lab/kernels_test.cc unit/lab/study_test.cc unit/lab/trials_test.cc
+  USES cled_lab_study fuzz-targets PkgConfig::highway)

@@ -64,10 +64,10 @@ struct DetectorModel;
 class Detector {
  public:
   // "default" or "paper". Throws Error for any other name.
-  static Detector builtin(std::string_view name = "default");
+  CLED_API static Detector builtin(std::string_view name = "default");
 
   // Reads a file of `cled train` or `cled calibrate`. Throws DetectorFileError.
-  static Detector load(const std::filesystem::path& file);
+  CLED_API static Detector load(const std::filesystem::path& file);
 
   // For cled's own use.
   explicit Detector(std::shared_ptr<const detail::DetectorModel> model);
@@ -75,18 +75,18 @@ class Detector {
 
   // Accepts any bytes, invalid UTF-8 included, and keeps no reference to them.
   // Throws only as threshold() does.
-  [[nodiscard]] Report check(std::string_view text, const CheckOptions& options = {},
-                             const Ending& ending = {}) const;
+  [[nodiscard]] CLED_API Report check(std::string_view text, const CheckOptions& options = {},
+                                      const Ending& ending = {}) const;
 
   // The lowest score that is flagged at this sensitivity. Throws Error if the value is out of
   // range, or is a budget finer than finest_budget().
-  [[nodiscard]] float threshold(const Sensitivity& sensitivity = {}) const;
+  [[nodiscard]] CLED_API float threshold(const Sensitivity& sensitivity = {}) const;
 
   // The smallest budget that the healthy texts behind this detector support.
-  [[nodiscard]] Budget finest_budget() const;
+  [[nodiscard]] CLED_API Budget finest_budget() const;
 
   // 0.5%, or finest_budget() if that is larger.
-  [[nodiscard]] Budget default_budget() const;
+  [[nodiscard]] CLED_API Budget default_budget() const;
 
  private:
   std::shared_ptr<const detail::DetectorModel> model_;

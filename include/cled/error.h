@@ -3,16 +3,18 @@
 #include <stdexcept>
 #include <string>
 
+#include "cled/export.h"
+
 namespace cled {
 
 // What cled throws. The message names the thing, the problem and the cure.
-class Error : public std::runtime_error {
+class CLED_API Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
 // A detector file was refused.
-class DetectorFileError : public Error {
+class CLED_API DetectorFileError : public Error {
  public:
   enum class Cause {
     kUnreadable,  // Missing, a folder, or not permitted.

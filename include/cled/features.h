@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cled/ending.h"
+#include "cled/export.h"
 
 namespace cled {
 
@@ -18,9 +19,9 @@ struct FeatureValue {
 };
 
 // Accepts any bytes. Thread-safe. The two detector pages in docs/ describe the features.
-[[nodiscard]] std::vector<FeatureValue> extract_features(std::string_view text,
-                                                         FeatureSet set = FeatureSet::kAll,
-                                                         std::string_view prompt = {},
-                                                         const Ending& ending = {});
+[[nodiscard]] CLED_API std::vector<FeatureValue> extract_features(std::string_view text,
+                                                                  FeatureSet set = FeatureSet::kAll,
+                                                                  std::string_view prompt = {},
+                                                                  const Ending& ending = {});
 
 }  // namespace cled

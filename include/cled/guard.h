@@ -31,7 +31,8 @@ struct Guarded {
 // The paper's correction: generates, checks, and generates once more if the answer was flagged.
 // A transient fault seldom strikes twice, so the second answer stands whatever its verdict.
 // Invalid options throw Error before anything is generated; exceptions of `generate` pass through.
-[[nodiscard]] Guarded guard(const Detector& detector, const std::function<std::string()>& generate,
-                            const CheckOptions& options = {});
+[[nodiscard]] CLED_API Guarded guard(const Detector& detector,
+                                     const std::function<std::string()>& generate,
+                                     const CheckOptions& options = {});
 
 }  // namespace cled

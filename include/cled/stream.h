@@ -16,17 +16,17 @@ namespace cled {
 class Stream {
  public:
   // Keeps no reference to its arguments. Throws as Detector::threshold does.
-  explicit Stream(const Detector& detector, const CheckOptions& options = {});
-  Stream(Stream&&) noexcept;
-  Stream& operator=(Stream&&) noexcept;
-  ~Stream();
+  CLED_API explicit Stream(const Detector& detector, const CheckOptions& options = {});
+  CLED_API Stream(Stream&&) noexcept;
+  CLED_API Stream& operator=(Stream&&) noexcept;
+  CLED_API ~Stream();
 
   // Takes any bytes, and gives the report so far, which stays valid until the next call. Throws
   // Error after finish().
-  const Report& feed(std::string_view chunk);
+  CLED_API const Report& feed(std::string_view chunk);
 
   // Adds what only the end can show, such as a blank answer. Throws Error if called twice.
-  const Report& finish(const Ending& ending = {});
+  CLED_API const Report& finish(const Ending& ending = {});
 
  private:
   struct State;

@@ -38,7 +38,7 @@ def pickle_weights(folder):
         ("t5-plain", keep("model.safetensors", 100), "truncated"),
         ("t5-plain", keep("model.safetensors", 0), "truncated"),
         ("t5-plain", write("model.safetensors", "version https://git-lfs"), "Git LFS pointer"),
-        ("t5-plain", pickle_weights, "save_pretrained"),
+        ("t5-plain", pickle_weights, "cled.torch convert"),
         ("t5-plain", keep("config.json", 50), "config.json"),
         ("t5-plain", keep("spiece.model", 50), "spiece.model"),
         ("t5-plain", configure(d_ff=80), "but the weights have [72, 24]"),

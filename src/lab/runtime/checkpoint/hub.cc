@@ -94,10 +94,8 @@ class Repository {
     if (!download(kWeightsIndexFile)) {
       throw Error(
           fmt::format("{0}: the hub has no safetensors weights for it; if it has "
-                      "pytorch_model.bin, convert that with: python -c "
-                      "\"import transformers as t; "
-                      "[c.from_pretrained('{0}').save_pretrained('converted') for c in "
-                      "(t.AutoTokenizer, t.AutoModelForSeq2SeqLM)]\" and pass --model converted",
+                      "pytorch_model.bin, convert that with the Python package: "
+                      "python -m cled.torch convert {0} --out converted",
                       name_));
     }
     for (const std::string& shard : shard_names(snapshot() / kWeightsIndexFile)) require(shard);

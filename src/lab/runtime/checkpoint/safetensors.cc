@@ -58,9 +58,7 @@ Safetensors::Safetensors(const fs::path& folder) {
              exists(folder / "pytorch_model.bin.index.json")) {
     throw Error(fmt::format(
         "{0}: the weights are in pytorch_model.bin, and cled-lab reads safetensors; convert them "
-        "with: "
-        "python -c \"from transformers import AutoModelForSeq2SeqLM as M; "
-        "M.from_pretrained('{0}').save_pretrained('{0}')\" (AutoModelForCausalLM for a chat model)",
+        "with the Python package: python -m cled.torch convert '{0}' --out converted",
         folder.string()));
   } else {
     throw Error(fmt::format("{}: there is no {} or {}; name the folder of a whole checkpoint",

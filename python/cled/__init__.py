@@ -1,0 +1,26 @@
+"""Spots corrupted language-model output from the text alone."""
+
+from cled._checking import Stream, check, check_many
+from cled._core import Reason, Report
+from cled._detector import Detector
+from cled._errors import DetectorFileError, Error
+from cled._features import feature_names, features
+from cled._guard import guard
+from cled._learning import Trained, calibrate, train
+
+__all__ = [
+    "Detector",
+    "DetectorFileError",
+    "Error",
+    "Reason",
+    "Report",
+    "Stream",
+    "Trained",
+    "calibrate",
+    "check",
+    "check_many",
+    "feature_names",
+    "features",
+    "guard",
+    "train",
+]

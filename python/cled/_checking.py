@@ -1,0 +1,64 @@
+from collections.abc import Iterable
+
+from cled import _core
+from cled._arguments import Budget, Text, paired, thread_count
+from cled._core import Report
+from cled._detector import Detector, core_of
+
+
+def check(
+    text: Text,
+    prompt: Text | None = None,
+    budget: Budget = None,
+    *,
+    threshold: float | None = None,
+    tokens: int | None = None,
+    finish_reason: str | None = None,
+    detector: Detector | None = None,
+) -> Report:
+    """Judges one answer. The report's offsets index `text`.
+
+    `budget` is the share of healthy answers that may be flagged, as 0.005 or "0.5%" (the default).
+    `threshold` flags scores from a fixed value up instead. The prompt, the count of generated
+    tokens and the server's finish reason are optional, and help to catch more.
+    """
+    return core_of(detector).check(text, prompt, budget, threshold, tokens, finish_reason)
+
+
+def check_many(
+    texts: Iterable[Text],
+    prompts: Iterable[Text | None] | None = None,
+    budget: Budget = None,
+    *,
+    threshold: float | None = None,
+    threads: int | None = None,
+    detector: Detector | None = None,
+) -> list[Report]:
+    """`check` for a list or a pandas column, in order, on all cores unless `threads` says."""
+    return core_of(detector).check_many(
+        *paired(texts, prompts), budget, threshold, thread_count(threads)
+    )
+
+
+class Stream:
+    """Checks one answer while it is being generated. An alarm is never taken back."""
+
+    __module__ = "cled"
+
+    def __init__(
+        self,
+        prompt: Text | None = None,
+        budget: Budget = None,
+        *,
+        threshold: float | None = None,
+        detector: Detector | None = None,
+    ) -> None:
+        self._core = _core.Stream(core_of(detector), prompt, budget, threshold)
+
+    def feed(self, chunk: Text) -> Report:
+        """The report so far. Its offsets index the chunks joined."""
+        return self._core.feed(chunk)
+
+    def finish(self, *, tokens: int | None = None, finish_reason: str | None = None) -> Report:
+        """The report that `check` gives for the whole text."""
+        return self._core.finish(tokens, finish_reason)

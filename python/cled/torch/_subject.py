@@ -1,0 +1,138 @@
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
+
+import torch
+import transformers
+
+from cled._errors import Error
+
+Tokens = list[int]
+
+# As in cled-lab, the search is greedy unless told otherwise, whatever a checkpoint suggests.
+_GREEDY = {
+    "do_sample": False,
+    "num_beams": 1,
+    "min_length": 0,
+    "no_repeat_ngram_size": 0,
+    "repetition_penalty": 1.0,
+    "length_penalty": 1.0,
+    "early_stopping": False,
+}
+
+
+def load_model(name: str, **options: Any) -> Any:
+    has_encoder = transformers.AutoConfig.from_pretrained(name).is_encoder_decoder
+    kind = transformers.AutoModelForSeq2SeqLM if has_encoder else transformers.AutoModelForCausalLM
+    return kind.from_pretrained(name, **options)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model, and how it is asked. `search` holds arguments of transformers' `generate`.
+
+    Larger batches are faster, but padding can carry a NaN from a fault into an answer.
+    """
+
+    model: Any
+    tokenizer: Any
+    _: KW_ONLY
+    prefix: str = ""
+    max_input: int = 512
+    max_new: int = 128
+    search: Mapping[str, Any] = field(default_factory=dict)
+    batch_size: int = 1
+
+    @classmethod
+    def load(
+        cls, name: str, *, device: str = "cpu", dtype: Any = "float32", **settings: Any
+    ) -> Self:
+        """From a hub name or a folder, with eager attention, which lets overflow travel."""
+        model = load_model(name, dtype=dtype, attn_implementation="eager").to(device)
+        return cls(model, transformers.AutoTokenizer.from_pretrained(name), **settings)
+
+    def encode(self, text: str) -> Tokens:
+        """With the prefix and any chat template. A long text loses its end, and no more."""
+        if self._has_encoder or not self.tokenizer.chat_template:
+            return self._ids(self.prefix + text, truncation=True, max_length=self.max_input)
+        tokens = self._ids(self._chat(self.prefix + text), add_special_tokens=False)
+        if len(tokens) <= self.max_input:
+            return tokens
+        head, tail = (
+            self._ids(part, add_special_tokens=False) for part in self._chat("\0").split("\0")
+        )
+        if len(head + tail) >= self.max_input:
+            raise Error(f"the chat template takes {len(head + tail)} tokens; raise max_input")
+        return tokens[: self.max_input - len(tail)] + tail
+
+    def decode(self, tokens: Tokens) -> str:
+        return str(self.tokenizer.decode(tokens, skip_special_tokens=True))
+
+    def answer(self, texts: Sequence[str]) -> list[Tokens]:
+        """The new tokens for each text, up to and including the one that ends them."""
+        batches = (texts[at : at + self.batch_size] for at in range(0, len(texts), self.batch_size))
+        return [tokens for batch in batches for tokens in self._answer_batch(batch)]
+
+    def _answer_batch(self, texts: Sequence[str]) -> list[Tokens]:
+        prompts = [torch.tensor(self.encode(text)) for text in texts]
+        side = "right" if self._has_encoder else "left"
+        padding = self.tokenizer.pad_token_id or 0
+        ids, mask = (
+            torch.nn.utils.rnn.pad_sequence(rows, True, value, side).to(self.model.device)
+            for rows, value in ((prompts, padding), ([torch.ones_like(p) for p in prompts], 0))
+        )
+        search = {**_GREEDY, "max_new_tokens": self.max_new, **self.search}
+        device = self.model.device
+        devices = [] if device.type == "cpu" else [device]
+        with torch.inference_mode(), torch.random.fork_rng(devices, device_type=device.type):
+            # An input gets the same noise with and without a fault.
+            torch.manual_seed(zlib.crc32(repr(list(texts)).encode()))
+            output = self.model.generate(input_ids=ids, attention_mask=mask, **search)
+        rows = output[:, 1 if self._has_encoder else ids.shape[1] :].tolist()
+        return [row[: self._length(row)] for row in rows]
+
+    def _length(self, row: Tokens) -> int:
+        ends = self._ends
+        return next((at + 1 for at, token in enumerate(row) if token in ends), len(row))
+
+    def _was_cut(self, answer: Tokens) -> bool:
+        forced = self.model.generation_config.forced_eos_token_id is not None
+        return len(answer) == self.max_new and (forced or answer[-1] not in self._ends)
+
+    def _logits(self, text: str, answer: Tokens) -> torch.Tensor:
+        """The scores that the model gives at each token of an answer."""
+        config, prompt = self.model.generation_config, self.encode(text)
+        inputs = {"input_ids": prompt + answer[:-1]}
+        if self._has_encoder:
+            written = [config.decoder_start_token_id, *answer[:-1]]
+            inputs = {"input_ids": prompt, "decoder_input_ids": written}
+        tensors = {k: torch.tensor([ids], device=self.model.device) for k, ids in inputs.items()}
+        with torch.inference_mode():
+            logits: torch.Tensor = self.model(**tensors).logits[0, -len(answer) :].float()
+        return logits
+
+    def _regret(self, text: str, answer: Tokens) -> float:
+        """In nats, leaving out the tokens that the search forces."""
+        config, logits = self.model.generation_config, self._logits(text, answer)
+        losses = logits.amax(-1) - logits[range(len(answer)), answer]
+        first = int(config.forced_bos_token_id is not None)
+        return float(losses[first : self.max_new - (config.forced_eos_token_id is not None)].sum())
+
+    @property
+    def _has_encoder(self) -> bool:
+        return bool(self.model.config.is_encoder_decoder)
+
+    @property
+    def _ends(self) -> Tokens:
+        ends = self.model.generation_config.eos_token_id
+        return [ends] if isinstance(ends, int) else list(ends or [])
+
+    def _ids(self, text: str, **options: Any) -> Tokens:
+        return list(self.tokenizer(text, **options)["input_ids"])
+
+    def _chat(self, text: str) -> str:
+        turns = [{"role": "user", "content": text}]
+        return str(
+            self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
+        )

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include "cled/features.h"
+
+// The extension cled._core. Its signatures are in cled/_core.pyi, and the package wraps them.
+namespace cled::python {
+
+void define_report(nanobind::module_& module);
+void define_checking(nanobind::module_& module);
+void define_learning(nanobind::module_& module);
+
+inline FeatureSet feature_set(bool paper) { return paper ? FeatureSet::kPaper : FeatureSet::kAll; }
+
+}  // namespace cled::python
