@@ -15,4 +15,6 @@ dependencies:
   - sentencepiece
   - pip
   - pip:
+      - litellm[proxy]==1.103.10
+      - simurg==1.0.4
       - transformers==5.27.1

@@ -8,14 +8,34 @@ import random
 import sys
 from collections import defaultdict
 
+import torch
 from cases import BART, SHARED_CASES, Case
 from common import output_of, print_table, records_of
 from corpora import SHARED, Record, read_records
-from torch_reference import Reference
+
+from cled.torch import Subject, flipped
 
 SAMPLE = 200  # Healthy records of each case, and as many faulty ones.
 BART_SAMPLE = 40
 CASES = SHARED_CASES | {"bart": Case(BART, "news/cnndm_test", "", 128, 32)}
+
+
+def subject_of(case: Case) -> Subject:
+    sizes: Record = {"max_input": case.max_input, "max_new": case.max_new}
+    return Subject.load(case.model, prefix=case.prefix, search=case.search, **sizes)
+
+
+def text_of(subject: Subject, text: str) -> str:
+    return subject.decode(subject.answer([text])[0])
+
+
+def scores_collapse(subject: Subject, text: str, answer: str) -> bool:
+    """Whether the scores along an encoder-decoder's answer are ever all equal, or NaN."""
+    labels = subject.tokenizer([answer], return_tensors="pt")["input_ids"]
+    with torch.inference_mode():
+        scores = subject.model(torch.tensor([subject.encode(text)]), labels=labels).logits[0]
+    scores = scores.log_softmax(-1)
+    return not (scores.amax(-1) > scores.amin(-1)).all()
 
 
 def recorded(name: str) -> list[Record]:
@@ -42,12 +62,11 @@ def generated(case: Case) -> list[Record]:
     table = output_of("cled-lab", "tensors", "--model", case.model).splitlines()
     tensors = random.Random(0).sample(list(csv.DictReader(table, delimiter="\t")), BART_SAMPLE)
     faults = [f"{tensor['tensor']}:{int(tensor['columns']) // 2}:30" for tensor in tensors]
-    reference, records = Reference(case.model), []
-    search = case.search | {"max_new_tokens": case.max_new}
+    subject, records = subject_of(case), []
     for index, (key, text) in enumerate(list(case.inputs().items())[: BART_SAMPLE // 4]):
         for fault in [*faults[4 * index : 4 * index + 4], None]:
-            with reference.flipped(fault):
-                answer = reference.text(reference.generate([text], case.max_input, search)[0])
+            with flipped(subject.model, fault):
+                answer = text_of(subject, text)
             records.append({"input_id": key, "fault": fault, "text": answer})
     return records
 
@@ -56,16 +75,13 @@ def explain(case: Case, differing: list[tuple[Record, Record]]) -> list[str]:
     """How many have scores that all tie or are NaN, and how many PyTorch does not repeat."""
     if not differing:
         return ["", ""]
-    torch_here, inputs = Reference(case.model), case.inputs()
-    search = case.search | {"max_new_tokens": case.max_new}
+    subject, inputs = subject_of(case), case.inputs()
     collapsed = unsteady = 0
     for mine, recorded_run in differing:
-        prompt = case.prefix + inputs[recorded_run["input_id"]]
-        with torch_here.flipped(recorded_run["fault"]):
-            again = torch_here.text(torch_here.generate([prompt], case.max_input, search)[0])
-            collapses = "num_beams" in search and torch_here.scores_collapse(
-                prompt, case.max_input, again
-            )
+        text = inputs[recorded_run["input_id"]]
+        with flipped(subject.model, recorded_run["fault"]):
+            again = text_of(subject, text)
+            collapses = "num_beams" in case.search and scores_collapse(subject, text, again)
         collapsed += collapses
         unsteady += not same_text(again, recorded_run["text"])
         texts = {"cled-lab": mine["text"], "recorded": recorded_run["text"], "PyTorch": again}

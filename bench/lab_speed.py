@@ -11,8 +11,9 @@ from pathlib import Path
 import torch
 from cases import SHARED_CASES, Case
 from common import print_table, scratch_folder
-from corpora import BUILD, write_records
-from torch_reference import Reference
+from corpora import BUILD, Record, write_records
+
+from cled.torch import Subject, flipped
 
 THREADS = len(os.sched_getaffinity(0))
 SEARCHES = {
@@ -31,25 +32,22 @@ def timed_lab(work: Path, command: str, case: Case, *arguments: object) -> tuple
     return float(seconds), int(kibibytes) / 2**20
 
 
-def timed_torch(
-    reference: Reference, case: Case, texts: list[str], faults: list[str | None]
-) -> float:
+def timed_torch(subject: Subject, texts: list[str], faults: list[str | None]) -> float:
     start = time.perf_counter()
     for fault in faults:
-        with reference.flipped(fault):
-            reference.generate(
-                texts, case.max_input, case.search | {"max_new_tokens": case.max_new}
-            )
+        with flipped(subject.model, fault):
+            subject.answer(texts)
     return time.perf_counter() - start
 
 
 def compare(name: str, inputs: int, faults: int) -> list[list[str]]:
     case = SEARCHES[name]
-    reference = Reference(case.model, attention="sdpa")
-    articles = (t for t in case.inputs().values() if len(reference.tokenizer.tokenize(t)) >= 512)
+    sizes: Record = {"max_input": case.max_input, "max_new": case.max_new, "batch_size": inputs}
+    subject = Subject.load(case.model, prefix=case.prefix, search=case.search, **sizes)
+    subject.model.set_attn_implementation("sdpa")  # PyTorch's faster one.
+    articles = (t for t in case.inputs().values() if len(subject.tokenizer.tokenize(t)) >= 512)
     texts = [next(articles) for _ in range(inputs)]
-    prompts = [case.prefix + text for text in texts]
-    reference.generate(prompts[:1], case.max_input, {"max_new_tokens": 4})  # Warms up.
+    replace(subject, max_new=4, search={}).answer(texts[:1])  # Warms up.
 
     def row(what: str, count: int, ours: tuple[float, float], theirs: float) -> list[str]:
         rates = [f"{count / seconds:.2f}" for seconds in (ours[0], theirs)]
@@ -61,8 +59,8 @@ def compare(name: str, inputs: int, faults: int) -> list[list[str]]:
         faulty = timed_lab(work, "inject", case, "--faults", faults, "--out", work / "run")
         drawn = list(csv.DictReader((work / "run" / "faults.csv").read_text().splitlines()))[1:]
     names: list[str | None] = [f"{f['tensor']}:{f['index']}:{f['bit']}" for f in drawn]
-    torch_healthy = timed_torch(reference, case, prompts, [None])
-    torch_faulty = torch_healthy + timed_torch(reference, case, prompts, names)
+    torch_healthy = timed_torch(subject, texts, [None])
+    torch_faulty = torch_healthy + timed_torch(subject, texts, names)
     return [
         row("healthy", inputs, healthy, torch_healthy),
         row(f"{faults} faults", inputs * faults, faulty, torch_faulty),

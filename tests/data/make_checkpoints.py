@@ -1,7 +1,7 @@
 """Makes the tiny checkpoints in models/, and records what PyTorch generates with them.
 
 In the environment of bench/environment.yml:
-    PYTHONPATH=bench:detectors python tests/data/make_checkpoints.py
+    PYTHONPATH=build/python:detectors python tests/data/make_checkpoints.py
 """
 
 import gzip
@@ -9,6 +9,7 @@ import io
 import json
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import sentencepiece
@@ -17,7 +18,8 @@ import torch
 import transformers as hf
 from corpora import read_records
 from safetensors import safe_open
-from torch_reference import Reference
+
+from cled.torch import Subject, flipped
 
 MODELS = Path(__file__).resolve().parent / "models"
 EXAMPLES = list(read_records(MODELS.parents[2] / "examples" / "inputs.jsonl"))
@@ -179,18 +181,16 @@ def is_lively(model):
 
 
 def expectations(folder):
-    reference, chance = Reference(str(folder)), random.Random(0)
+    subject, chance = Subject.load(str(folder), max_input=96), random.Random(0)
 
     def record(text, search, fault=None):
-        with reference.flipped(fault):
-            tokens = reference.generate([text], 96, search)[0]
-        return {"input": text, "search": search, "fault": fault, "text": reference.text(tokens)}
+        with flipped(subject.model, fault):
+            (tokens,) = replace(subject, search=search).answer([text])
+        return {"input": text, "search": search, "fault": fault, "text": subject.decode(tokens)}
 
     for text in ENGLISH + AWKWARD:
         for search in (GREEDY, *BEAMS):
-            yield record(text, search) | {
-                "token_ids": reference.encode([text], 96)["input_ids"][0].tolist()
-            }
+            yield record(text, search) | {"token_ids": subject.encode(text)}
     names = {"lm_head.weight"}
     for file in folder.glob("*.safetensors"):
         names.update(safe_open(file, "pt").keys())
@@ -199,7 +199,7 @@ def expectations(folder):
             yield record(chance.choice(ENGLISH), GREEDY, f"{name}:{index}:30")
         # Beams get finite faults only: PyTorch orders ties otherwise in so small a vocabulary.
         for search, bit in ((GREEDY, 30), (GREEDY, 25), (chance.choice(BEAMS), 31)):
-            index = chance.randrange(reference.model.state_dict()[name].numel())
+            index = chance.randrange(subject.model.state_dict()[name].numel())
             yield record(chance.choice(ENGLISH), search, f"{name}:{index}:{bit}")
 
 

@@ -1,0 +1,123 @@
+"""Servers and clients on loopback, for the proxy's benchmarks."""
+
+import asyncio
+import json
+import re
+import socket
+import subprocess
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+
+from corpora import BUILD, Record
+
+ROUTE = "/v1/chat/completions"
+Process = subprocess.Popen[bytes]
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@contextmanager
+def listening(port: int, *command: object) -> Iterator[Process]:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet) as process:
+        try:
+            while process.poll() is None:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            assert process.poll() is None, f"{command[0]} did not start"
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def cled_before(upstream: int) -> Iterator[tuple[int, Process]]:
+    port, url = free_port(), f"http://127.0.0.1:{upstream}"
+    with listening(port, BUILD / "cled", "serve", "--port", port, "--upstream", url) as process:
+        yield port, process
+
+
+def megabytes(process: Process, field: str) -> float:
+    """VmRSS is the resident memory now, and VmHWM its peak."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+
+def chat_request(prompt: str, **more: object) -> Record:
+    return {"model": "m", "messages": [{"role": "user", "content": prompt}], **more}
+
+
+def chat_reply(field: str, text: str, finish_reason: str | None) -> str:
+    choice = {
+        "index": 0,
+        field: {"role": "assistant", "content": text},
+        "finish_reason": finish_reason,
+    }
+    return json.dumps(
+        {"id": "r", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]}
+    )
+
+
+@asynccontextmanager
+async def chat_server(write: Callable[[Record], AsyncIterator[str]]) -> AsyncIterator[int]:
+    """Answers each request with the pieces that `write` gives for it. Yields its port."""
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def send(text: str) -> None:
+            writer.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
+            await writer.drain()
+
+        with suppress(OSError, asyncio.IncompleteReadError):
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                size = int(re.findall(rb"(?i)content-length: (\d+)", head)[0])
+                request = json.loads(await reader.readexactly(size))
+                kind = b"text/event-stream" if request["stream"] else b"application/json"
+                writer.write(
+                    b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Type: %s\r\n\r\n"
+                    % kind
+                )
+                if request["stream"]:
+                    async for piece in write(request):
+                        await send(f"data: {chat_reply('delta', piece, None)}\n\n")
+                    await send(f"data: {chat_reply('delta', '', 'stop')}\n\ndata: [DONE]\n\n")
+                else:
+                    await send(
+                        chat_reply(
+                            "message", "".join([piece async for piece in write(request)]), "stop"
+                        )
+                    )
+                await send("")
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0, backlog=4096) as server:
+        yield server.sockets[0].getsockname()[1]
+
+
+async def ask(port: int, request: Record) -> bytes:
+    """The body. HTTP/1.0 leaves it unchunked."""
+    reader, writer = await asyncio.open_connection("127.0.0.1", port)
+    body = json.dumps(request).encode()
+    writer.write(
+        b"POST %s HTTP/1.0\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+        % (ROUTE.encode(), len(body), body)
+    )
+    try:
+        return (await reader.read()).partition(b"\r\n\r\n")[2]
+    finally:
+        writer.close()
+
+
+def text_of(body: bytes) -> str | None:
+    """None if the answer is not whole."""
+    if body.startswith(b"{"):
+        return str(json.loads(body)["choices"][0]["message"]["content"])
+    if not body.endswith(b"data: [DONE]\n\n"):
+        return None
+    events = [json.loads(event[6:]) for event in body.split(b"\n\n")[:-2]]
+    return "".join(event["choices"][0]["delta"]["content"] for event in events)
