@@ -40,6 +40,8 @@ def pickle_weights(folder):
         ("t5-plain", write("model.safetensors", "version https://git-lfs"), "Git LFS pointer"),
         ("t5-plain", pickle_weights, "cled.torch convert"),
         ("t5-plain", keep("config.json", 50), "config.json"),
+        ("t5-plain", write("config.json", "[" * 10**6), "128 levels"),
+        ("llama", write("generation_config.json", '{"eos_token_id": 2.5}'), "not a whole number"),
         ("t5-plain", keep("spiece.model", 50), "spiece.model"),
         ("t5-plain", configure(d_ff=80), "but the weights have [72, 24]"),
         ("t5-plain", configure(num_layers=1), "it gives 1 layers"),

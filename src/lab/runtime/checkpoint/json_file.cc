@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/utf8.h"
 #include "cled/error.h"
+#include "records/json_document.h"
 
 namespace cled::lab {
 
@@ -26,9 +28,13 @@ JsonFile::JsonFile(const std::filesystem::path& file)
 
 JsonFile::JsonFile(std::string name, std::string_view text) : name_(std::move(name)) {
   try {
+    static_cast<void>(
+        records::JsonDocument(without_byte_order_mark(text)));  // nlohmann's parser has no limits.
     root_ = std::make_shared<const json>(json::parse(text));
   } catch (const json::exception& error) {
     refuse_as_damaged(fmt::format("not valid JSON: {}", without_code(error)));
+  } catch (const Error& error) {
+    refuse_as_damaged(error.what());
   }
   if (!root_->is_object()) refuse_as_damaged("not a JSON object");
 }

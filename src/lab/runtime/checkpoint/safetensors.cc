@@ -9,6 +9,7 @@
 #include "cled/error.h"
 #include "lab/runtime/checkpoint/half.h"
 #include "lab/runtime/checkpoint/json_file.h"
+#include "lab/runtime/checkpoint/json_whole.h"
 
 namespace cled::lab {
 namespace {
@@ -90,10 +91,10 @@ void Safetensors::add_file(const fs::path& path) {
       const auto refuse = [&](std::string_view problem) {
         header.refuse_as_damaged(fmt::format("the tensor {} {}", item.key(), problem));
       };
-      const auto span = item.value().at("data_offsets").get<std::array<std::uint64_t, 2>>();
+      const auto span = wholes<std::uint64_t>(item.value().at("data_offsets"));
+      if (span.size() != 2) refuse("needs two offsets");
       const Entry entry{file, item.value().at("dtype").get<std::string>(),
-                        item.value().at("shape").get<std::vector<std::size_t>>(),
-                        data_start + span[0]};
+                        wholes<std::size_t>(item.value().at("shape")), data_start + span[0]};
       if (span[0] > span[1] || !fills(entry, span[1] - span[0]))
         refuse("has a size that does not fit its shape");
       if (span[1] > file_bytes - data_start) refuse("lies past the end: the file is truncated");

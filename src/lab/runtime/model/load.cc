@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lab/runtime/checkpoint/json_whole.h"
 #include "lab/runtime/model/loader.h"
 
 namespace cled::lab {
@@ -14,7 +15,7 @@ using nlohmann::json;
 SpecialTokens read_special_tokens(const JsonFile& file, const Model& model) {
   const auto list = [&](const json* value) {
     if (value == nullptr) return Tokens();
-    Tokens tokens = value->is_array() ? value->get<Tokens>() : Tokens{value->get<Token>()};
+    Tokens tokens = value->is_array() ? wholes<Token>(*value) : Tokens{whole<Token>(*value)};
     for (const Token token : tokens) {
       if (token >= model.vocabulary())
         file.refuse_as_damaged(fmt::format("the token {} is outside the vocabulary", token));

@@ -7,6 +7,7 @@
 
 #include "base/utf8.h"
 #include "cled/error.h"
+#include "lab/runtime/checkpoint/json_whole.h"
 #include "lab/runtime/tokenizer/codec.h"
 #include "lab/runtime/tokenizer/regex.h"
 #include "records/line_reader.h"
@@ -97,7 +98,7 @@ class BytePairCodec final : public Codec {
   }
 
   void read_vocabulary_and_merges(const std::filesystem::path& folder) {
-    JsonFile(folder / "vocab.json").read([this](const json& root) { root.get_to(ids_); });
+    JsonFile(folder / "vocab.json").read([this](const json& root) { read_wholes(root, ids_); });
     const std::string file = folder / "merges.txt";
     records::for_each_line_of(file, [&](std::string_view line, std::size_t number) {
       if (!line.starts_with("#version") && !add_merge(line)) {
@@ -122,7 +123,7 @@ class BytePairCodec final : public Codec {
     if (file.has("normalizer")) refuse("the normalizer " + file.text("/normalizer/type"));
     whole_words_first_ = file.flag("/model/ignore_merges", false);
     file.read([&](const json& root) {
-      root.at("model").at("vocab").get_to(ids_);
+      read_wholes(root.at("model").at("vocab"), ids_);
       for (const json& merge : root.at("model").at("merges")) {
         const bool known = merge.is_string() ? add_merge(merge.get<std::string>())
                                              : add_merge(merge.at(0).get<std::string>(),

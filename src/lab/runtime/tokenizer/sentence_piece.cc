@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "cled/error.h"
+#include "lab/runtime/checkpoint/json_whole.h"
 #include "lab/runtime/tokenizer/codec.h"
 #include "lab/runtime/tokenizer/regex.h"
 #include "lab/runtime/tokenizer/unigram.h"
@@ -117,9 +118,9 @@ class MarianCodec final : public Codec {
     const auto file = files.folder / "source.spm";
     load(processor_, read_file(file, kMaxJsonFileBytes), file);
     JsonFile(files.folder / "vocab.json").read([this](const json& root) {
-      root.get_to(ids_);
+      read_wholes(root, ids_);
       for (const char* name : {"<unk>", "</s>", "<pad>"})
-        added.push_back({name, root.at(name).get<Token>()});
+        added.push_back({name, whole<Token>(root.at(name))});
     });
     for (const auto& entry : ids_) pieces_[entry.second] = entry.first;
   }

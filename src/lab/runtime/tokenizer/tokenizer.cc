@@ -6,6 +6,7 @@
 
 #include "base/utf8.h"
 #include "cled/error.h"
+#include "lab/runtime/checkpoint/json_whole.h"
 #include "lab/runtime/model/load.h"
 #include "lab/runtime/tokenizer/regex.h"
 
@@ -26,7 +27,7 @@ Tokens declared_opening(const JsonFile& description) {
       for (const json& part : step->at("single")) {
         if (!part.contains("SpecialToken")) break;
         const auto name = part.at("SpecialToken").at("id").get<std::string>();
-        opening.push_back(step->at("special_tokens").at(name).at("ids").at(0).get<Token>());
+        opening.push_back(whole<Token>(step->at("special_tokens").at(name).at("ids").at(0)));
       }
     });
   }
@@ -66,12 +67,12 @@ void Tokenizer::read_added_tokens(const TokenizerFiles& files) {
   if (const json* tokens = files.config.find("added_tokens_decoder")) {
     files.config.read([&](const json& /*root*/) {
       for (const auto& item : tokens->items())
-        add(item.value(), json::parse(item.key()).get<Token>());
+        add(item.value(), whole<Token>(json::parse(item.key())));
     });
   }
   if (const json* tokens = files.description.find("added_tokens")) {
     files.description.read([&](const json& /*root*/) {
-      for (const json& token : *tokens) add(token, token.at("id").get<Token>());
+      for (const json& token : *tokens) add(token, whole<Token>(token.at("id")));
     });
   }
   std::erase_if(added_, [](const auto& entry) { return entry.second.content.empty(); });
