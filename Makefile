@@ -16,6 +16,7 @@ JOBS := $(shell nproc)
 CONFIGURE := cmake --preset $(PRESET) --log-level=WARNING >/dev/null
 COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
 PYTEST := CLED_BUILD=$(BUILD) PYTHONPATH=$(BUILD)/python build/venv/bin/pytest -n $(JOBS)
+RAY_ON_LOOPBACK := RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 RAY_USAGE_STATS_ENABLED=0
 
 .PHONY: all demo install deb wheel test-tools test-programs test test-integration test-sanitizers fuzz tagger \
   lexicon campaigns detectors clean
@@ -60,7 +61,8 @@ test-integration: all build/integration/ready
 	rm -f build/dist/*.whl
 	build/integration/bin/pip wheel --quiet --no-deps --wheel-dir build/dist -C build-dir=build/wheel .
 	build/integration/bin/pip install --quiet --force-reinstall --no-deps build/dist/*.whl
-	CLED_BUILD=$(BUILD) build/integration/bin/pytest -n $(JOBS) --dist loadfile tests/integration $(ARGS)
+	CLED_BUILD=$(BUILD) $(RAY_ON_LOOPBACK) build/integration/bin/pytest -n $(JOBS) --dist loadfile \
+	  tests/integration $(ARGS)
 
 build/integration/ready: tests/integration/environment.yml tests/integration/requirements.txt
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --file $<

@@ -1,5 +1,6 @@
 """Each API's requests and replies as its server writes them, and its official client."""
 
+import importlib
 import json
 import re
 import time
@@ -24,15 +25,12 @@ def event(data, name=None):
 
 
 def client_of(kind, url):
-    import anthropic
-    import ollama
-    import openai
-
+    package = importlib.import_module(kind)
     if kind == "ollama":
-        return ollama.Client(url)
+        return package.Client(url)
     if kind == "anthropic":
-        return anthropic.Anthropic(base_url=url, api_key="secret-key")
-    return openai.OpenAI(base_url=url + "/v1", api_key="secret-key")
+        return package.Anthropic(base_url=url, api_key="secret-key")
+    return package.OpenAI(base_url=url + "/v1", api_key="secret-key")
 
 
 class Chat:

@@ -28,6 +28,13 @@ def load_model(name: str, **options: Any) -> Any:
     return kind.from_pretrained(name, **options)
 
 
+def _samplable(input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    """PyTorch refuses to sample from NaN or infinity; such a row gives its greedy choice."""
+    top = scores.amax(-1, keepdim=True)
+    greedy = torch.full_like(scores, -torch.inf).scatter(-1, scores.argmax(-1, keepdim=True), 0)
+    return torch.where(top.isfinite(), scores - top, greedy)
+
+
 @dataclass(frozen=True)
 class Subject:
     """A model, and how it is asked. `search` holds arguments of transformers' `generate`.
@@ -82,7 +89,9 @@ class Subject:
             torch.nn.utils.rnn.pad_sequence(rows, True, value, side).to(self.model.device)
             for rows, value in ((prompts, padding), ([torch.ones_like(p) for p in prompts], 0))
         )
-        search = {**_GREEDY, "max_new_tokens": self.max_new, **self.search}
+        search: dict[str, Any] = {**_GREEDY, "max_new_tokens": self.max_new, **self.search}
+        if search["do_sample"]:
+            search["logits_processor"] = [*search.get("logits_processor", []), _samplable]
         device = self.model.device
         devices = [] if device.type == "cpu" else [device]
         with torch.inference_mode(), torch.random.fork_rng(devices, device_type=device.type):
