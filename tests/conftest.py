@@ -1,6 +1,8 @@
 import json
 import os
 import random
+import resource
+import signal
 import subprocess
 from pathlib import Path
 
@@ -23,6 +25,16 @@ def run(program, *arguments, given=b"", status=0, **options):
 
 def cled(*arguments, **options):
     return run("cled", *arguments, **options)
+
+
+def disk_of(size):
+    """As `preexec_fn`, makes a write fail once its file has so many bytes."""
+
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    return limit_files
 
 
 def parse_lines(text):

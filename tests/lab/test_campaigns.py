@@ -1,14 +1,12 @@
 import fcntl
 import json
-import resource
 import shutil
-import signal
 import struct
 import subprocess
 import time
 
 import pytest
-from conftest import BUILD, DATA, as_lines, cled
+from conftest import BUILD, DATA, as_lines, cled, disk_of
 from labs import (
     INPUTS,
     TINY,
@@ -80,11 +78,7 @@ def test_a_killed_campaign_resumes_with_nothing_lost_or_doubled(whole, tmp_path)
 
 
 def test_a_full_disk_keeps_the_campaign_so_far(whole, tmp_path):
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    message = refusal(*INJECT, "--faults", 1500, "--out", tmp_path, preexec_fn=limit_files)
+    message = refusal(*INJECT, "--faults", 1500, "--out", tmp_path, preexec_fn=disk_of(100_000))
     assert f"{tmp_path}/journal" in message
     kept = (tmp_path / "journal").read_bytes().rpartition(b"\n")[0]
     assert results_of(inject(tmp_path, "--faults", 1500)) == results_of(whole)

@@ -2,10 +2,14 @@
 
 import hashlib
 import os
+import random
+import subprocess
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from conftest import BUILD, disk_of
 from labs import INPUTS, MODELS, generate, refusal
 
 COMMIT = "0123456789abcdef0123456789abcdef01234567"
@@ -94,3 +98,23 @@ def test_a_model_that_cannot_be_had_is_explained(hub):
     offline = hub.env | {"HF_HUB_OFFLINE": "1"}
     assert "HF_HUB_OFFLINE" in refusal("generate", *ARGUMENTS, env=offline)
     assert hub.starts == []
+
+
+def test_a_killed_download_leaves_a_cache_that_the_next_completes(hub, tmp_path):
+    chance = random.Random(0)
+    for trial in range(8):
+        env, hub.starts = hub.env | {"HF_HOME": str(tmp_path / str(trial))}, []
+        command = [BUILD / "cled-lab", "generate", *map(str, ARGUMENTS)]
+        with subprocess.Popen(command, env=env) as process:
+            while len(hub.starts) <= trial % 4 and process.poll() is None:
+                time.sleep(0.0005)
+            time.sleep(chance.uniform(0, 0.003))
+            process.kill()
+        assert generate(*ARGUMENTS, env=env) == expected()
+
+
+def test_a_download_goes_on_after_a_full_disk(hub):
+    assert "too large" in refusal("generate", *ARGUMENTS, env=hub.env, preexec_fn=disk_of(30_000))
+    hub.starts = []
+    assert generate(*ARGUMENTS, env=hub.env) == expected()
+    assert hub.starts[0] == ("model-00001-of-00002.safetensors", 30_000)
