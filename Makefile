@@ -1,8 +1,6 @@
-# The everyday commands. CMakePresets.json defines the builds; try PRESET=sanitize.
-PRESET ?= release
+# The everyday commands. CMakePresets.json defines the builds.
 PREFIX ?= /usr/local
 SHARED ?= ../shared
-BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 TREEBANK := $(SHARED)/data/pos/en_ewt-ud
 
 PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev libutf8proc-dev \
@@ -13,9 +11,9 @@ TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev openssl python3-dev
 INTEGRATION_PACKAGES := chromium chromium-driver dpkg-dev file git nginx-light
 
 JOBS := $(shell nproc)
-CONFIGURE := cmake --preset $(PRESET) --log-level=WARNING >/dev/null
-COMPILE := cmake --build $(BUILD) --parallel $(JOBS)
-PYTEST := CLED_BUILD=$(BUILD) PYTHONPATH=$(BUILD)/python build/venv/bin/pytest -n $(JOBS)
+CONFIGURE := cmake --preset release --log-level=WARNING >/dev/null
+COMPILE := cmake --build build --parallel $(JOBS)
+PYTEST := PYTHONPATH=build/python build/venv/bin/pytest -n $(JOBS)
 RAY_ON_LOOPBACK := RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 RAY_USAGE_STATS_ENABLED=0
 
 .PHONY: all demo install deb wheel test-tools test-programs test test-integration test-sanitizers fuzz tagger \
@@ -30,14 +28,14 @@ all:
 # Status 1 is cled's word for "something is corrupted".
 demo: all
 	@echo; echo "Real model outputs: each id says whether a weight bit was flipped."; echo
-	$(BUILD)/cled check examples/outputs.jsonl || test $$? = 1
+	build/cled check examples/outputs.jsonl || test $$? = 1
 
 install: all
-	cmake --install $(BUILD) --prefix $(PREFIX)
+	cmake --install build --prefix $(PREFIX)
 
 deb: all
 	@scripts/install-packages dpkg-dev file
-	cpack --config $(BUILD)/CPackConfig.cmake -B build/dist
+	cpack --config build/CPackConfig.cmake -B build/dist
 
 wheel: test-tools
 	build/venv/bin/pip wheel --no-deps --wheel-dir build/dist .
@@ -52,7 +50,7 @@ test-programs: test-tools
 	$(COMPILE) --target all test-programs
 
 test: test-programs
-	ctest --test-dir $(BUILD) --output-on-failure --parallel $(JOBS)
+	ctest --test-dir build --output-on-failure --parallel $(JOBS)
 	$(PYTEST)
 
 # Real servers, a browser, a cluster, and cled as users install it. Needs micromamba.
@@ -61,13 +59,17 @@ test-integration: all build/integration/ready
 	rm -f build/dist/*.whl
 	build/integration/bin/pip wheel --quiet --no-deps --wheel-dir build/dist -C build-dir=build/wheel .
 	build/integration/bin/pip install --quiet --force-reinstall --no-deps build/dist/*.whl
-	CLED_BUILD=$(BUILD) $(RAY_ON_LOOPBACK) build/integration/bin/pytest -n $(JOBS) --dist loadfile \
+	$(RAY_ON_LOOPBACK) build/integration/bin/pytest -n $(JOBS) --dist loadfile \
 	  tests/integration $(ARGS)
 
 build/integration/ready: tests/integration/environment.yml tests/integration/requirements.txt
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --file $<
 	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python -r $(word 2,$^)
 	touch $@
+
+test-sanitizers: test-tools
+	@scripts/install-packages curl xz-utils
+	scripts/sanitize $(ARGS)
 
 fuzz:
 	@scripts/install-packages $(PACKAGES) $(TEST_PACKAGES) clang libclang-rt-dev
@@ -77,7 +79,7 @@ fuzz:
 
 tagger: all
 	$(COMPILE) --target train-tagger
-	$(BUILD)/train-tagger detectors/tagger.bin $(TREEBANK)-train.conllu.gz \
+	build/train-tagger detectors/tagger.bin $(TREEBANK)-train.conllu.gz \
 	  $(TREEBANK)-dev.conllu.gz $(TREEBANK)-test.conllu.gz
 
 # The targets below need the environment of bench/environment.yml.
