@@ -31,12 +31,12 @@ class Method:
     characters_to_alarm: Callable[[Record], int] | None = None
 
 
-def cled_method(name: str, use_prompt: bool) -> Method:
+def cled_method(name: str, use_prompt: bool, threshold: float | None = None) -> Method:
     detector = cled.Detector(name)
 
     def report(record: Record) -> cled.Report:
         prompt = record.get("prompt") if use_prompt else None
-        return cled.check(record["text"], prompt, detector=detector)
+        return cled.check(record["text"], prompt, threshold=threshold, detector=detector)
 
     return Method(lambda record: report(record).corrupted, lambda record: report(record).alarm_at)
 
@@ -81,9 +81,9 @@ def row(
     def judged(records: list[Record]) -> list[Record]:
         return [record | {"flagged": method.flags(record)} for record in records]
 
-    start = time.perf_counter()
+    start = time.process_time()
     answers = judged(healthy[0])
-    microseconds = (time.perf_counter() - start) / len(answers) * 1e6
+    microseconds = (time.process_time() - start) / len(answers) * 1e6
     shares = [*rates(judged(runs)), flagged(answers), *(flagged(judged(of)) for of in healthy[1:])]
     delays = [bytes_to_alarm(method, loop) for loop in loops if method.flags(loop)]
     return [
@@ -110,6 +110,7 @@ def main() -> None:
         "cled `default`, with the prompt": cled_method("default", use_prompt=True),
         "cled `default`, no prompt": cled_method("default", use_prompt=False),
         "cled `paper`": cled_method("paper", use_prompt=False),
+        "cled `paper`, threshold 0.5": cled_method("paper", use_prompt=False, threshold=0.5),
         "The paper in NLTK and scikit-learn": nltk_method(),
         "SIMURG": simurg_method(with_model=False),
         "SIMURG with its learnt model": simurg_method(with_model=True),
