@@ -35,8 +35,9 @@ def check_many(
     detector: Detector | None = None,
 ) -> list[Report]:
     """`check` for a list or a pandas column, in order, on all cores unless `threads` says."""
-    return core_of(detector).check_many(
-        *paired(texts, prompts), budget, threshold, thread_count(threads)
+    texts, prompts = paired(texts, prompts)
+    return _core.check_many(
+        core_of(detector), texts, prompts, budget, threshold, thread_count(threads)
     )
 
 

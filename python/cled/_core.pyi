@@ -53,14 +53,6 @@ class Detector:
         tokens: int | None,
         finish_reason: str | None,
     ) -> Report: ...
-    def check_many(
-        self,
-        texts: list[_Text],
-        prompts: list[_Text | None],
-        budget: _Budget,
-        threshold: float | None,
-        threads: int,
-    ) -> list[Report]: ...
 
 class Stream:
     def __init__(
@@ -77,6 +69,14 @@ class RecordChecker:
 
 MAX_LINE_BYTES: int
 
+def check_many(
+    detector: Detector,
+    texts: list[_Text],
+    prompts: list[_Text | None],
+    budget: _Budget,
+    threshold: float | None,
+    threads: int,
+) -> list[Report]: ...
 def feature_names(paper: bool, /) -> list[str]: ...
 def fill_features(
     table: Any, texts: list[_Text], prompts: list[_Text | None], paper: bool, threads: int

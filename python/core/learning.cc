@@ -5,8 +5,6 @@
 namespace cled::python {
 namespace {
 
-namespace nb = nanobind;
-
 records::Source source_of(const nb::list& files) {
   records::Source source;
   for (const nb::handle file : files) {

@@ -13,9 +13,14 @@
 // The extension cled._core. Its signatures are in cled/_core.pyi, and the package wraps them.
 namespace cled::python {
 
-void define_report(nanobind::module_& module);
-void define_checking(nanobind::module_& module);
-void define_learning(nanobind::module_& module);
+namespace nb = nanobind;
+
+void define_report(nb::module_& module);
+void define_detector(nb::module_& module);
+void define_batches(nb::module_& module);
+void define_stream(nb::module_& module);
+void define_record_checker(nb::module_& module);
+void define_learning(nb::module_& module);
 
 inline FeatureSet feature_set(bool paper) { return paper ? FeatureSet::kPaper : FeatureSet::kAll; }
 

@@ -6,8 +6,6 @@
 namespace cled::python {
 namespace {
 
-namespace nb = nanobind;
-
 using ReasonState = std::tuple<std::string, std::size_t, std::size_t>;
 using ReportState = std::tuple<bool, float, std::vector<Reason>, bool, std::size_t>;
 

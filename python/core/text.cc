@@ -64,4 +64,20 @@ std::size_t Positions::index_of(std::size_t offset) const {
          std::popcount(block.starts & ((std::uint64_t{1} << offset % 64) - 1));
 }
 
+Report with_indices(Report report, const Positions& positions) {
+  report.alarm_at = positions.index_of(report.alarm_at);
+  for (Reason& reason : report.reasons) {
+    reason.start = positions.index_of(reason.start);
+    reason.end = positions.index_of(reason.end);
+  }
+  return report;
+}
+
+Report with_indices(Report report, const Text& text) {
+  if (!report.corrupted()) return report;
+  Positions positions;
+  positions.append(text);
+  return with_indices(std::move(report), positions);
+}
+
 }  // namespace cled::python

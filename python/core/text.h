@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cled/detector.h"
+
 namespace cled::python {
 
 namespace nb = nanobind;
@@ -49,5 +51,9 @@ class Positions {
   std::vector<Block> blocks_{{0, 0}};
   std::size_t bytes_ = 0;
 };
+
+// The report with indices in the place of its offsets.
+Report with_indices(Report report, const Positions& positions);
+Report with_indices(Report report, const Text& text);
 
 }  // namespace cled::python

@@ -1,0 +1,52 @@
+#include "cled/stream.h"
+
+#include <mutex>
+
+#include "arguments.h"
+#include "text.h"
+
+namespace cled::python {
+namespace {
+
+using namespace nb::literals;
+
+// Without the GIL, only the mutex keeps two threads that misuse one from crashing.
+class IndexedStream {
+ public:
+  IndexedStream(const Detector& detector, nb::handle prompt, const GivenBudget& budget,
+                GivenThreshold threshold)
+      : stream_(detector,
+                {sensitivity_of(budget, threshold), Text::optional(prompt, "the prompt").bytes()}) {
+  }
+
+  Report feed(nb::handle given) {
+    const Text chunk(given, "the chunk");
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex_);
+    positions_.append(chunk);
+    return with_indices(stream_.feed(chunk.bytes()), positions_);
+  }
+
+  Report finish(GivenTokens tokens, GivenReason reason) {
+    const nb::gil_scoped_release released;
+    const std::lock_guard lock(mutex_);
+    return with_indices(stream_.finish(ending_of(tokens, reason)), positions_);
+  }
+
+ private:
+  std::mutex mutex_;
+  Stream stream_;
+  Positions positions_;
+};
+
+}  // namespace
+
+void define_stream(nb::module_& module) {
+  nb::class_<IndexedStream>(module, "Stream")
+      .def(nb::init<const Detector&, nb::handle, const GivenBudget&, GivenThreshold>(),
+           "detector"_a, "prompt"_a.none(), "budget"_a.none(), "threshold"_a.none())
+      .def("feed", &IndexedStream::feed, "chunk"_a.none())
+      .def("finish", &IndexedStream::finish, "tokens"_a.none(), "finish_reason"_a.none());
+}
+
+}  // namespace cled::python
