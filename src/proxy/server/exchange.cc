@@ -177,7 +177,7 @@ class Exchange {
     // The client's own two retries would make six generations of two.
     if (second_) head.set("X-Should-Retry", "false");
     close_account(result);
-    return respond_with(client_, problem, std::move(head));
+    return respond_with(client_, problem, head);
   }
 
   [[nodiscard]] static Problem corruption_in(const Attempt& attempt) {

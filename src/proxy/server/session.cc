@@ -103,8 +103,8 @@ Task<> serve(Session& session) {
     }
     if (refused) {
       session.state.metrics.add(Count::kRefused, {{"code", std::string(refused->code)}});
-      Head no_marks;
-      co_await respond_with(client, *refused, std::move(no_marks));
+      const Head no_marks;
+      co_await respond_with(client, *refused, no_marks);
     }
     if (!client.reusable()) break;
   }
