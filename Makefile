@@ -59,7 +59,7 @@ test-integration: all build/integration/ready
 	rm -f build/dist/*.whl
 	build/integration/bin/pip wheel --quiet --no-deps --wheel-dir build/dist -C build-dir=build/wheel .
 	build/integration/bin/pip install --quiet --force-reinstall --no-deps build/dist/*.whl
-	$(RAY_ON_LOOPBACK) build/integration/bin/pytest -n $(JOBS) --dist loadfile \
+	$(RAY_ON_LOOPBACK) OMP_NUM_THREADS=1 build/integration/bin/pytest -n $(JOBS) --dist loadfile \
 	  tests/integration $(ARGS)
 
 build/integration/ready: tests/integration/environment.yml tests/integration/requirements.txt
