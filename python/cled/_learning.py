@@ -48,7 +48,10 @@ def train(
 def calibrate(
     records: Records, *, detector: Detector | None = None, progress: Progress = ignore_progress
 ) -> Detector:
-    """As `cled calibrate`: the detector's trees, with thresholds that fit these healthy texts."""
+    """As `cled calibrate`: the detector's trees, with thresholds that fit these healthy texts.
+
+    Leave broken texts out: the thresholds rise until they pass.
+    """
     with _as_file(records) as file:
         return Detector._around(_core.calibrate(core_of(detector), [file], progress))
 

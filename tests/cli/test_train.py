@@ -96,6 +96,17 @@ def test_eval_agrees_with_check(labelled):
     assert "false-negative rate" in cled("eval", labelled).stdout
 
 
+def test_calibration_warns_of_broken_texts_among_the_healthy(tmp_path):
+    healthy = [{"text": f"The meeting has moved to room {room}."} for room in range(500)]
+    loops = [{"text": "It is " + "and so " * (30 + more)} for more in range(20)]
+
+    def warnings(records):
+        return cled("calibrate", "--jsonl", "--out", tmp_path / "d", given=as_lines(records)).stderr
+
+    assert "flag 20 of these 520 texts" in warnings(healthy + loops)
+    assert "of these" not in warnings(healthy + [loop | {"label": 1} for loop in loops])
+
+
 def test_calibration_fits_the_budget_to_new_traffic(tmp_path):
     odd = as_lines({"text": r["text"]} for r in labelled_records(2000) if r["label"])
 

@@ -37,6 +37,8 @@ def blocks_of(page, language):
 @pytest.fixture
 def folder(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    (campaigns := tmp_path / "datasets" / "campaigns").mkdir(parents=True)
+    shutil.copy(ROOT / "datasets" / "campaigns" / "bart_summary.jsonl.gz", campaigns)
     (tmp_path / "logs").mkdir()
     for name in ("answers.jsonl", "logs/answers.jsonl"):
         shutil.copy(ROOT / "examples" / "outputs.jsonl", tmp_path / name)

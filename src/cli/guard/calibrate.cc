@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/percent.h"
 #include "cli/common/console.h"
@@ -17,6 +19,19 @@ struct CalibrateArguments {
   std::string detector;
   std::string out;
 };
+
+// Unread traffic may hold broken answers, and a few of those lift every threshold over the faults.
+void warn_about_suspects(const Detector& original, const std::vector<float>& healthy) {
+  constexpr double kTimesTheBudget = 5;
+  const auto flagged = std::ranges::count_if(
+      healthy, [threshold = original.threshold()](float score) { return score >= threshold; });
+  const double expected = original.default_budget().share * static_cast<double>(healthy.size());
+  if (static_cast<double>(flagged) <= kTimesTheBudget * std::max(expected, 1.0)) return;
+  print_warning(fmt::format(
+      "the old thresholds flag {} of these {} texts, and the new ones let such texts pass. See "
+      "them with `cled check`; if some are broken, remove those and calibrate again",
+      flagged, healthy.size()));
+}
 
 int run(const CalibrateArguments& options) {
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
@@ -41,6 +56,7 @@ int run(const CalibrateArguments& options) {
   }
   print(report);
   warn_about_budgets(detector);
+  warn_about_suspects(Detector(original), scores.healthy);
   return 0;
 }
 
