@@ -46,8 +46,11 @@ class Hub(BaseHTTPRequestHandler):
 def hub(tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
     server.token, server.ranges, server.mangle, server.starts = None, True, bytes, []
-    server.env = {
-        "PATH": os.environ["PATH"],
+    # None of the user's hub settings, but what the sanitizers need.
+    kept = {
+        name: value for name, value in os.environ.items() if name.endswith(("PATH", "SAN_OPTIONS"))
+    }
+    server.env = kept | {
         "HF_HOME": str(tmp_path),
         "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}/",
     }
