@@ -8,8 +8,6 @@
 namespace cled::python {
 namespace {
 
-using namespace nb::literals;
-
 // Texts, and as many prompts.
 class TextBatch {
  public:

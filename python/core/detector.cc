@@ -6,8 +6,6 @@
 namespace cled::python {
 namespace {
 
-using namespace nb::literals;
-
 Report check(const Detector& detector, nb::handle given_text, nb::handle given_prompt,
              const GivenBudget& budget, GivenThreshold threshold, GivenTokens tokens,
              GivenReason reason) {
@@ -20,7 +18,7 @@ Report check(const Detector& detector, nb::handle given_text, nb::handle given_p
       text);
 }
 
-std::string path_of(const nb::bytes& file) { return {file.c_str(), file.size()}; }
+std::string path_of(const nb::bytes& file) { return std::string(view_of(file)); }
 
 }  // namespace
 
@@ -35,8 +33,8 @@ void define_detector(nb::module_& module) {
            })
       .def_static("from_bytes",
                   [](const nb::bytes& bytes) {
-                    return Detector(std::make_shared<detail::DetectorModel>(detail::parse_detector(
-                        {bytes.c_str(), bytes.size()}, "the pickled detector")));
+                    return Detector(std::make_shared<detail::DetectorModel>(
+                        detail::parse_detector(view_of(bytes), "the pickled detector")));
                   })
       .def("to_bytes",
            [](const Detector& detector) {

@@ -7,10 +7,7 @@ namespace {
 
 records::Source source_of(const nb::list& files) {
   records::Source source;
-  for (const nb::handle file : files) {
-    const auto name = nb::cast<nb::bytes>(file);
-    source.files.emplace_back(name.c_str(), name.size());
-  }
+  for (const nb::handle file : files) source.files.emplace_back(view_of(nb::cast<nb::bytes>(file)));
   return source;
 }
 

@@ -14,6 +14,7 @@
 namespace cled::python {
 
 namespace nb = nanobind;
+using namespace nb::literals;
 
 void define_report(nb::module_& module);
 void define_detector(nb::module_& module);
@@ -21,6 +22,8 @@ void define_batches(nb::module_& module);
 void define_stream(nb::module_& module);
 void define_record_checker(nb::module_& module);
 void define_learning(nb::module_& module);
+
+inline std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
 inline FeatureSet feature_set(bool paper) { return paper ? FeatureSet::kPaper : FeatureSet::kAll; }
 

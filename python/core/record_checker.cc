@@ -7,8 +7,6 @@
 namespace cled::python {
 namespace {
 
-using namespace nb::literals;
-
 // Lines of JSON, as `cled check` reads them.
 class RecordChecker {
  public:
@@ -22,7 +20,7 @@ class RecordChecker {
 
   // The id and the report, or nothing for a blank line.
   std::optional<std::tuple<std::optional<std::string>, Report>> check(const nb::bytes& given) {
-    const std::string_view line = without_byte_order_mark({given.c_str(), given.size()});
+    const std::string_view line = without_byte_order_mark(view_of(given));
     if (given.size() > records::kMaxLineBytes)
       throw Error(fmt::format("the line is past the limit of {} MiB; split the text",
                               records::kMaxLineBytes >> 20));

@@ -8,8 +8,6 @@
 namespace cled::python {
 namespace {
 
-using namespace nb::literals;
-
 // Without the GIL, only the mutex keeps two threads that misuse one from crashing.
 class IndexedStream {
  public:

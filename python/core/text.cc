@@ -12,7 +12,7 @@ namespace {
 
 std::string without_surrogates(nb::handle text) {
   const nb::bytes encoded(text.attr("encode")("utf-8", "surrogatepass"));
-  std::string bytes(encoded.c_str(), encoded.size());
+  std::string bytes(view_of(encoded));
   for (std::size_t at = 0; (at = bytes.find('\xED', at)) != std::string::npos; at += 3) {
     if (static_cast<std::uint8_t>(bytes[at + 1]) >= 0xA0) bytes.replace(at, 3, "\uFFFD");
   }
@@ -24,8 +24,7 @@ std::string without_surrogates(nb::handle text) {
 Text::Text(nb::handle object, const char* name, std::size_t index)
     : owner_(nb::borrow(object)), is_str_(nb::isinstance<nb::str>(object)) {
   if (nb::isinstance<nb::bytes>(object)) {
-    const auto raw = nb::borrow<nb::bytes>(object);
-    view_ = {raw.c_str(), raw.size()};
+    view_ = view_of(nb::borrow<nb::bytes>(object));
   } else if (!is_str()) {
     const std::string message = fmt::format("{}{} is of type {}; give a str or bytes", name,
                                             index == kNoIndex ? "" : fmt::format("[{}]", index),

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <nanobind/nanobind.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -9,10 +7,9 @@
 #include <vector>
 
 #include "cled/detector.h"
+#include "module.h"
 
 namespace cled::python {
-
-namespace nb = nanobind;
 
 // The UTF-8 of a str, with U+FFFD for each lone surrogate as in records, or a bytes object as it
 // is. Making and destroying one needs the GIL.
