@@ -2,7 +2,6 @@ import json
 import os
 import random
 import resource
-import signal
 import subprocess
 from pathlib import Path
 
@@ -29,12 +28,7 @@ def cled(*arguments, **options):
 
 def disk_of(size):
     """As `preexec_fn`, makes a write fail once its file has so many bytes."""
-
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
-
-    return limit_files
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
 def parse_lines(text):

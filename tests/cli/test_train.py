@@ -1,8 +1,7 @@
 import json
-import resource
 
 import pytest
-from conftest import as_lines, cled, labelled_records, parse_lines
+from conftest import as_lines, cled, disk_of, labelled_records, parse_lines
 
 each_set = pytest.mark.parametrize("features", ["paper", "all"])
 
@@ -73,13 +72,9 @@ def test_unusable_data_is_refused_and_the_old_file_kept(tmp_path, records, messa
 
 def test_a_full_disk_keeps_the_old_file(labelled, tmp_path):
     (out := tmp_path / "d.cled").write_text("old")
-
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-
     assert (
         "free some space"
-        in cled("train", labelled, "--out", out, preexec_fn=limit, status=2).stderr
+        in cled("train", labelled, "--out", out, preexec_fn=disk_of(1000), status=2).stderr
     )
     assert out.read_text() == "old"
     assert len(list(tmp_path.iterdir())) == 2
