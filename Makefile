@@ -79,22 +79,22 @@ fuzz:
 
 tagger: all
 	$(COMPILE) --target train-tagger
-	build/train-tagger detectors/tagger.bin $(TREEBANK)-train.conllu.gz \
+	build/train-tagger models/tagger.bin $(TREEBANK)-train.conllu.gz \
 	  $(TREEBANK)-dev.conllu.gz $(TREEBANK)-test.conllu.gz
 
 # The targets below need the environment of bench/environment.yml.
-PYTHON := PYTHONPATH=detectors:build/python SHARED=$(SHARED) python3
+PYTHON := PYTHONPATH=recipes:build/python SHARED=$(SHARED) python3
 
 lexicon: all
 	$(COMPILE) --target train-lexicon
-	$(PYTHON) detectors/recipes.py lexicon
+	$(PYTHON) recipes/build_models.py lexicon
 
 campaigns: all
-	$(PYTHON) detectors/campaigns.py $(ARGS)
+	$(PYTHON) recipes/campaigns.py $(ARGS)
 
 detectors: all
-	$(PYTHON) detectors/recipes.py paper
-	$(PYTHON) detectors/recipes.py default
+	$(PYTHON) recipes/build_models.py paper
+	$(PYTHON) recipes/build_models.py default
 	$(COMPILE)
 
 # `make bench-footprint` runs bench/footprint.py, and so on.

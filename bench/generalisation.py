@@ -10,7 +10,7 @@ from common import print_table, scratch_folder
 from corpora import Record, write_records
 from measures import RATES, field_cases, flagged, grouped, held_out_runs, rates, with_context
 from real_texts import real_texts
-from recipes import train
+from build_models import train
 
 from examples import held_out_examples, training_examples, usable
 

@@ -6,7 +6,7 @@ include(GoogleTest)
 function(cled_tests program)
   cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "SOURCES;USES")
   add_executable(${program} ${tests_SOURCES})
-  target_include_directories(${program} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${program} PRIVATE CLED_ROOT="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${program} PRIVATE ${tests_USES} GTest::gmock GTest::gtest_main rapidcheck)
   gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST)
@@ -21,9 +21,11 @@ add_custom_target(test-programs DEPENDS check-time guard-example stream-example 
 cled_tests(guard-tests
   SOURCES
     unit/boost_test.cc unit/detector_file_test.cc unit/detector_test.cc unit/forest_test.cc
-    unit/pieces_test.cc unit/proxy_test.cc unit/records_test.cc unit/signals_test.cc
+    unit/pieces_test.cc unit/records_test.cc unit/signals_test.cc
     unit/stream_test.cc unit/tagger_test.cc unit/text_test.cc unit/training_test.cc
-  USES cled_lexicon_training cled_proxy_policy cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
+  USES cled_lexicon_training cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
+
+add_subdirectory(unit/proxy)
 
 # Apart, because it replaces operator new.
 cled_tests(allocation-tests SOURCES unit/allocation_test.cc USES cled_detector)
@@ -45,7 +47,4 @@ if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
 endif()
 
-cled_tests(lab-tests
-  SOURCES
-    fuzz/replay_test.cc unit/lab/kernels_test.cc unit/lab/study_test.cc unit/lab/trials_test.cc
-  USES cled_lab_study fuzz-targets PkgConfig::highway)
+add_subdirectory(unit/lab)

@@ -1,4 +1,4 @@
-// Rebuilds detectors/lexicon.bin; see `make lexicon`.
+// Rebuilds models/lexicon.bin; see `make lexicon`.
 
 #include <string>
 #include <utility>

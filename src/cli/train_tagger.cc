@@ -1,4 +1,4 @@
-// Rebuilds detectors/tagger.bin; see `make tagger`.
+// Rebuilds models/tagger.bin; see `make tagger`.
 
 #include <fmt/core.h>
 

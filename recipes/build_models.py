@@ -30,14 +30,14 @@ def unshown(records: Iterable[Record]) -> list[Record]:
 
 def paper() -> None:
     """With the paper's labels, so every change counts."""
-    print(train(unshown(study_runs()), ROOT / "detectors" / "paper.cled", WORK, "--set", "paper"))
+    print(train(unshown(study_runs()), ROOT / "models" / "paper.cled", WORK, "--set", "paper"))
 
 
 def default() -> None:
     real = real_texts()
     write_records(WORK / "degenerate.jsonl", (r for r in real if is_degenerate(r["text"])))
     write_records(held_out := WORK / "held-out.jsonl", held_out_examples(real))
-    detector = ROOT / "detectors" / "default.cled"
+    detector = ROOT / "models" / "default.cled"
     print(train(unshown(training_examples(real)), detector, WORK, "--held-out", held_out))
 
 
@@ -47,7 +47,7 @@ def lexicon() -> None:
         {"text": r["text"], "group": "" if r["lang"] in NOT_LATIN else r["lang"]} for r in counted
     )
     write_records(file := WORK / "lexicon.jsonl", texts)
-    subprocess.run([BUILD / "train-lexicon", ROOT / "detectors" / "lexicon.bin", file], check=True)
+    subprocess.run([BUILD / "train-lexicon", ROOT / "models" / "lexicon.bin", file], check=True)
 
 
 if __name__ == "__main__":

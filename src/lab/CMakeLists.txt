@@ -1,0 +1,48 @@
+cled_layer(lab/runtime
+  SOURCES
+    checkpoint/digest.cc checkpoint/http.cc checkpoint/hub.cc checkpoint/json_file.cc
+    checkpoint/safetensors.cc
+    kernels/matrix.cc kernels/product.cc kernels/rows.cc
+    model/attention.cc model/bart.cc model/forward.cc model/layers.cc model/llama.cc model/load.cc
+    model/loader.cc model/t5.cc
+    search/beams.cc search/choice.cc search/search.cc
+    tokenizer/byte_pair.cc tokenizer/chat_template.cc tokenizer/regex.cc
+    tokenizer/sentence_piece.cc tokenizer/tokenizer.cc tokenizer/unigram.cc
+  USES cled_records nlohmann_json::nlohmann_json TBB::tbb
+  LINKS CURL::libcurl OpenSSL::Crypto PkgConfig::highway PkgConfig::pcre2 PkgConfig::sentencepiece)
+
+# Highway includes these again for each instruction set.
+set_source_files_properties(runtime/kernels/product.cc runtime/kernels/rows.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+cled_layer(lab/faults
+  SOURCES baseline.cc fault.cc memory.cc population.cc reach.cc trials.cc
+  USES cled_lab_runtime)
+
+cled_layer(lab/quality SOURCES quality.cc USES cled_lab_runtime)
+
+cled_layer(lab/campaign
+  SOURCES
+    campaign.cc folder.cc generation.cc inputs.cc journal.cc manifest.cc merge.cc output.cc
+    results.cc rounds.cc subject.cc
+  USES cled_lab_faults cled_lab_quality LINKS ZLIB::ZLIB)
+
+cled_layer(lab/study
+  SOURCES
+    classifiers.cc corpus.cc detection.cc estimate.cc experiments.cc fault_lists.cc findings.cc
+    harm.cc kinds.cc outputs.cc performance.cc serving.cc
+  USES cled_lab_campaign cled_training LINKS ${LIBLINEAR})
+
+cled_layer(lab/report
+  SOURCES figures.cc gnuplot.cc page.cc report.cc
+  USES cled_lab_study LINKS OpenSSL::Crypto)
+cled_embed(report/page.cc src/lab/report page.html)
+
+cled_layer(cli/lab
+  SOURCES
+    dataset.cc generate.cc inject.cc merge.cc options.cc score.cc study.cc tensors.cc tokenize.cc
+    values.cc
+  USES cled_cli_common cled_lab_report)
+
+add_executable(cled-lab ../cli/cled_lab.cc)
+target_link_libraries(cled-lab PRIVATE cled_cli_lab)

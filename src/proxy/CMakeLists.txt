@@ -1,0 +1,27 @@
+cled_layer(proxy/wire
+  SOURCES
+    answer.cc chat.cc format.cc framer.cc messages.cc ollama.cc question.cc reading.cc responses.cc
+  USES cled_detector cled_records)
+
+cled_layer(proxy/http
+  SOURCES call.cc client.cc inflater.cc message.cc parser.cc pool.cc socket.cc
+  USES cled_base Boost::headers OpenSSL::SSL LINKS ZLIB::ZLIB)
+
+# GCC 12 warns wrongly of coroutine frames in a unity build, and of std::string's own code.
+target_compile_options(cled_proxy_http PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+target_compile_options(cled_proxy_wire PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+cled_layer(proxy/policy
+  SOURCES budgets.cc bypass.cc fixed_outputs.cc health.cc recent.cc stock_replies.cc upstream.cc
+  USES cled_proxy_http cled_proxy_wire)
+
+cled_layer(proxy/telemetry
+  SOURCES log.cc metrics.cc record_file.cc spool.cc
+  USES cled_proxy_wire LINKS PkgConfig::prometheus)
+
+cled_layer(proxy/server
+  SOURCES
+    account.cc attempt.cc exchange.cc own_routes.cc relay.cc request.cc server.cc session.cc
+    state.cc worker.cc
+  USES cled_proxy_policy cled_proxy_telemetry)
+cled_embed(server/own_routes.cc src/proxy/server page.html)
