@@ -6,11 +6,11 @@ It takes about twenty minutes.
 from collections.abc import Callable
 from pathlib import Path
 
+from build_models import train
 from common import print_table, scratch_folder
 from corpora import Record, write_records
 from measures import RATES, field_cases, flagged, grouped, held_out_runs, rates, with_context
 from real_texts import real_texts
-from build_models import train
 
 from examples import held_out_examples, training_examples, usable
 

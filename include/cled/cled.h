@@ -18,6 +18,7 @@ typedef struct cled_detector cled_detector; /* Immutable: threads may share one.
 typedef struct cled_stream cled_stream;     /* For one answer, and one thread at a time. */
 
 enum { CLED_FINISH_UNKNOWN = 0, CLED_FINISH_STOP = 1, CLED_FINISH_LENGTH = 2 };
+enum { CLED_CHANNEL_CONTENT = 0, CLED_CHANNEL_REASONING = 1, CLED_CHANNEL_ARGUMENTS = 2 };
 
 /* Start from CLED_OPTIONS_INIT. A member that is 0 is not given; NULL options give none. */
 typedef struct cled_options {
@@ -28,10 +29,11 @@ typedef struct cled_options {
   size_t prompt_size;
   size_t tokens;     /* How many the model generated for this text. */
   int finish_reason; /* A CLED_FINISH_ value. */
+  size_t channel;    /* A CLED_CHANNEL_ value. An int would lie in older callers' padding. */
 } cled_options;
 
 #define CLED_OPTIONS_INIT \
-  { sizeof(cled_options), 0, 0, NULL, 0, 0, CLED_FINISH_UNKNOWN }
+  { sizeof(cled_options), 0, 0, NULL, 0, 0, CLED_FINISH_UNKNOWN, CLED_CHANNEL_CONTENT }
 
 /* What looks wrong in the bytes [start, end). */
 typedef struct cled_reason {
@@ -63,7 +65,7 @@ CLED_API cled_report* cled_check(const cled_detector* detector, const char* text
 /* For reports of cled_check alone. Like the other free functions, it accepts NULL. */
 CLED_API void cled_report_free(cled_report* report);
 
-/* Reads the budget, threshold and prompt, and keeps no reference to its arguments. */
+/* Reads the budget, threshold, prompt and channel, and keeps no reference to its arguments. */
 CLED_API cled_stream* cled_stream_new(const cled_detector* detector, const cled_options* options);
 /* Both give a report that the stream owns until its next call. Chunks may be cut anywhere.
  * Finishing reads the tokens and the finish reason; nothing can be fed after it. */

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "cled/channel.h"
 #include "cled/ending.h"
 #include "cled/error.h"
 
@@ -31,6 +32,7 @@ struct CheckOptions {
   Sensitivity sensitivity{};
   // What the model was asked. Optional: it helps to catch more, and the budget holds without it.
   std::string_view prompt{};
+  Channel channel = Channel::kContent;
 };
 
 enum class Verdict { kClean, kCorrupted };

@@ -7,6 +7,10 @@
 
 namespace cled {
 
+namespace detail {
+struct Standing;
+}
+
 // Checks one answer while it is being generated, in constant memory. The final report is the one
 // that Detector::check gives for the whole text, wherever the chunks were cut. An alarm is never
 // taken back, so the budget holds for the answer, however often one asks.
@@ -27,6 +31,9 @@ class Stream {
 
   // Adds what only the end can show, such as a blank answer. Throws Error if called twice.
   CLED_API const Report& finish(const Ending& ending = {});
+
+  // For cled's own use.
+  [[nodiscard]] const detail::Standing& standing() const;
 
  private:
   struct State;

@@ -9,6 +9,7 @@ from cled._errors import Error
 Text = str | bytes
 Budget = float | str | None  # 0.005, or "0.5%".
 File = str | os.PathLike[str]
+Channel = Literal["content", "reasoning", "arguments"]
 FeatureSet = Literal["paper", "all"]
 Progress = Callable[[str, int, int], object]  # The stage, the work done, and the total or 0.
 

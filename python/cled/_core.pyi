@@ -52,11 +52,17 @@ class Detector:
         threshold: float | None,
         tokens: int | None,
         finish_reason: str | None,
+        channel: str,
     ) -> Report: ...
 
 class Stream:
     def __init__(
-        self, detector: Detector, prompt: _Text | None, budget: _Budget, threshold: float | None
+        self,
+        detector: Detector,
+        prompt: _Text | None,
+        budget: _Budget,
+        threshold: float | None,
+        channel: str,
     ) -> None: ...
     def feed(self, chunk: _Text) -> Report: ...
     def finish(self, tokens: int | None, finish_reason: str | None) -> Report: ...
@@ -75,6 +81,7 @@ def check_many(
     prompts: list[_Text | None],
     budget: _Budget,
     threshold: float | None,
+    channels: list[str],
     threads: int,
 ) -> list[Report]: ...
 def feature_names(paper: bool, /) -> list[str]: ...

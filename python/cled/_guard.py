@@ -3,7 +3,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any, ParamSpec, TypeVar, overload
 
-from cled._arguments import Budget, Text
+from cled._arguments import Budget, Channel, Text
 from cled._core import Report
 from cled._detector import Detector, core_of
 
@@ -18,6 +18,7 @@ def guard(
     *,
     budget: Budget = None,
     threshold: float | None = None,
+    channel: Channel = "content",
     detector: Detector | None = None,
     text: Callable[[Any], Text | None] | None = None,
     on_flag: Callable[[Any, Report], object] | None = None,
@@ -29,6 +30,7 @@ def guard(
     *,
     budget: Budget = None,
     threshold: float | None = None,
+    channel: Channel = "content",
     detector: Detector | None = None,
     text: Callable[[Any], Text | None] | None = None,
     on_flag: Callable[[Any, Report], object] | None = None,
@@ -41,6 +43,7 @@ def guard(
     *,
     budget: Budget = None,
     threshold: float | None = None,
+    channel: Channel = "content",
     detector: Detector | None = None,
     text: Callable[[Any], Text | None] | None = None,
     on_flag: Callable[[Any, Report], object] | None = None,
@@ -52,7 +55,8 @@ def guard(
     that is not one; None passes unchecked. `on_flag(answer, report)` hears of each flagged answer.
     """
     core = core_of(detector)
-    core.threshold(budget, threshold)  # Bad options fail before anything is generated.
+    # Bad options fail before anything is generated.
+    core.check("", None, budget, threshold, None, None, channel)
 
     def is_flagged(answer: Any, prompt: Text | None) -> bool:
         written = answer if text is None else text(answer)
@@ -63,7 +67,7 @@ def guard(
                 f"the answer is of type {type(written).__name__}; "
                 "pass text=, a function that picks its text"
             )
-        report = core.check(written, prompt, budget, threshold, None, None)
+        report = core.check(written, prompt, budget, threshold, None, None, channel)
         if report.corrupted and on_flag is not None:
             on_flag(answer, report)
         return report.corrupted

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fmt/core.h>
+
+#include "base/channels.h"
 #include "base/percent.h"
 #include "cled/detector.h"
 #include "module.h"
@@ -19,6 +22,12 @@ inline Sensitivity sensitivity_of(const GivenBudget& budget, GivenThreshold thre
   if (!budget) return {};
   const auto* written = std::get_if<std::string_view>(&*budget);
   return Budget{written != nullptr ? parse_share(*written, "budget") : std::get<double>(*budget)};
+}
+
+inline Channel channel_of(std::string_view name) {
+  if (const auto channel = value_in<Channel>(kChannelNames, name)) return *channel;
+  throw Error(
+      fmt::format(R"(there is no channel "{:.64}"; use content, reasoning or arguments)", name));
 }
 
 inline Ending ending_of(GivenTokens tokens, GivenReason reason) {

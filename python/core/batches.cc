@@ -36,14 +36,19 @@ class TextBatch {
   std::vector<Text> prompts_;
 };
 
+// There is one channel for all texts, or one for each.
 std::vector<Report> check_many(const Detector& detector, const nb::list& texts,
                                const nb::list& prompts, const GivenBudget& budget,
-                               GivenThreshold threshold, int threads) {
+                               GivenThreshold threshold,
+                               const std::vector<std::string>& channel_names, int threads) {
   const Sensitivity sensitivity = sensitivity_of(budget, threshold);
   const TextBatch batch(texts, prompts);
+  std::vector<Channel> channels(channel_names.size());
+  std::ranges::transform(channel_names, channels.begin(), channel_of);
   std::vector<Report> reports(batch.size());
   batch.for_each(threads, [&](std::size_t i, const Text& text, std::string_view prompt) {
-    reports[i] = with_indices(detector.check(text.bytes(), {sensitivity, prompt}), text);
+    reports[i] = with_indices(
+        detector.check(text.bytes(), {sensitivity, prompt, channels[i % channels.size()]}), text);
   });
   return reports;
 }
@@ -68,7 +73,7 @@ void fill_features(const nb::ndarray<float, nb::ndim<2>, nb::device::cpu>& table
 
 void define_batches(nb::module_& module) {
   module.def("check_many", check_many, "detector"_a, "texts"_a, "prompts"_a, "budget"_a.none(),
-             "threshold"_a.none(), "threads"_a);
+             "threshold"_a.none(), "channels"_a, "threads"_a);
   module.def("feature_names", feature_names);
   module.def("fill_features", fill_features, "table"_a.noconvert(), "texts"_a, "prompts"_a,
              "paper"_a, "threads"_a);

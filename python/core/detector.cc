@@ -8,12 +8,13 @@ namespace {
 
 Report check(const Detector& detector, nb::handle given_text, nb::handle given_prompt,
              const GivenBudget& budget, GivenThreshold threshold, GivenTokens tokens,
-             GivenReason reason) {
+             GivenReason reason, std::string_view channel) {
   const Text text(given_text, "the text");
   const Text prompt = Text::optional(given_prompt, "the prompt");
   const nb::gil_scoped_release released;
   return with_indices(
-      detector.check(text.bytes(), {sensitivity_of(budget, threshold), prompt.bytes()},
+      detector.check(text.bytes(),
+                     {sensitivity_of(budget, threshold), prompt.bytes(), channel_of(channel)},
                      ending_of(tokens, reason)),
       text);
 }
@@ -49,7 +50,7 @@ void define_detector(nb::module_& module) {
           },
           "budget"_a.none(), "threshold"_a.none())
       .def("check", check, "text"_a.none(), "prompt"_a.none(), "budget"_a.none(),
-           "threshold"_a.none(), "tokens"_a.none(), "finish_reason"_a.none());
+           "threshold"_a.none(), "tokens"_a.none(), "finish_reason"_a.none(), "channel"_a);
 }
 
 }  // namespace cled::python

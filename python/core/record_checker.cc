@@ -29,7 +29,7 @@ class RecordChecker {
     parser_.parse(line, record);
     return std::tuple(
         record.id.is_name() ? std::optional(valid_utf8(record.id.text)) : std::nullopt,
-        detector_.check(record.text, {sensitivity_, record.prompt}, record.ending));
+        detector_.check(record.text, {sensitivity_, record.prompt, record.channel}, record.ending));
   }
 
  private:

@@ -12,10 +12,9 @@ namespace {
 class IndexedStream {
  public:
   IndexedStream(const Detector& detector, nb::handle prompt, const GivenBudget& budget,
-                GivenThreshold threshold)
-      : stream_(detector,
-                {sensitivity_of(budget, threshold), Text::optional(prompt, "the prompt").bytes()}) {
-  }
+                GivenThreshold threshold, std::string_view channel)
+      : stream_(detector, {sensitivity_of(budget, threshold),
+                           Text::optional(prompt, "the prompt").bytes(), channel_of(channel)}) {}
 
   Report feed(nb::handle given) {
     const Text chunk(given, "the chunk");
@@ -41,8 +40,9 @@ class IndexedStream {
 
 void define_stream(nb::module_& module) {
   nb::class_<IndexedStream>(module, "Stream")
-      .def(nb::init<const Detector&, nb::handle, const GivenBudget&, GivenThreshold>(),
-           "detector"_a, "prompt"_a.none(), "budget"_a.none(), "threshold"_a.none())
+      .def(nb::init<const Detector&, nb::handle, const GivenBudget&, GivenThreshold,
+                    std::string_view>(),
+           "detector"_a, "prompt"_a.none(), "budget"_a.none(), "threshold"_a.none(), "channel"_a)
       .def("feed", &IndexedStream::feed, "chunk"_a.none())
       .def("finish", &IndexedStream::finish, "tokens"_a.none(), "finish_reason"_a.none());
 }

@@ -66,6 +66,9 @@ cled::CheckOptions check_options_of(const cled_options& options) {
     throw cled::Error("there is both a budget and a threshold; give one");
   if (options.budget != 0) result.sensitivity = cled::Budget{options.budget};
   if (options.threshold != 0) result.sensitivity = cled::Threshold{options.threshold};
+  if (options.channel > CLED_CHANNEL_ARGUMENTS)
+    throw cled::Error("there is no such channel; use a CLED_CHANNEL_ value");
+  result.channel = static_cast<cled::Channel>(options.channel);
   return result;
 }
 

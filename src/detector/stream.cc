@@ -28,6 +28,7 @@ struct Stream::State {
   // With no watch.
   std::string text;
   Report report;
+  detail::Standing standing;
 };
 
 Stream::Stream(const Detector& detector, const CheckOptions& options)
@@ -54,6 +55,10 @@ const Report& Stream::finish(const Ending& ending) {
   if (!state.watch) return state.report = state.detector.check(state.text, {state.sensitivity});
   state.watch->finish(ending);
   return state.watch->report;
+}
+
+const detail::Standing& Stream::standing() const {
+  return state_->watch ? state_->watch->standing : state_->standing;
 }
 
 }  // namespace cled

@@ -17,7 +17,9 @@ float score_of(float margin) { return 0.5F + 0.5F * margin / std::sqrt(16 + marg
 void Watch::judge(const features::Window& window, float margin, bool last) {
   const float score = std::clamp(score_of(margin), 0.0F, 1.0F);
   report.score = std::max(report.score, score);
-  if (score < levels_.flagged) return;
+  const bool flagged = score >= levels_.flagged;
+  standing = {window.span.end, score, flagged, flagged && score > levels_.strict};
+  if (!flagged) return;
   if (!report.corrupted()) report.alarm_at = window.span.end;
   report.verdict = Verdict::kCorrupted;
   report.strict = report.score > levels_.strict;

@@ -4,6 +4,7 @@
 
 #include "cled/detector.h"
 #include "detector/model.h"
+#include "detector/standing.h"
 #include "features/scanner.h"
 
 namespace cled::detail {
@@ -20,6 +21,7 @@ class Watch final : features::WindowListener {
   void finish(const Ending& ending);
 
   Report report;
+  Standing standing;
 
  private:
   void on_window(const features::Window& window) override;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/channels.h"
 #include "cled/error.h"
 
 namespace cled::records {
@@ -26,6 +27,10 @@ FinishReason finish_reason_named(std::string_view name) {
   return FinishReason::kUnknown;
 }
 
+Channel channel_named(std::string_view name) {
+  return value_in<Channel>(kChannelNames, name).value_or(Channel::kContent);
+}
+
 std::string Record::place() const {
   return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line);
 }
@@ -48,7 +53,7 @@ std::optional<bool> Record::corrupted() const {
 RecordParser::RecordParser(const Fields& fields)
     : fields_(fields),
       json_({fields.text, fields.prompt, fields.id, "/label", "/group", "/input_id", "/onset",
-             fields.tokens, fields.finish_reason, "/cut", "/needs_context"}) {}
+             fields.tokens, fields.finish_reason, "/cut", "/needs_context", "/channel"}) {}
 
 void RecordParser::parse(std::string_view line, Record& record) {
   const std::span<const JsonValue> values = json_.parse(line);
@@ -72,6 +77,7 @@ void RecordParser::parse(std::string_view line, Record& record) {
   record.input_id = values[5];
   record.onset = values[6];
   record.needs_context = values[10].text == "true";
+  record.channel = channel_named(values[11].text);
   record.ending = {values[7].as_count(), finish_reason_of(values[8], values[9])};
   if (values[7].present() && !record.ending.tokens && fields_.tokens != Fields().tokens) {
     throw Error(fmt::format("there is no whole number at {}; point --tokens-field at the count",

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "cled/channel.h"
 #include "cled/ending.h"
 #include "records/json_fields.h"
 
@@ -13,6 +14,9 @@ namespace cled::records {
 // In the words of OpenAI's, Anthropic's and Ollama's APIs.
 FinishReason finish_reason_named(std::string_view name);
 
+// Logs use "channel" for other things too, so a name that is not a channel's stands for content.
+Channel channel_named(std::string_view name);
+
 // One text and what its file says of it. The views last as long as the call that it is passed to.
 struct Record {
   std::string_view file;
@@ -20,6 +24,7 @@ struct Record {
   std::string_view text{};
   std::string_view prompt{};
   Ending ending{};
+  Channel channel = Channel::kContent;
   // Left unjudged, since other people's logs use these names for other things.
   JsonValue id{};
   JsonValue label{};

@@ -20,9 +20,12 @@ TEST_F(CApi, ReportsWhatTheLibraryDoes) {
       [&] {
         const std::string text = *any_text();
         const std::string prompt = *any_text();
-        options = {sizeof options, 0.05, 0, prompt.data(), prompt.size(), 40, CLED_FINISH_LENGTH};
+        const auto channel = *rc::gen::inRange<std::size_t>(0, 3);
+        options = {sizeof options,     0.05,   0, prompt.data(), prompt.size(), 40,
+                   CLED_FINISH_LENGTH, channel};
         const Report expected =
-            Detector::builtin().check(text, {Budget{0.05}, prompt}, {40, FinishReason::kLength});
+            Detector::builtin().check(text, {Budget{0.05}, prompt, static_cast<Channel>(channel)},
+                                      {40, FinishReason::kLength});
         cled_report* whole = cled_check(detector, text.data(), text.size(), &options);
         cled_stream* stream = cled_stream_new(detector, &options);
         for (const char& byte : text) cled_stream_feed(stream, &byte, 1);

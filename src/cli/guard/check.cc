@@ -79,8 +79,8 @@ int run(const CheckArguments& options) {
   records::stream<Checked>(
       options.source,
       [&](const records::Record& record, Checked& checked) {
-        const Report report =
-            detector.check(record.text, {options.sensitivity, record.prompt}, record.ending);
+        const Report report = detector.check(
+            record.text, {options.sensitivity, record.prompt, record.channel}, record.ending);
         if (options.json) {
           records::append_report(checked.lines, record.name_as_json(), report);
           checked.lines += '\n';

@@ -64,7 +64,8 @@ Page check_texts(const Session& session) {
     }
     const Report report = session.state.detector.check(
         record["text"].text(),
-        {sensitivity_of(session, record["model"].text()), record["prompt"].text()},
+        {sensitivity_of(session, record["model"].text()), record["prompt"].text(),
+         records::channel_named(record["channel"].text())},
         {record["tokens"].count(), records::finish_reason_named(record["finish_reason"].text())});
     const Json id = record["id"];
     if (index > 0) reports += ", ";
@@ -85,15 +86,21 @@ Page litellm_guardrail(const Session& session) {
   if (!call["input_type"].is_string())
     throw Refusal(400, "bad_request", "this route takes the calls of LiteLLM's generic guardrail");
   std::vector<Json> texts;
+  std::size_t contents = 0;  // The others are arguments.
   if (call["input_type"].text() == "response") {
     texts = call["texts"].items();
+    contents = texts.size();
     for (const Json tool : call["tool_calls"].items())
       texts.push_back(tool["function"]["arguments"]);
   }
   const bool strict_only = call["additional_provider_specific_params"]["level"].text() != "budget";
   const Sensitivity sensitivity = sensitivity_of(session, call["model"].text());
+  std::size_t index = 0;
   for (const Json text : limited(std::move(texts))) {
-    const Report report = session.state.detector.check(text.text(), {sensitivity});
+    const Channel channel = index++ < contents ? Channel::kContent : Channel::kArguments;
+    // As if a limit had ended it, since it may be only the start of a stream.
+    const Report report = session.state.detector.check(text.text(), {sensitivity, {}, channel},
+                                                       {.finish_reason = FinishReason::kLength});
     if (!(strict_only ? report.strict : report.corrupted()) ||
         report.reasons.front().kind == "empty")
       continue;

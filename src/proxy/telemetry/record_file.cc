@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/channels.h"
 #include "base/files.h"
 #include "base/names.h"
 #include "records/json_fields.h"
@@ -52,11 +53,12 @@ std::string record_line(const RecordOrigin& origin, const Question& question,
   constexpr std::size_t kModelBytes = 256;
   std::string line = fmt::format(
       R"({{"id": "{0}/{1}/{2}/{3}/{4}", "input_id": "{0}", "upstream": {5}, "model": {6}, )"
-      R"("part": "{3}", "flagged": {7}, "text": {8}, "prompt": {9})",
+      R"("part": "{3}", "channel": "{10}", "flagged": {7}, "text": {8}, "prompt": {9})",
       origin.input_id, origin.attempt, place.choice, name_in(kPartNames, place.part), place.call,
       json_string(origin.upstream), json_string(question.model.substr(0, kModelBytes)),
       text.flagged(), json_string(text.kept),
-      json_string(recorded_prompt(question.prompt_of(place.choice))));
+      json_string(recorded_prompt(question.prompt_of(place.choice))),
+      name_in(kChannelNames, place.channel()));
   const bool whole = text.kept.size() == text.bytes;
   if (whole && text.ending.tokens) line += fmt::format(R"(, "tokens": {})", *text.ending.tokens);
   if (whole && text.ending.finish_reason != FinishReason::kUnknown) {

@@ -7,6 +7,11 @@
 
 namespace cled::proxy {
 
+Channel Answer::Place::channel() const {
+  if (part == Part::kReasoning) return Channel::kReasoning;
+  return part == Part::kToolCall && !freeform ? Channel::kArguments : Channel::kContent;
+}
+
 Answer::Choice* Answer::choice_at(std::size_t choice) {
   return choices_.size() < kMaxTexts || choices_.contains(choice) ? &choices_[choice] : nullptr;
 }
@@ -15,7 +20,7 @@ Answer::Text* Answer::text_at(const Place& place) {
   if (const auto found = texts_.find(place); found != texts_.end()) return &found->second;
   if (texts_.size() == kMaxTexts || choice_at(place.choice) == nullptr) return nullptr;
   const std::string_view prompt = question_.prompt_of(place.choice);
-  Text text{Stream(checking_.detector, {checking_.sensitivity, prompt}),
+  Text text{Stream(checking_.detector, {checking_.sensitivity, prompt, place.channel()}),
             question_.echoes ? prompt.size() : 0};
   return &texts_.emplace(place, std::move(text)).first->second;
 }

@@ -30,7 +30,10 @@ class Answer {
   struct Place {
     std::size_t choice = 0;
     Part part = Part::kContent;
-    std::size_t call = 0;  // Which tool call.
+    std::size_t call = 0;   // Which tool call.
+    bool freeform = false;  // A custom tool's input, which need not be JSON.
+
+    [[nodiscard]] Channel channel() const;
 
     auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr)
   };

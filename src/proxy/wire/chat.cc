@@ -52,7 +52,7 @@ void read_chat_message(Json message, std::size_t choice, Answer& answer) {
     const Answer::Place place{choice, Part::kToolCall, call["index"].count().value_or(position++)};
     const Json arguments = call["function"]["arguments"];
     answer.add(place, arguments.is_object() ? arguments.as_json() : arguments.text());
-    answer.add(place, call["custom"]["input"].text());
+    answer.add({choice, place.part, place.call, true}, call["custom"]["input"].text());
   }
   if (!message["tool_calls"].items().empty() || message["function_call"].present() ||
       !message["refusal"].text().empty() || message["audio"].present() ||

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/utf8.h"
+
 namespace cled::proxy {
 namespace {
 
@@ -42,6 +44,7 @@ void Question::add_turn(std::string_view role, Json content) {
   std::string& prompt = prompts.front();
   const std::size_t start = prompt.size();
   prompt_is_partial |= !append_text(content, prompt);
+  if (prompt.size() > start) latest_turn_at = start;
   // An assistant has nothing to add to a finished draft, and may have nothing to say to a tool.
   may_be_blank =
       role == "assistant" || role == "tool" || std::ranges::any_of(content.items(), [](Json part) {
@@ -68,7 +71,13 @@ void Question::limit_answer(Json stop_sequences, Json max_tokens) {
 std::string_view Question::prompt_of(std::size_t choice) const {
   const std::size_t index = choice / choices_per_prompt;
   if (prompt_is_partial || index >= prompts.size()) return {};
-  return prompts[index];
+  // The latest turn counts whole. It may say as little as "yes", so earlier ones fill it up.
+  constexpr std::size_t kContextBytes = 4000;
+  const std::string_view prompt = prompts[index];
+  std::size_t start =
+      std::min(latest_turn_at, prompt.size() - std::min(prompt.size(), kContextBytes));
+  while (start < latest_turn_at && is_continuation(prompt[start])) ++start;
+  return prompt.substr(start);
 }
 
 }  // namespace cled::proxy

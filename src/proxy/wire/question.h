@@ -16,6 +16,7 @@ struct Question {
   std::string model;
   bool streamed = false;
   std::vector<std::string> prompts{1};  // A completion may have several.
+  std::size_t latest_turn_at = 0;       // In the first prompt, if that is a conversation.
   std::size_t choices_per_prompt = 1;
   bool echoes = false;  // Each answer begins with its prompt.
   // The model also saw pictures, tokens or turns that the server keeps.
@@ -37,7 +38,7 @@ struct Question {
   void limit_answer(Json stop_sequences, Json max_tokens);
 
   [[nodiscard]] std::size_t choices() const { return prompts.size() * choices_per_prompt; }
-  // The detector's context; empty rather than misleading.
+  // The detector's context: the latest turns, or nothing rather than something misleading.
   [[nodiscard]] std::string_view prompt_of(std::size_t choice) const;
 };
 

@@ -37,7 +37,8 @@ void read_response_item(Json item, std::size_t index, Answer& answer) {
   const std::string_view type = item["type"].text();
   if (type != "message") answer.add_other(0);
   answer.add({0, Part::kToolCall, index}, item["arguments"].text());
-  if (type == "custom_tool_call") answer.add({0, Part::kToolCall, index}, item["input"].text());
+  if (type == "custom_tool_call")
+    answer.add({0, Part::kToolCall, index, true}, item["input"].text());
   const Part part = type == "reasoning" ? Part::kReasoning : Part::kContent;
   for (const char* list : {"summary", "content"}) {
     for (const Json piece : item[list].items()) {
@@ -81,7 +82,9 @@ void read_response_event(Json event, Answer& answer) {
   } else if (type == "reasoning_text.delta" || type == "reasoning_summary_text.delta") {
     answer.add({0, Part::kReasoning}, delta);
   } else if (type == "function_call_arguments.delta" || type == "custom_tool_call_input.delta") {
-    answer.add({0, Part::kToolCall, event["output_index"].count().value_or(0)}, delta);
+    answer.add({0, Part::kToolCall, event["output_index"].count().value_or(0),
+                type == "custom_tool_call_input.delta"},
+               delta);
   } else if (type == "output_text.done") {
     answer.end_paragraph(Part::kContent);
   } else if (type == "reasoning_text.done" || type == "reasoning_summary_text.done") {
