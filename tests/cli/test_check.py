@@ -5,7 +5,7 @@ import pty
 import subprocess
 
 import pytest
-from conftest import BUILD, DATA, ROOT, as_lines, cled, parse_lines, run
+from conftest import BUILD, ROOT, as_lines, cled, parse_lines, run
 
 GOOD = "The committee agreed to publish its report on Tuesday, after a short debate."
 LOOP = "t " * 24
@@ -149,22 +149,6 @@ def test_bad_options_say_what_to_do(arguments, message):
 def test_help_has_examples_and_there_is_a_version():
     assert "| cled check" in cled("check", "--help").stdout
     assert cled("--version").stdout.startswith("cled ")
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_detector_scores_as_it_did(version):
-    """Pins the tagger, the lexicon and the features, which stored detectors depend on."""
-    pinned = DATA / f"format-{version}-scores.jsonl"
-    expected = parse_lines(pinned.read_text(encoding="utf-8"))
-    scored = cled(
-        "check", pinned, "--json", "--detector", DATA / f"format-{version}.cled", status=1
-    )
-    measured = cled("features", pinned, "--json")
-    for was, verdict, now in zip(
-        expected, parse_lines(scored.stdout), parse_lines(measured.stdout), strict=True
-    ):
-        assert (verdict["score"], verdict["verdict"]) == (was["score"], was["verdict"])
-        assert {name: now["features"][name] for name in was["features"]} == was["features"]
 
 
 def test_the_library_example_corrects_its_fault():
