@@ -24,3 +24,12 @@ function(cled_embed source folder)
     OBJECT_DEPENDS "${ARGN}"
     COMPILE_DEFINITIONS CLED_EMBED_FOLDER="${PROJECT_SOURCE_DIR}/${folder}/")
 endfunction()
+
+# cled_digest(<source> <macro> <file>) defines the first 64 bits of the file's SHA-256 for <source>,
+# so that no program has to read a whole table when it starts. Call it after cled_embed.
+function(cled_digest source macro file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  file(SHA256 ${PROJECT_SOURCE_DIR}/${file} digest)
+  string(SUBSTRING ${digest} 0 16 digest)
+  set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS ${macro}=0x${digest})
+endfunction()

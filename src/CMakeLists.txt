@@ -2,24 +2,31 @@ cled_layer(base SOURCES files.cc percent.cc utf8.cc USES fmt::fmt LINKS PkgConfi
 
 cled_layer(text
   SOURCES
-    characters.cc lexicon.cc pieces.cc scan.cc scripts.cc tagger.cc token_rules.cc tokenizer.cc
+    characters.cc json_strings.cc lexicon.cc pieces.cc scan.cc scripts.cc tagger.cc token_rules.cc
+    tokenizer.cc
   USES cled_base LINKS PkgConfig::utf8proc)
 cled_embed(text/lexicon.cc models lexicon.bin)
+cled_digest(text/lexicon.cc CLED_DIGEST_OF_LEXICON models/lexicon.bin)
 cled_embed(text/tagger.cc models tagger.bin)
 
 cled_layer(features
   SOURCES
-    artifacts.cc extract.cc json_syntax.cc ledger.cc prompt.cc repetition.cc scanner.cc
-    scanner_levels.cc signals.cc table.cc tally.cc
+    channel_scanner.cc cues.cc encoding.cc extract.cc json_syntax.cc loop.cc marks.cc markup.cc
+    paper/features.cc prompt.cc scanner.cc signals.cc special_tokens.cc tally.cc units/artifacts.cc
+    units/context.cc units/repetition.cc
   USES cled_text)
+
+cled_layer(rules SOURCES exact_loop.cc novelty.cc rules.cc USES cled_text)
 
 cled_layer(forest
   SOURCES bins.cc boost.cc boosted.cc fit_tree.cc floors.cc forest.cc grow.cc
   USES cled_base LINKS TBB::tbb)
 
 cled_layer(detector
-  SOURCES builtin.cc detector.cc file.cc guard.cc reasons.cc stream.cc watch.cc window_reasons.cc
-  USES cled_features cled_forest LINKS ZLIB::ZLIB)
+  SOURCES
+    body.cc builtin.cc dependencies.cc detector.cc file.cc guard.cc reasons.cc stream.cc watch.cc
+    window_reasons.cc
+  USES cled_features cled_forest cled_rules LINKS ZLIB::ZLIB)
 cled_embed(detector/builtin.cc models default.cled paper.cled)
 
 # What a program that includes <cled/...> links.
@@ -44,7 +51,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 cled_layer(training
-  SOURCES calibration.cc dataset.cc evaluation.cc split.cc train.cc windows.cc
+  SOURCES calibration.cc dataset.cc evaluation.cc scores.cc split.cc train.cc windows.cc
   USES cled_detector cled_records LINKS TBB::tbb)
 
 cled_layer(lexicon_training SOURCES classes.cc counter.cc USES cled_text)

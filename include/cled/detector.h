@@ -47,7 +47,7 @@ struct Reason {
 // Later releases may append members.
 struct Report {
   Verdict verdict = Verdict::kClean;
-  float score = 0;              // In [0, 1]; higher is more suspect.
+  float score = 0;  // In [0, 1]; higher is more suspect, and a rule that is certain gives 1.
   std::vector<Reason> reasons;  // Empty if and only if the verdict is clean.
   // Flagged, and with a score that at most 1 healthy answer in 5,000 reaches: the level for when a
   // false alarm would cost more than a re-run.
@@ -80,9 +80,10 @@ class Detector {
   [[nodiscard]] CLED_API Report check(std::string_view text, const CheckOptions& options = {},
                                       const Ending& ending = {}) const;
 
-  // The lowest score that is flagged at this sensitivity. Throws Error if the value is out of
-  // range, or is a budget finer than finest_budget().
-  [[nodiscard]] CLED_API float threshold(const Sensitivity& sensitivity = {}) const;
+  // The lowest score that is flagged at this sensitivity, in this channel. Throws Error if the
+  // value is out of range, or is a budget finer than finest_budget().
+  [[nodiscard]] CLED_API float threshold(const Sensitivity& sensitivity = {},
+                                         Channel channel = Channel::kContent) const;
 
   // The smallest budget that the healthy texts behind this detector support.
   [[nodiscard]] CLED_API Budget finest_budget() const;

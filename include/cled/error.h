@@ -21,6 +21,7 @@ class CLED_API DetectorFileError : public Error {
     kForeign,     // Not a detector file.
     kDamaged,     // Cut short or altered.
     kTooNew,      // Written by a later release.
+    kMismatched,  // Written by a build with other tables, and would score otherwise here.
   };
 
   DetectorFileError(Cause cause, const std::string& message) : Error(message), cause_(cause) {}

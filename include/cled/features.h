@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cled/channel.h"
 #include "cled/ending.h"
 #include "cled/export.h"
 
@@ -18,10 +19,10 @@ struct FeatureValue {
   float value;            // Always finite.
 };
 
-// Accepts any bytes. Thread-safe. The two detector pages in docs/ describe the features.
-[[nodiscard]] CLED_API std::vector<FeatureValue> extract_features(std::string_view text,
-                                                                  FeatureSet set = FeatureSet::kAll,
-                                                                  std::string_view prompt = {},
-                                                                  const Ending& ending = {});
+// Accepts any bytes. Thread-safe. docs/features.md describes the features. Of arguments, a
+// window has the decoded strings; any other text is measured as it stands.
+[[nodiscard]] CLED_API std::vector<FeatureValue> extract_features(
+    std::string_view text, FeatureSet set = FeatureSet::kAll, std::string_view prompt = {},
+    const Ending& ending = {}, Channel channel = Channel::kContent);
 
 }  // namespace cled

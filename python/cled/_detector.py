@@ -2,7 +2,7 @@ import os
 from typing import Self
 
 from cled import _core
-from cled._arguments import Budget, File
+from cled._arguments import Budget, Channel, File
 
 
 class Detector:
@@ -29,9 +29,9 @@ class Detector:
         """Atomically, in the format that `cled --detector` reads."""
         self._core.save(os.fsencode(file))
 
-    def threshold(self, budget: Budget = None) -> float:
+    def threshold(self, budget: Budget = None, channel: Channel = "content") -> float:
         """The lowest score that is flagged at this budget."""
-        return self._core.threshold(budget, None)
+        return self._core.threshold(budget, None, channel)
 
     @property
     def finest_budget(self) -> float:

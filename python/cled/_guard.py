@@ -55,8 +55,7 @@ def guard(
     that is not one; None passes unchecked. `on_flag(answer, report)` hears of each flagged answer.
     """
     core = core_of(detector)
-    # Bad options fail before anything is generated.
-    core.check("", None, budget, threshold, None, None, channel)
+    core.threshold(budget, threshold, channel)  # Bad options fail before anything is generated.
 
     def is_flagged(answer: Any, prompt: Text | None) -> bool:
         written = answer if text is None else text(answer)

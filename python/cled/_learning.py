@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -50,10 +51,18 @@ def calibrate(
 ) -> Detector:
     """As `cled calibrate`: the detector's trees, with thresholds that fit these healthy texts.
 
-    Leave broken texts out: the thresholds rise until they pass.
+    Texts that are certainly broken, such as loops and blanks, are left out with a warning. Take
+    other broken ones out yourself, or the thresholds rise until they pass.
     """
     with _as_file(records) as file:
-        return Detector._around(_core.calibrate(core_of(detector), [file], progress))
+        calibrated, left_out = _core.calibrate(core_of(detector), [file], progress)
+    if left_out:
+        warnings.warn(
+            f"left out {left_out} of the healthy texts as certainly broken, such as loops and "
+            "blanks; check_many(texts, threshold=1) finds them",
+            stacklevel=2,
+        )
+    return Detector._around(calibrated)
 
 
 @contextmanager

@@ -45,10 +45,11 @@ void define_detector(nb::module_& module) {
       .def("finest_budget", [](const Detector& detector) { return detector.finest_budget().share; })
       .def(
           "threshold",
-          [](const Detector& detector, const GivenBudget& budget, GivenThreshold threshold) {
-            return detector.threshold(sensitivity_of(budget, threshold));
+          [](const Detector& detector, const GivenBudget& budget, GivenThreshold threshold,
+             std::string_view channel) {
+            return detector.threshold(sensitivity_of(budget, threshold), channel_of(channel));
           },
-          "budget"_a.none(), "threshold"_a.none())
+          "budget"_a.none(), "threshold"_a.none(), "channel"_a)
       .def("check", check, "text"_a.none(), "prompt"_a.none(), "budget"_a.none(),
            "threshold"_a.none(), "tokens"_a.none(), "finish_reason"_a.none(), "channel"_a);
 }

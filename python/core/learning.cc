@@ -40,13 +40,18 @@ nb::dict train(const nb::list& files, bool paper, std::uint64_t seed, bool tune,
   return result;
 }
 
-Detector calibrate(const Detector& detector, const nb::list& files, const nb::callable& show) {
+// With the number of texts that were left out.
+std::tuple<Detector, std::size_t> calibrate(const Detector& detector, const nb::list& files,
+                                            const nb::callable& show) {
   const records::Source source = source_of(files);
   const nb::gil_scoped_release released;
-  return Detector(training::recalibrated(
-      detector.model(),
-      training::read_scores(source, detector.model().scorer, training::Unlabelled::kHealthy,
-                            training::Contexts::kAlsoLess, progress_to(show))));
+  const detail::DetectorModel& earlier = detector.model();
+  const auto [model, left_out] = training::calibrated(
+      earlier.scorer,
+      training::read_scores(source, earlier.scorer, training::Unlabelled::kHealthy,
+                            training::Contexts::kAlsoLess, progress_to(show)),
+      &earlier);
+  return {Detector(model), left_out};
 }
 
 }  // namespace

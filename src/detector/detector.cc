@@ -12,14 +12,14 @@
 #include "detector/model.h"
 #include "detector/reasons.h"
 #include "detector/watch.h"
-#include "features/table.h"
+#include "features/paper/features.h"
 
 namespace cled {
 namespace {
 
 Report watch_whole(const detail::Windowed& model, detail::Levels levels, std::string_view text,
-                   std::string_view prompt, const Ending& ending) {
-  detail::Watch watch(model, levels, prompt);
+                   std::string_view prompt, const Ending& ending, Channel channel) {
+  detail::Watch watch(model, levels, prompt, channel);
   watch.feed(text);
   watch.finish(ending);
   return std::move(watch.report);
@@ -28,14 +28,19 @@ Report watch_whole(const detail::Windowed& model, detail::Levels levels, std::st
 }  // namespace
 
 float detail::score(const Scorer& scorer, std::string_view text, std::string_view prompt,
-                    const Ending& ending) {
+                    const Ending& ending, Channel channel) {
   if (const auto* windowed = std::get_if<Windowed>(&scorer))
-    return watch_whole(*windowed, {}, text, prompt, ending).score;
+    return watch_whole(*windowed, {}, text, prompt, ending, channel).score;
   const auto& whole = std::get<WholeText>(scorer);
-  const features::Values values = features::extract(text);
-  features::Values row;
+  const features::paper::Values values = features::paper::extract(text);
+  features::paper::Values row;
   for (std::size_t i = 0; i < whole.features.size(); ++i) row[i] = values[whole.features[i]];
   return whole.forest.predict({row.data(), whole.features.size()});
+}
+
+bool detail::knows_channels(const Scorer& scorer) {
+  const auto* windowed = std::get_if<Windowed>(&scorer);
+  return windowed != nullptr && !windowed->is_of_format_2();
 }
 
 Detector::Detector(std::shared_ptr<const detail::DetectorModel> model) : model_(std::move(model)) {}
@@ -54,16 +59,17 @@ Detector Detector::load(const std::filesystem::path& file) {
 
 Report Detector::check(std::string_view text, const CheckOptions& options,
                        const Ending& ending) const {
-  const detail::Levels levels = model_->levels(threshold(options.sensitivity));
+  const detail::Levels levels =
+      model_->levels(threshold(options.sensitivity, options.channel), options.channel);
   if (const auto* windowed = std::get_if<detail::Windowed>(&model_->scorer))
-    return watch_whole(*windowed, levels, text, options.prompt, ending);
+    return watch_whole(*windowed, levels, text, options.prompt, ending, options.channel);
   const float score = detail::score(model_->scorer, text, {}, {});
   if (score < levels.flagged) return {Verdict::kClean, score, {}};
   return {Verdict::kCorrupted, score, detail::find_reasons(text), score > levels.strict,
           text.size()};
 }
 
-float Detector::threshold(const Sensitivity& sensitivity) const {
+float Detector::threshold(const Sensitivity& sensitivity, Channel channel) const {
   if (const auto* fixed = std::get_if<Threshold>(&sensitivity)) {
     if (!(fixed->score >= 0 && fixed->score <= 1)) {
       throw Error(fmt::format("the threshold is {}, but scores lie between 0 and 1", fixed->score));
@@ -79,7 +85,7 @@ float Detector::threshold(const Sensitivity& sensitivity) const {
   }
   // The small addition undoes the rounding of decimal fractions.
   const auto per_million = static_cast<std::uint32_t>(share * detail::kMillion + 1e-3);
-  const auto& quantiles = model_->calibration.quantiles;
+  const auto& quantiles = model_->calibration_of(channel).quantiles;
   const auto coarser =
       std::ranges::upper_bound(quantiles, per_million, {}, &detail::Quantile::per_million);
   if (coarser == quantiles.begin()) {

@@ -12,9 +12,10 @@ struct Stream::State {
   State(Detector owner, const CheckOptions& options)
       : detector(std::move(owner)), sensitivity(options.sensitivity) {
     const detail::DetectorModel& model = detector.model();
-    const detail::Levels levels = model.levels(detector.threshold(sensitivity));
+    const detail::Levels levels =
+        model.levels(detector.threshold(sensitivity, options.channel), options.channel);
     if (const auto* windowed = std::get_if<detail::Windowed>(&model.scorer))
-      watch.emplace(*windowed, levels, options.prompt);
+      watch.emplace(*windowed, levels, options.prompt, options.channel);
   }
 
   void require_open() const {

@@ -8,32 +8,111 @@
 namespace cled::detail {
 namespace {
 
+using features::Clue;
+using features::Window;
+
 // Like a logistic curve of half the margin, but with no library call that could round otherwise
 // elsewhere, and it never reaches 1, so the most suspect texts keep their order.
 float score_of(float margin) { return 0.5F + 0.5F * margin / std::sqrt(16 + margin * margin); }
 
-}  // namespace
-
-void Watch::judge(const features::Window& window, float margin, bool last) {
-  const float score = std::clamp(score_of(margin), 0.0F, 1.0F);
-  report.score = std::max(report.score, score);
-  const bool flagged = score >= levels_.flagged;
-  standing = {window.span.end, score, flagged, flagged && score > levels_.strict};
-  if (!flagged) return;
-  if (!report.corrupted()) report.alarm_at = window.span.end;
-  report.verdict = Verdict::kCorrupted;
-  report.strict = report.score > levels_.strict;
-  add_reason(window, last, report.reasons);
+// Whether something that healthy text seldom has came after byte `since`. It may count only in
+// the trees' late stages.
+bool has_rare_clue(const Window& window, std::size_t since, const Windowed& model) {
+  const auto came = [&](auto... kinds) { return ((window.clue(kinds).end > since) || ...); };
+  const float bytes_per_token = window.signals["bytes_per_token"];
+  if (came(Clue::kLeakedToken, Clue::kEncoding, Clue::kJson, Clue::kForeign, Clue::kDoubled) ||
+      (bytes_per_token >= 0 && bytes_per_token < 2)) {
+    return true;
+  }
+  if (model.is_of_format_2()) return window.signals["loop_copies"] >= 2;
+  return came(Clue::kMarkup, Clue::kTurn, Clue::kEscape, Clue::kEchoedPhrase) ||
+         (window.signals["loop_copies"] >= 2 && window.signals["loop_bytes"] >= 24);
 }
 
-void Watch::on_window(const features::Window& window) {
-  judge(window, model_.running.margin(window.signals, window.has_rare_clue(window.recent.start)),
-        false);
+}  // namespace
+
+Watch::Watch(const Windowed& model, Levels levels, std::string_view prompt, Channel channel)
+    : model_(model),
+      levels_(levels),
+      scanner_({prompt, channel, model.markup_rows}, !model.is_of_format_2()),
+      rules_(model.rules, channel) {}
+
+void Watch::raise_alarm(std::size_t at) {
+  if (!report.corrupted()) report.alarm_at = at;
+  report.verdict = Verdict::kCorrupted;
+}
+
+void Watch::judge(const Window& window, float margin, bool last) {
+  const float score = std::clamp(score_of(margin), 0.0F, 1.0F);
+  const std::size_t end = scanner_.source_span(window.span, window).end;
+  report.score = std::max(report.score, score);
+  standing.judged = std::max(standing.judged, end);
+  standing.score = score;
+  standing.flagged = score >= levels_.flagged;
+  standing.strict = standing.flagged && score > levels_.strict;
+  if (!standing.flagged) return;
+  raise_alarm(end);
+  report.strict |= report.score > levels_.strict;
+  const bool has_reason = !report.reasons.empty();
+  if (const auto found = reason_in(window, {last, has_reason, model_.is_of_format_2()}))
+    add_reason(found->kind, scanner_.source_span(found->span, window), report.reasons);
+}
+
+void Watch::apply(const std::optional<rules::Finding>& finding) {
+  if (!finding) {
+    standing.certain_from.reset();
+    return;
+  }
+  standing.certain_from = std::min(standing.certain_from.value_or(finding->start), finding->start);
+  report.score = kCertain;
+  if (kCertain < levels_.flagged) return;
+  raise_alarm(scanner_.bytes());
+  report.strict = true;
+  add_reason(finding->kind, {finding->start, scanner_.bytes()}, report.reasons);
+}
+
+void Watch::on_window(const Window& window) {
+  // The last piece may be cut short, and the last window is about to judge the same bytes.
+  if (finishing_ && !model_.is_of_format_2() && window.span.end == scanner_.json().given_bytes())
+    return;
+  const bool thorough = has_rare_clue(window, window.recent.start, model_);
+  judge(window, model_.running.margin(window.signals.slots, thorough), false);
+}
+
+void Watch::feed(std::string_view chunk) {
+  while (!chunk.empty()) {
+    const std::size_t to_step = rules_.bytes_to_next_step();
+    const std::string_view part = chunk.substr(0, to_step);
+    chunk.remove_prefix(part.size());
+    scanner_.feed(part, *this);
+    rules_.feed(part);
+    if (part.size() == to_step) apply(rules_.step(scanner_.json()));
+  }
+  if (scanner_.json().between_strings()) standing.judged = scanner_.bytes();
+}
+
+float Watch::last_margin(const Window& window) const {
+  const features::Signals& signals = window.signals;
+  // Trees of its own keep the score from falling as the loop goes on.
+  if (signals["end_loop_period"] > 0 && !model_.looping.leaves.empty())
+    return model_.looping.margin(signals.slots, true);
+  const auto outcome = static_cast<text::JsonStrings::Outcome>(signals["json_outcome"]);
+  constexpr float kPlainlyHealthy = -8;
+  if (signals["first_piece"] < 0 && outcome == text::JsonStrings::Outcome::kClosed)
+    return kPlainlyHealthy;  // Sound JSON with no text in it.
+  return model_.closing.margin(signals.slots, has_rare_clue(window, 0, model_));
 }
 
 void Watch::finish(const Ending& ending) {
-  const features::Window& last = scanner_.finish(ending, *this);
-  judge(last, model_.closing.margin(last.signals, last.has_rare_clue(0)), true);
+  finishing_ = true;
+  const Window& last = scanner_.finish(ending, *this);
+  const std::optional<rules::Finding> certain = rules_.finish(scanner_.json(), ending);
+  if (certain) {
+    standing.judged = scanner_.bytes();
+  } else {
+    judge(last, last_margin(last), true);
+  }
+  apply(certain);
 }
 
 }  // namespace cled::detail

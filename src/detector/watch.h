@@ -1,23 +1,25 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include "cled/detector.h"
 #include "detector/model.h"
 #include "detector/standing.h"
-#include "features/scanner.h"
+#include "features/channel_scanner.h"
+#include "rules/rules.h"
 
 namespace cled::detail {
 
-// Scores one text window by window; check() and streams both come down to this. The text's score
-// is the highest of any window.
+// Scores one text, by its rules and window by window; check() and streams both come down to this.
+// The text's score is the highest so far.
 class Watch final : features::WindowListener {
  public:
   // `model` must outlive it.
-  Watch(const Windowed& model, Levels levels, std::string_view prompt)
-      : model_(model), levels_(levels), scanner_(prompt) {}
+  Watch(const Windowed& model, Levels levels, std::string_view prompt, Channel channel);
 
-  void feed(std::string_view chunk) { scanner_.feed(chunk, *this); }
+  void feed(std::string_view chunk);
   void finish(const Ending& ending);
 
   Report report;
@@ -25,11 +27,16 @@ class Watch final : features::WindowListener {
 
  private:
   void on_window(const features::Window& window) override;
+  [[nodiscard]] float last_margin(const features::Window& window) const;
   void judge(const features::Window& window, float margin, bool last);
+  void apply(const std::optional<rules::Finding>& finding);
+  void raise_alarm(std::size_t at);
 
   const Windowed& model_;
   Levels levels_;
-  features::Scanner scanner_;
+  bool finishing_ = false;
+  features::ChannelScanner scanner_;
+  rules::Rules rules_;
 };
 
 }  // namespace cled::detail

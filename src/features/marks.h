@@ -34,4 +34,8 @@ inline int shape_of(text::PieceKind kind, char first) {
   return is_mark_with(kind, first, kProse) ? 0 : 10;
 }
 
+// From the likeliest end of a finished text to the least likely.
+enum class LastMark { kNone, kStop, kClosing, kColon, kOther, kPause, kOpening };
+LastMark last_mark_of(std::string_view text);
+
 }  // namespace cled::features

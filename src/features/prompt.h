@@ -5,27 +5,28 @@
 #include <cstdint>
 #include <string_view>
 
+#include "features/cues.h"
+#include "features/language_mix.h"
+#include "features/markup.h"
 #include "text/lexicon.h"
 
 namespace cled::features {
 
-// Words so common say nothing of the topic.
-inline constexpr unsigned kCommonFrequency = 10;
-
-// How much of a text is in each script, and in each of the lexicon's languages.
-struct Tongues {
-  std::array<std::size_t, text::kScriptCount> script_bytes{};
-  std::array<std::size_t, 16> language_words{};
-
-  void add(const text::Piece& word, text::WordEntry entry) {
-    script_bytes[static_cast<std::size_t>(word.script)] += word.size;
-    ++language_words[entry.language];
+// One key for the first few pieces of a text.
+class Opening {
+ public:
+  void add(text::Key key) {
+    if (pieces_ == kPieces || (pieces_ == 0 && key == text::kNewlineKey)) return;
+    key_ = text::pair_key(key_, key);
+    ++pieces_;
   }
-  [[nodiscard]] std::size_t bytes_of(text::Script script) const {
-    return script_bytes[static_cast<std::size_t>(script)];
-  }
-  [[nodiscard]] text::Script main_script() const;
-  [[nodiscard]] std::size_t main_language() const;  // 0 if no word tells.
+  [[nodiscard]] bool is_whole() const { return pieces_ == kPieces; }
+  bool operator==(const Opening&) const = default;
+
+ private:
+  static constexpr unsigned kPieces = 4;
+  text::Key key_ = 0;
+  unsigned pieces_ = 0;
 };
 
 // What an answer is compared with, in constant memory.
@@ -35,24 +36,33 @@ class Prompt {
   static constexpr std::size_t kMaxBytes = std::size_t{64} << 10;
 
   // Keeps no reference to the text.
-  Prompt(std::string_view text, const text::Lexicon& lexicon);
+  Prompt(std::string_view text, const text::Lexicon& lexicon, std::size_t markup_rows);
 
   // Of the stem of a word or number, or of a pair of pieces. Now and then wrongly true.
   [[nodiscard]] bool has(text::Key key) const {
     return (filter_[key % filter_.size()] & bits_of(key)) == bits_of(key);
   }
+  [[nodiscard]] bool has(MarkupKind kind) const {
+    return (markup_kinds_ >> static_cast<unsigned>(kind) & 1) != 0;
+  }
 
   std::size_t bytes = 0;
+  std::size_t pieces = 0;
   std::size_t words = 0;
+  std::size_t accented_words = 0;
+  std::size_t content_words = 0;  // Distinct ones.
   unsigned count = 0;             // The largest number of up to three digits in a short prompt.
   int last_piece = 0;             // As shape_of gives it.
-  std::size_t content_words = 0;  // Distinct ones.
-  float repeated_pairs = 0;       // As a share.
-  Tongues tongues;
+  text::Key last_pair = 0;
+  Opening opening;
+  // As shares.
+  float repeated_pairs = 0;
+  float repeated_content = 0;
+  LanguageMix languages;
   bool has_artifacts = false;
-  bool asks_repetition = false;
-  bool asks_oddity = false;
-  bool asks_language = false;
+  bool has_question = false;
+  std::uint8_t wishes = 0;
+  StemCues stem_cues;
 
  private:
   static std::uint64_t bits_of(text::Key key) {
@@ -61,8 +71,10 @@ class Prompt {
   }
   // True if it is new.
   bool insert(text::Key key);
-  void read(std::string_view text, const text::Lexicon& lexicon);
+  void read(std::string_view text, const text::Lexicon& lexicon, std::size_t markup_rows);
+  void read_other(const text::Piece& piece, std::string_view history, std::size_t markup_rows);
 
+  unsigned markup_kinds_ = 0;
   std::array<std::uint64_t, 1024> filter_{};
 };
 

@@ -7,8 +7,6 @@
 namespace cled::features {
 namespace {
 
-using enum Rate;
-
 // A sum that has faded to this is dropped: subnormal numbers are slow.
 constexpr float kForgotten = 1e-3F;
 
@@ -20,12 +18,13 @@ struct Fading {
   float* rates;
   float kept;
 
-  // Gives the rates in [kFrom, kTo) as shares of `whole`.
-  template <Rate kFrom, Rate kTo>
+  // Gives the rates of one form as shares of `whole`.
+  template <table::Form kForm>
   void advance(float whole) const {
-    static_assert((index_of(kTo) - index_of(kFrom)) % 4 == 0);
+    constexpr std::size_t kFrom = first_slot(kForm);
+    constexpr std::size_t kTo = first_slot(static_cast<table::Form>(kForm + 1));
     const float factor = 1 / std::max(whole, 1.0F);
-    for (std::size_t i = index_of(kFrom); i < index_of(kTo); i += 4) {
+    for (std::size_t i = kFrom; i < kTo; i += 4) {
       Four sum;
       Four count;
       std::memcpy(&sum, &sums[i], sizeof sum);
@@ -42,19 +41,22 @@ struct Fading {
 }  // namespace
 
 void Tally::close(std::size_t bytes, Signals& signals) {
-  std::array<float, kRateCount> counts;
-  for (std::size_t i = 0; i < kRateCount; ++i)
+  constexpr Rate kPieces = "pieces";
+  constexpr Rate kWords = "words";
+  constexpr Rate kContentWords = "content_words";
+  std::array<float, kRateSlots> counts;
+  for (std::size_t i = 0; i < kRateSlots; ++i)
     counts[i] = static_cast<float>(std::exchange(counts_[i], 0));
   const float fullness = std::min(1.0F, static_cast<float>(bytes) / kWindowBytes);
   for (std::size_t scale = 0; scale < kScales.size(); ++scale) {
     const float kept = 1 - (1 - kScales[scale].kept) * fullness;
     auto& sums = sums_[scale];
-    const Fading fading{counts.data(), sums.data(), &signals[scale * kRateCount], kept};
-    fading.advance<letters, words>(bytes_[scale] =
-                                       bytes_[scale] * kept + static_cast<float>(bytes));
-    fading.advance<words, unknown_words>(sums[index_of(pieces)]);
-    fading.advance<unknown_words, content_repeats>(sums[index_of(words)]);
-    fading.advance<content_repeats, kRates>(sums[index_of(content_words)]);
+    const Fading fading{counts.data(), sums.data(), &signals.slots[scale * kRateSlots], kept};
+    bytes_[scale] = bytes_[scale] * kept + static_cast<float>(bytes);
+    fading.advance<table::kPerByte>(bytes_[scale]);
+    fading.advance<table::kPerPiece>(sums[kPieces.at]);
+    fading.advance<table::kPerWord>(sums[kWords.at]);
+    fading.advance<table::kPerContentWord>(sums[kContentWords.at]);
   }
 }
 

@@ -11,14 +11,19 @@ namespace cled::features {
 // Counts within a window, and turns them into rates that fade with distance.
 class Tally {
  public:
-  std::int32_t& operator[](Rate rate) { return counts_[index_of(rate)]; }
+  template <typename Number = int>
+  void add(Rate rate, Number amount = 1) {
+    counts_[rate.at] += static_cast<std::int32_t>(amount);
+  }
 
   // Ends a window of so many bytes, and writes the rates of `signals`.
   void close(std::size_t bytes, Signals& signals);
 
+  bool operator==(const Tally&) const = default;
+
  private:
-  std::array<std::int32_t, kRateCount> counts_{};
-  std::array<std::array<float, kRateCount>, kScales.size()> sums_{};
+  std::array<std::int32_t, kRateSlots> counts_{};
+  std::array<std::array<float, kRateSlots>, kScales.size()> sums_{};
   std::array<float, kScales.size()> bytes_{};
 };
 

@@ -36,8 +36,7 @@ Bins::Bins(std::span<const float> sample, std::size_t feature_count)
       const float value = column[i * column.size() / (kCount - 1)];
       const auto next = std::ranges::upper_bound(column, ordinal(value), {}, ordinal);
       if (next == column.end()) break;
-      const std::uint32_t edge =
-          split_on(feature, ordinal(*next < 0 ? -0.0F : value + (*next - value) / 2));
+      const std::uint32_t edge = ordinal(*next < 0 ? -0.0F : value + (*next - value) / 2);
       if (used == 0 || edge > edges[used - 1]) edges[used++] = edge;
     }
   });

@@ -116,8 +116,8 @@ class Part {
   std::vector<Text> texts_;
 };
 
-std::vector<std::uint8_t> draw_features(std::size_t count, Random random) {
-  std::vector<std::uint8_t> features(count);
+std::vector<std::uint16_t> draw_features(std::size_t count, Random random) {
+  std::vector<std::uint16_t> features(count);
   std::iota(features.begin(), features.end(), 0);
   random.shuffle(features);
   features.resize(static_cast<std::size_t>(std::ceil(kFeatureShare * static_cast<double>(count))));
@@ -141,7 +141,7 @@ double prior_odds(std::span<const Bag> bags, std::size_t width) {
 Boosted boost(std::span<const Bag> bags, const Bins& bins, const BoostSettings& settings,
               std::uint64_t seed, const std::function<void()>& grown) {
   const std::size_t width = bins.feature_count();
-  Boosted boosted{settings.depth, 0, {}, {}, {}};
+  Boosted boosted{settings.depth};
   boosted.base =
       std::max(static_cast<float>(std::log(prior_odds(bags, width))), settings.floor + 2);
   std::vector<Part> parts;
@@ -166,7 +166,8 @@ Boosted boost(std::span<const Bag> bags, const Bins& bins, const BoostSettings& 
     std::vector<double> factors;
     for (std::size_t i = 0; i < tree.nodes.size(); ++i) {
       const BinnedTree::Node node = tree.nodes[i];
-      boosted.splits.push_back(split_on(node.feature, bins.edge(node.feature, node.bin)));
+      boosted.features.push_back(node.feature);
+      boosted.thresholds.push_back(bins.edge(node.feature, node.bin));
       boosted.leaves.push_back(tree.leaves[i]);
       factors.push_back(std::exp(static_cast<double>(tree.leaves[i])));
     }

@@ -19,14 +19,15 @@ float walk(const Boosted& trees, Depth depth, const float* row, bool thorough) {
   std::size_t at = 0;
   for (const float floor : trees.floors) {
     // A stage's trees are walked side by side, with no branch, so that their loads overlap.
-    const Split* const splits = &trees.splits[at];
+    const std::uint16_t* const features = &trees.features[at];
+    const std::uint32_t* const thresholds = &trees.thresholds[at];
     std::array<std::size_t, kStage> nodes;
     nodes.fill(1);
     for (std::uint32_t level = 0; level < depth; ++level) {
 #pragma GCC unroll 8
       for (std::size_t tree = 0; tree < kStage; ++tree) {
-        const Split split = splits[tree * width + nodes[tree]];
-        nodes[tree] = 2 * nodes[tree] + (ordinal(row[feature_of(split)]) > split ? 1 : 0);
+        const std::size_t split = tree * width + nodes[tree];
+        nodes[tree] = 2 * nodes[tree] + (ordinal(row[features[split]]) > thresholds[split] ? 1 : 0);
       }
     }
     float stage = 0;
@@ -43,15 +44,15 @@ float walk(const Boosted& trees, Depth depth, const float* row, bool thorough) {
 }  // namespace
 
 void Boosted::validate(std::size_t feature_count) const {
-  if (depth == 0 || depth > kMaxDepth || leaves.size() != splits.size() ||
-      splits.size() != floors.size() * (kStage << depth)) {
+  if (depth == 0 || depth > kMaxDepth || leaves.size() != features.size() ||
+      leaves.size() != thresholds.size() || leaves.size() != floors.size() * (kStage << depth)) {
     throw Error("the boosted trees have an impossible shape");
   }
   const auto is_sane = [](float margin) { return std::abs(margin) <= 1000; };
   if (!is_sane(base) || !std::ranges::all_of(floors, is_sane) ||
       !std::ranges::all_of(leaves, is_sane))
     throw Error("a leaf is out of range");
-  if (std::ranges::any_of(splits, [&](Split split) { return feature_of(split) >= feature_count; }))
+  if (std::ranges::any_of(features, [&](std::size_t feature) { return feature >= feature_count; }))
     throw Error("a tree has an impossible split");
 }
 

@@ -31,7 +31,7 @@ using Histograms = std::vector<std::array<Slope, Bins::kCount>>;
 
 class Fitter {
  public:
-  Fitter(std::span<const std::uint8_t> features, const BoostSettings& settings)
+  Fitter(std::span<const std::uint16_t> features, const BoostSettings& settings)
       : features_(features), settings_(settings) {
     tree.nodes.resize(std::size_t{1} << settings.depth);
     tree.leaves.resize(tree.nodes.size());
@@ -124,13 +124,13 @@ class Fitter {
     return best;
   }
 
-  std::span<const std::uint8_t> features_;
+  std::span<const std::uint16_t> features_;
   const BoostSettings& settings_;
 };
 
 }  // namespace
 
-BinnedTree fit_tree(std::vector<SlopedRow> rows, std::span<const std::uint8_t> features,
+BinnedTree fit_tree(std::vector<SlopedRow> rows, std::span<const std::uint16_t> features,
                     const BoostSettings& settings) {
   Fitter fitter(features, settings);
   fitter.grow(1, rows, fitter.count(rows), {});

@@ -30,7 +30,7 @@ struct SlopedRow {
 // Laid out as a tree of Boosted. A node that does not split sends every row left.
 struct BinnedTree {
   struct Node {
-    std::uint8_t feature = 0;
+    std::uint16_t feature = 0;
     std::uint8_t bin = Bins::kCount - 1;
   };
   std::vector<Node> nodes;
@@ -44,7 +44,7 @@ struct BinnedTree {
 };
 
 // The tree over these features whose Newton step lowers the loss most, found greedily.
-BinnedTree fit_tree(std::vector<SlopedRow> rows, std::span<const std::uint8_t> features,
+BinnedTree fit_tree(std::vector<SlopedRow> rows, std::span<const std::uint16_t> features,
                     const BoostSettings& settings);
 
 }  // namespace cled::forest

@@ -76,11 +76,11 @@ Classes Counter::classify() {
   return find_classes(counts, known + 1);
 }
 
-void Counter::write_kins(const Classes& classes, std::string& tables) const {
+void Counter::write_class_pairs(const Classes& classes, std::string& tables) const {
   for (std::size_t at = 0; at < classes.pairs.size(); ++at) {
     const double expected = classes.sizes[at / kClasses] * (classes.sizes[at % kClasses] / pieces_);
     const double half_bits = 2 * std::log2((classes.pairs[at] + 0.5) / (expected + 0.5));
-    tables[Lexicon::kKinsAt + at] =
+    tables[Lexicon::kClassesAt + at] =
         static_cast<char>(std::lround(std::clamp(half_bits, -20.0, 10.0)));
   }
 }
@@ -124,7 +124,7 @@ std::string Counter::tables() {
   std::string tables(Lexicon::kBytes, '\0');
   const Classes classes = classify();
   write_words(classes, tables);
-  write_kins(classes, tables);
+  write_class_pairs(classes, tables);
   write_pairs(tables);
   write_triples(tables);
   return tables;

@@ -37,7 +37,7 @@ class Counter {
   [[nodiscard]] unsigned language_of(const Word& word) const;
   Classes classify();
   void write_words(const Classes& classes, std::string& tables) const;
-  void write_kins(const Classes& classes, std::string& tables) const;
+  void write_class_pairs(const Classes& classes, std::string& tables) const;
   void write_pairs(std::string& tables) const;
   void write_triples(std::string& tables) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 #include "text/pieces.h"
 
@@ -37,6 +38,17 @@ inline Key key_of(const Piece& piece) {
   const std::uint64_t tail = load_bytes(piece.data + (std::max(piece.size, 8U) - 8)) | kCaseBits;
   return mix(head_of(piece, 8) + piece.size +
              (tail * 0x100000001b3 & -std::uint64_t{piece.size > 8}));
+}
+
+// What key_of gives for a word of small ASCII letters.
+constexpr Key key_of_word(std::string_view word) {
+  const auto bytes_of = [](std::string_view part) {
+    std::uint64_t bytes = 0;
+    for (const char c : part) bytes = bytes >> 8 | static_cast<std::uint64_t>(c) << 56;
+    return bytes;
+  };
+  const std::uint64_t tail = word.size() > 8 ? bytes_of(word.substr(word.size() - 8)) : 0;
+  return mix(bytes_of(word.substr(0, 8)) + word.size() + tail * 0x100000001b3);
 }
 
 // In the lexicon, numbers of one length are one word.

@@ -8,4 +8,6 @@ namespace cled::text {
 
 Lexicon Lexicon::builtin() { return Lexicon(cled_lexicon); }
 
+std::uint64_t Lexicon::builtin_digest() { return CLED_DIGEST_OF_LEXICON; }
+
 }  // namespace cled::text

@@ -9,10 +9,13 @@
 
 namespace cled::text {
 
+// Words so common say nothing of the topic.
+inline constexpr unsigned kCommonFrequency = 10;
+
 struct WordEntry {
-  unsigned frequency;  // 0 if unknown; then one step for each kFrequencyStep bits of its count.
-  unsigned language;   // 0 unless one language of the Latin script has it nearly to itself.
-  unsigned kin;        // Its class of words that keep like company; 0 if unknown.
+  unsigned frequency;   // 0 if unknown; then one step for each kFrequencyStep bits of its count.
+  unsigned language;    // 0 unless one language of the Latin script has it nearly to itself.
+  unsigned word_class;  // Words that keep like company share one; 0 if unknown.
 };
 
 // What healthy text looks like: hashed tables of pieces, of pairs of pieces and of the byte triples
@@ -26,17 +29,18 @@ class Lexicon {
   static constexpr std::size_t kTripleSlots = std::size_t{1} << 17;
   static constexpr std::size_t kPairsAt = 4 * kWordSlots;
   static constexpr std::size_t kTriplesAt = kPairsAt + kPairSlots;
-  static constexpr std::size_t kKinsAt = kTriplesAt + kTripleSlots;
-  static constexpr std::size_t kBytes = kKinsAt + std::size_t{256} * 256;
+  static constexpr std::size_t kClassesAt = kTriplesAt + kTripleSlots;
+  static constexpr std::size_t kBytes = kClassesAt + std::size_t{256} * 256;
   static constexpr double kFrequencyStep = 1.25;
 
   static Lexicon builtin();
+  static std::uint64_t builtin_digest();  // The start of its SHA-256, which the build computes.
   explicit Lexicon(const char* tables) : tables_(tables) {}
 
   static std::size_t word_slot(Key key) { return key % kWordSlots; }
   static std::uint32_t word_bits(Key key, WordEntry entry) {
-    return static_cast<std::uint32_t>(key >> 48 << 16 | entry.kin << 8 | entry.language << 4 |
-                                      entry.frequency);
+    return static_cast<std::uint32_t>(key >> 48 << 16 | entry.word_class << 8 |
+                                      entry.language << 4 | entry.frequency);
   }
   [[nodiscard]] WordEntry word(Key key) const {
     std::uint32_t bits = 0;
@@ -46,8 +50,8 @@ class Lexicon {
   }
 
   // In half bits, how much likelier than by chance a word of one class is after one of another.
-  [[nodiscard]] int kin_affinity(unsigned first, unsigned second) const {
-    return static_cast<signed char>(tables_[kKinsAt + (first << 8 | second)]);
+  [[nodiscard]] int class_affinity(unsigned first, unsigned second) const {
+    return static_cast<signed char>(tables_[kClassesAt + (first << 8 | second)]);
   }
 
   static std::size_t pair_slot(Key key) { return key % kPairSlots; }

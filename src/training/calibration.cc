@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <optional>
 
 #include "cled/error.h"
 
@@ -35,6 +36,54 @@ std::uint32_t next_budget(std::uint32_t per_million) {
   return per_million + step;
 }
 
+detail::Calibration calibrate_for_any_context(const Scores& scores) {
+  detail::Calibration safest = calibrate(scores.healthy);
+  for (const std::vector<float>& healthy : scores.with_less_context) {
+    if (healthy.empty()) continue;
+    const detail::Calibration other = calibrate(healthy);
+    for (std::size_t i = 0; i < safest.quantiles.size(); ++i)
+      safest.quantiles[i].score = std::max(safest.quantiles[i].score, other.quantiles[i].score);
+    safest.strict = std::max(safest.strict, other.strict);
+  }
+  return safest;
+}
+
+std::size_t drop_certain(Scores& scores) {
+  for (std::vector<float>& healthy : scores.with_less_context)
+    std::erase(healthy, detail::kCertain);
+  return std::erase(scores.healthy, detail::kCertain);
+}
+
+// That of the coarsest budget within this one, if there is any.
+std::optional<float> score_at(const detail::Calibration& calibration, std::uint32_t per_million) {
+  const auto coarser = std::ranges::upper_bound(calibration.quantiles, per_million, {},
+                                                &detail::Quantile::per_million);
+  if (coarser == calibration.quantiles.begin()) return std::nullopt;
+  return std::prev(coarser)->score;
+}
+
+// It supports the budgets that `pooled` does.
+detail::Calibration calibrate_channel(const Scores& scores, const detail::Calibration& pooled,
+                                      const detail::Calibration* earlier) {
+  const detail::Calibration own =
+      scores.healthy.empty() ? detail::Calibration() : calibrate_for_any_context(scores);
+  const float highest = own.quantiles.empty() ? 0 : own.quantiles.front().score;
+  detail::Calibration result{pooled.healthy_texts, pooled.quantiles, own.strict};
+  for (detail::Quantile& quantile : result.quantiles) {
+    const float before =
+        earlier == nullptr
+            ? 0
+            : score_at(*earlier, quantile.per_million).value_or(earlier->quantiles.front().score);
+    quantile.score =
+        score_at(own, quantile.per_million).value_or(std::max({quantile.score, highest, before}));
+  }
+  // Too few texts cannot set the strict level, but they can show that it is too low.
+  if (own.strict == detail::kUnreachable)
+    result.strict = std::max(earlier != nullptr ? earlier->strict : pooled.strict,
+                             result.quantiles.front().score);
+  return result;
+}
+
 }  // namespace
 
 detail::Calibration calibrate(std::vector<float> healthy_scores) {
@@ -56,26 +105,22 @@ detail::Calibration calibrate(std::vector<float> healthy_scores) {
   return calibration;
 }
 
-detail::Calibration calibrate_for_any_context(const Scores& scores) {
-  detail::Calibration safest = calibrate(scores.healthy);
-  for (const std::vector<float>& healthy : scores.with_less_context) {
-    if (healthy.empty()) continue;
-    const detail::Calibration other = calibrate(healthy);
-    for (std::size_t i = 0; i < safest.quantiles.size(); ++i)
-      safest.quantiles[i].score = std::max(safest.quantiles[i].score, other.quantiles[i].score);
-    safest.strict = std::max(safest.strict, other.strict);
+Calibrated calibrated(detail::Scorer scorer, ChannelScores scores,
+                      const detail::DetectorModel* earlier) {
+  Calibrated result;
+  const bool by_channel = detail::knows_channels(scorer);
+  for (Scores& of_channel : scores) result.left_out += by_channel ? drop_certain(of_channel) : 0;
+  const detail::Calibration pooled = calibrate_for_any_context(scores.pooled());
+  const auto of = [&](Channel channel) {
+    return calibrate_channel(scores[channel], pooled,
+                             earlier != nullptr ? &earlier->calibration_of(channel) : nullptr);
+  };
+  detail::DetectorModel model{std::move(scorer), of(Channel::kContent)};
+  for (const Channel channel : {Channel::kReasoning, Channel::kArguments}) {
+    if (by_channel) model.of_other_channels[channel] = of(channel);
   }
-  return safest;
-}
-
-std::shared_ptr<const detail::DetectorModel> recalibrated(const detail::DetectorModel& model,
-                                                          const Scores& scores) {
-  detail::Calibration calibration = calibrate_for_any_context(scores);
-  // Too few texts cannot set the strict level, but they can show that it is too low.
-  if (calibration.strict == detail::kUnreachable)
-    calibration.strict = std::max(model.calibration.strict, calibration.quantiles.front().score);
-  return std::make_shared<const detail::DetectorModel>(
-      detail::DetectorModel{model.scorer, std::move(calibration)});
+  result.model = std::make_shared<const detail::DetectorModel>(std::move(model));
+  return result;
 }
 
 std::size_t healthy_texts_for(double budget) {

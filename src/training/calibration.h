@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "detector/model.h"
-#include "training/dataset.h"
+#include "training/scores.h"
 
 namespace cled::training {
 
@@ -13,12 +13,16 @@ namespace cled::training {
 // share of such healthy texts scores above its quantile. Throws Error if no budget is supported.
 detail::Calibration calibrate(std::vector<float> healthy_scores);
 
-// The same, and the budget holds whichever parts of the context a text comes with.
-detail::Calibration calibrate_for_any_context(const Scores& scores);
+struct Calibrated {
+  std::shared_ptr<const detail::DetectorModel> model;
+  std::size_t left_out = 0;  // Texts that were given as healthy, and that a rule is certain of.
+};
 
-// The model's trees with thresholds for these scores.
-std::shared_ptr<const detail::DetectorModel> recalibrated(const detail::DetectorModel& model,
-                                                          const Scores& scores);
+// The scorer with thresholds for these scores. The budget holds in each channel, and whichever
+// parts of the context a text comes with. Where a channel has too few texts for a budget, its
+// threshold is no lower than that of all the texts, nor than that of `earlier`.
+Calibrated calibrated(detail::Scorer scorer, ChannelScores scores,
+                      const detail::DetectorModel* earlier = nullptr);
 
 // How many healthy texts it takes to support a budget.
 std::size_t healthy_texts_for(double budget);

@@ -6,21 +6,12 @@
 #include <unordered_map>
 
 #include "cled/error.h"
-#include "features/table.h"
+#include "features/paper/features.h"
 
 namespace cled::training {
 namespace {
 
 [[noreturn]] void stop(const std::string& message) { throw Error(message); }
-
-bool is_corrupted(const records::Record& record, Unlabelled unlabelled) {
-  const std::optional<bool> label = record.corrupted();
-  if (!label && unlabelled == Unlabelled::kRefuse) {
-    throw Error(
-        R"(the text has no label; give JSON Lines with "label": 1 for corrupted or 0 for healthy)");
-  }
-  return label.value_or(false);
-}
 
 std::string key_text(const records::JsonValue& value, std::string_view field) {
   if (value.type == records::JsonValue::Type::kContainer) {
@@ -50,17 +41,26 @@ class KeyNumbers {
 
 }  // namespace
 
+bool is_corrupted(const records::Record& record, Unlabelled unlabelled) {
+  const std::optional<bool> label = record.corrupted();
+  if (!label && unlabelled == Unlabelled::kRefuse) {
+    throw Error(
+        R"(the text has no label; give JSON Lines with "label": 1 for corrupted or 0 for healthy)");
+  }
+  return label.value_or(false);
+}
+
 Dataset read_dataset(const records::Source& source, FeatureSet set, const Progress& progress) {
   struct Row {
     bool corrupted;
     std::string group;
     std::string input;
-    features::Values values{};
+    features::paper::Values values{};
     Example example{};
   };
   Dataset dataset;
   forest::Samples& samples = dataset.samples;
-  samples.feature_count = set == FeatureSet::kPaper ? features::kFeatures.size() : 0;
+  samples.feature_count = set == FeatureSet::kPaper ? features::paper::kFeatures.size() : 0;
   KeyNumbers groups;
   KeyNumbers inputs;
   records::stream<std::vector<Row>>(
@@ -69,10 +69,10 @@ Dataset read_dataset(const records::Source& source, FeatureSet set, const Progre
         Row row{is_corrupted(record, Unlabelled::kRefuse), key_text(record.group, "group"),
                 key_text(record.input_id, "input_id")};
         if (set == FeatureSet::kPaper) {
-          row.values = features::extract(record.text);
+          row.values = features::paper::extract(record.text);
         } else {
           row.example = {std::string(record.text), std::string(record.prompt), record.ending,
-                         onset_of(record), record.needs_context};
+                         onset_of(record),         record.needs_context,       record.channel};
         }
         rows.push_back(std::move(row));
       },
@@ -90,50 +90,6 @@ Dataset read_dataset(const records::Source& source, FeatureSet set, const Progre
       },
       stop);
   return dataset;
-}
-
-void Scores::add(const detail::Scorer& scorer, bool is_corrupted, std::string_view text,
-                 std::string_view prompt, const Ending& ending, Contexts contexts) {
-  const float given = detail::score(scorer, text, prompt, ending);
-  (is_corrupted ? corrupted : healthy).push_back(given);
-  if (is_corrupted || contexts == Contexts::kAsGiven ||
-      std::holds_alternative<detail::WholeText>(scorer))
-    return;
-  const bool has_ending = ending != Ending();
-  const float no_ending = has_ending ? detail::score(scorer, text, prompt, {}) : given;
-  const float no_prompt = prompt.empty() ? given : detail::score(scorer, text, {}, ending);
-  float bare = has_ending ? no_ending : no_prompt;
-  if (has_ending && !prompt.empty()) bare = detail::score(scorer, text, {}, {});
-  with_less_context[0].push_back(no_ending);
-  with_less_context[1].push_back(no_prompt);
-  with_less_context[2].push_back(bare);
-}
-
-void Scores::append(const Scores& more) {
-  const auto extend = [](std::vector<float>& all, const std::vector<float>& some) {
-    all.insert(all.end(), some.begin(), some.end());
-  };
-  extend(healthy, more.healthy);
-  extend(corrupted, more.corrupted);
-  for (std::size_t i = 0; i < with_less_context.size(); ++i)
-    extend(with_less_context[i], more.with_less_context[i]);
-}
-
-Scores read_scores(const records::Source& source, const detail::Scorer& scorer,
-                   Unlabelled unlabelled, Contexts contexts, const Progress& progress) {
-  Scores all;
-  records::stream<Scores>(
-      source,
-      [&](const records::Record& record, Scores& scores) {
-        scores.add(scorer, is_corrupted(record, unlabelled), record.text, record.prompt,
-                   record.ending, contexts);
-      },
-      [&](const Scores& scores) {
-        all.append(scores);
-        progress("scoring texts", all.healthy.size() + all.corrupted.size(), 0);
-      },
-      stop);
-  return all;
 }
 
 void require_both_classes(std::size_t healthy, std::size_t corrupted) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -30,6 +29,7 @@ struct Example {
   Ending ending;
   std::optional<std::size_t> onset;
   bool needs_context = false;  // Its label would not hold without.
+  Channel channel = Channel::kContent;
 };
 
 // Labelled texts. For the paper's set they are kept as features, and otherwise as examples.
@@ -39,26 +39,13 @@ struct Dataset {
   std::vector<Example> examples{};
 };
 
-// Only calibration needs to know how healthy texts score with less than they came with.
-enum class Contexts { kAsGiven, kAlsoLess };
-
-struct Scores {
-  std::vector<float> healthy;
-  std::vector<float> corrupted;
-  // The healthy ones again: with no ending, with no prompt, and with neither. May be left empty.
-  std::array<std::vector<float>, 3> with_less_context{};
-
-  void add(const detail::Scorer& scorer, bool is_corrupted, std::string_view text,
-           std::string_view prompt, const Ending& ending, Contexts contexts);
-  void append(const Scores& more);
-};
-
 enum class Unlabelled { kRefuse, kHealthy };
 
-// Both throw Error at the first bad record: a result from part of the data would mislead.
+// Throws Error, with no place.
+bool is_corrupted(const records::Record& record, Unlabelled unlabelled);
+
+// Throws Error at the first bad record: a result from part of the data would mislead.
 Dataset read_dataset(const records::Source& source, FeatureSet set, const Progress& progress);
-Scores read_scores(const records::Source& source, const detail::Scorer& scorer,
-                   Unlabelled unlabelled, Contexts contexts, const Progress& progress);
 
 // Throws Error unless there are texts of both classes.
 void require_both_classes(std::size_t healthy, std::size_t corrupted);

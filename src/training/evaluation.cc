@@ -13,6 +13,14 @@ double above(const std::vector<float>& sorted, float score) {
   return static_cast<double>(sorted.end() - std::ranges::upper_bound(sorted, score));
 }
 
+void set_rates(Evaluation& result, double caught, double false_alarms) {
+  const auto healthy = static_cast<double>(result.healthy);
+  const auto corrupted = static_cast<double>(result.corrupted);
+  result.accuracy = (caught + healthy - false_alarms) / (healthy + corrupted);
+  result.recall = caught / corrupted;
+  result.false_positive_rate = false_alarms / healthy;
+}
+
 }  // namespace
 
 Evaluation evaluate(Scores scores, float threshold) {
@@ -21,16 +29,13 @@ Evaluation evaluate(Scores scores, float threshold) {
   std::ranges::sort(scores.corrupted);
   const auto healthy = static_cast<double>(scores.healthy.size());
   const auto corrupted = static_cast<double>(scores.corrupted.size());
-  const double caught = at_or_above(scores.corrupted, threshold);
-  const double false_alarms = at_or_above(scores.healthy, threshold);
 
   Evaluation result;
   result.healthy = scores.healthy.size();
   result.corrupted = scores.corrupted.size();
   result.threshold = threshold;
-  result.accuracy = (caught + healthy - false_alarms) / (healthy + corrupted);
-  result.recall = caught / corrupted;
-  result.false_positive_rate = false_alarms / healthy;
+  set_rates(result, at_or_above(scores.corrupted, threshold),
+            at_or_above(scores.healthy, threshold));
 
   double pairs_in_order = 0;  // A tie counts half.
   for (const float score : scores.healthy) {
@@ -44,6 +49,22 @@ Evaluation evaluate(Scores scores, float threshold) {
     result.detection.push_back(
         {rate, above(scores.corrupted, highest_passed) / corrupted, allowed > 0});
   }
+  return result;
+}
+
+Evaluation evaluate(const ChannelScores& scores, const Detector& detector,
+                    const Sensitivity& sensitivity) {
+  Evaluation result = evaluate(scores.pooled(), detector.threshold(sensitivity));
+  std::ptrdiff_t caught = 0;
+  std::ptrdiff_t false_alarms = 0;
+  for (const Channel channel : kChannels) {
+    const auto flagged = [threshold = detector.threshold(sensitivity, channel)](float score) {
+      return score >= threshold;
+    };
+    caught += std::ranges::count_if(scores[channel].corrupted, flagged);
+    false_alarms += std::ranges::count_if(scores[channel].healthy, flagged);
+  }
+  set_rates(result, static_cast<double>(caught), static_cast<double>(false_alarms));
   return result;
 }
 

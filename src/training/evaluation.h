@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "training/dataset.h"
+#include "training/scores.h"
 
 namespace cled::training {
 
@@ -33,5 +33,9 @@ struct Evaluation {
 
 // A score at or above `threshold` is flagged. Throws Error unless both classes have scores.
 Evaluation evaluate(Scores scores, float threshold);
+
+// The same, with each channel at its own threshold. The result names that of content.
+Evaluation evaluate(const ChannelScores& scores, const Detector& detector,
+                    const Sensitivity& sensitivity = {});
 
 }  // namespace cled::training

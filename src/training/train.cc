@@ -51,15 +51,17 @@ detail::Scorer fit(const Dataset& dataset, std::span<const std::size_t> rows,
 }
 
 void add_scores(const detail::Scorer& scorer, const Dataset& dataset,
-                std::span<const std::size_t> rows, Contexts contexts, Scores& scores) {
+                std::span<const std::size_t> rows, Contexts contexts, ChannelScores& scores) {
   for (const std::size_t row : rows) {
     const bool corrupted = dataset.samples.corrupted[row] != 0;
     if (const auto* whole = std::get_if<detail::WholeText>(&scorer)) {
-      (corrupted ? scores.corrupted : scores.healthy)
+      Scores& all = scores[Channel::kContent];
+      (corrupted ? all.corrupted : all.healthy)
           .push_back(whole->forest.predict(dataset.samples.row(row)));
     } else {
       const Example& example = dataset.examples[row];
-      scores.add(scorer, corrupted, example.text, example.prompt, example.ending, contexts);
+      scores.add(scorer, corrupted, example.text, example.prompt, example.ending, example.channel,
+                 contexts);
     }
   }
 }
@@ -95,13 +97,14 @@ std::vector<Settings> settings_to_try(const Dataset& dataset, bool tune) {
 }
 
 // At 0.5, where the paper's classifier decides.
-std::ptrdiff_t caught(const Scores& scores) {
-  return std::ranges::count_if(scores.corrupted, [](float score) { return score >= 0.5F; });
+std::ptrdiff_t caught(const ChannelScores& scores) {
+  return std::ranges::count_if(scores.pooled().corrupted,
+                               [](float score) { return score >= 0.5F; });
 }
 
 struct Validated {
   Settings settings;
-  Scores scores;
+  ChannelScores scores;
 };
 
 Validated best_by_recall(const Dataset& dataset, const std::vector<Settings>& candidates,
@@ -110,7 +113,7 @@ Validated best_by_recall(const Dataset& dataset, const std::vector<Settings>& ca
   Validated best;
   std::size_t done = 0;
   for (const Settings& settings : candidates) {
-    Scores scores;
+    ChannelScores scores;
     for (const Split& fold : folds) {
       progress("cross-validating", done++, candidates.size() * folds.size());
       add_scores(fit(dataset, fold.train, settings, seed, [](auto&&...) {}), dataset, fold.test,
@@ -134,11 +137,10 @@ Trained train_on_all(const Dataset& dataset, std::span<const std::size_t> rows,
                 .settings
           : candidates.front();
   detail::Scorer scorer = fit(dataset, rows, settings, options.seed, progress);
-  Scores scores = read_scores(held_out, scorer, Unlabelled::kRefuse, Contexts::kAlsoLess, progress);
-  auto model = std::make_shared<const detail::DetectorModel>(
-      detail::DetectorModel{std::move(scorer), calibrate_for_any_context(scores)});
-  return {model, settings, rows.size(), 0,
-          evaluate(std::move(scores), Detector(model).threshold())};
+  const ChannelScores scores =
+      read_scores(held_out, scorer, Unlabelled::kRefuse, Contexts::kAlsoLess, progress);
+  const auto model = calibrated(std::move(scorer), scores).model;
+  return {model, settings, rows.size(), 0, evaluate(scores, Detector(model))};
 }
 
 }  // namespace
@@ -159,17 +161,18 @@ Trained train(const Dataset& dataset, const TrainOptions& options, const Progres
 
   const Validated validated = best_by_recall(dataset, settings_to_try(dataset, options.tune), folds,
                                              options.seed, progress);
-  if (validated.scores.healthy.empty()) throw_unsplittable();
+  if (validated.scores.pooled().healthy.empty()) throw_unsplittable();
 
-  auto model = std::make_shared<const detail::DetectorModel>(
-      detail::DetectorModel{fit(dataset, split->train, validated.settings, options.seed, progress),
-                            calibrate_for_any_context(validated.scores)});
+  const auto model =
+      calibrated(fit(dataset, split->train, validated.settings, options.seed, progress),
+                 validated.scores)
+          .model;
 
-  Scores held_out;
+  ChannelScores held_out;
   add_scores(model->scorer, dataset, split->test, Contexts::kAsGiven, held_out);
   return {model, validated.settings, split->train.size(),
           rows.size() - split->train.size() - split->test.size(),
-          evaluate(std::move(held_out), Detector(model).threshold())};
+          evaluate(held_out, Detector(model))};
 }
 
 forest::Settings tune(const Dataset& dataset, std::span<const std::size_t> rows, std::uint64_t seed,

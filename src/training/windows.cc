@@ -7,15 +7,14 @@
 #include <utility>
 
 #include "base/random.h"
-#include "features/scanner.h"
+#include "features/channel_scanner.h"
 #include "forest/boost.h"
 
 namespace cled::training {
 namespace {
 
-using features::Level;
-using features::Rate;
 using features::Window;
+using features::table::Trees;
 
 // Where the damage is known to begin, an alarm is wanted in a window that starts within so many
 // bytes.
@@ -23,6 +22,8 @@ constexpr std::size_t kEarlyBytes = 48;
 // Longer texts are read once, since they have windows enough.
 constexpr std::size_t kMaxBytesReadTwice = 400;
 constexpr std::size_t kTextsForBins = 8000;
+// With fewer texts of either class that end in a loop, the closing trees judge those too.
+constexpr std::size_t kLeastLoopingTexts = 50;
 
 // A text with some of its context.
 struct Reading {
@@ -44,7 +45,7 @@ std::vector<Reading> readings_of(const Dataset& dataset, std::span<const std::si
     }
     const bool twice = example.text.size() <= kMaxBytesReadTwice;
     const bool with_prompt = twice || random.below(3) > 0;
-    if (with_prompt) readings.push_back({&example, corrupted, true, random.below(3) == 0});
+    if (with_prompt) readings.push_back({&example, corrupted, true, random.below(2) == 0});
     // One threshold serves every context. Were the trees as bold without a prompt, that case
     // would set it, and part of the budget would go unspent with one.
     const bool left_out = corrupted && !example.prompt.empty() && random.below(3) == 0;
@@ -54,50 +55,120 @@ std::vector<Reading> readings_of(const Dataset& dataset, std::span<const std::si
   return readings;
 }
 
-// Calls visit(window, whether it is the last).
-void scan(const Reading& reading, std::function<void(const Window&, bool)> visit) {
+// With the trees that judge the window, and its bytes in the text.
+using VisitWindow = std::function<void(const Window&, Trees, features::Span)>;
+
+void scan(const Reading& reading, const VisitWindow& visit) {
   struct Listener final : features::WindowListener {
-    void on_window(const Window& window) override { visit(window, false); }
-    std::function<void(const Window&, bool)> visit;
-  } listener;
-  listener.visit = std::move(visit);
+    Listener(const features::Reading& how, const VisitWindow& given)
+        : scanner(how, true), visit(given) {}
+    void on_window(const Window& window) override {
+      visit(window, Trees::kRunning, scanner.source_span(window.span, window));
+    }
+    features::ChannelScanner scanner;
+    const VisitWindow& visit;
+  };
   const Example& example = *reading.example;
-  features::Scanner scanner(reading.with_prompt ? example.prompt : std::string_view());
-  scanner.feed(example.text, listener);
-  listener.visit(scanner.finish(reading.with_ending ? example.ending : Ending(), listener), true);
+  Listener listener({reading.with_prompt ? example.prompt : std::string_view(), example.channel},
+                    visit);
+  listener.scanner.feed(example.text, listener);
+  const Window& last =
+      listener.scanner.finish(reading.with_ending ? example.ending : Ending(), listener);
+  visit(last, Trees::kClosing, {});
+  if (last.signals["end_loop_period"] > 0) visit(last, Trees::kLooping, {});
 }
 
-forest::Bins bins_for(std::span<const Reading> readings, Random random) {
+// What one set of trees learns from.
+class Lesson {
+ public:
+  Lesson(Trees trees, std::size_t readings) : trees_(trees), bags_(readings) {
+    for (const features::Signal& signal : features::all_signals()) {
+      if ((signal.feature->trees & trees) == 0) continue;
+      slots_.push_back(static_cast<std::uint16_t>(signal.slot));
+      directions_.push_back(signal.feature->trend == features::table::kRises ? 1 : 0);
+    }
+  }
+
+  [[nodiscard]] Trees trees() const { return trees_; }
+
+  // First some windows place the bins, and then all are added. Threads may add different readings.
+  void sample(const Window& window) { append_row(window, sample_); }
+  void place_bins() { bins_.emplace(std::exchange(sample_, {}), slots_.size()); }
+  void add(std::size_t reading, bool corrupted, const Window& window, bool early) {
+    std::vector<float> row;
+    append_row(window, row);
+    forest::Bag& bag = bags_[reading];
+    bins_->append(row, bag.binned);
+    bag.corrupted = corrupted;
+    bag.early_rows += early ? 1 : 0;
+  }
+  void close(std::size_t reading) { bags_[reading].binned.shrink_to_fit(); }
+
+  [[nodiscard]] std::size_t texts(bool corrupted) const {
+    return static_cast<std::size_t>(std::ranges::count_if(bags_, [&](const forest::Bag& bag) {
+      return !bag.binned.empty() && bag.corrupted == corrupted;
+    }));
+  }
+
+  void forget_texts_of(const Lesson& other) {
+    for (std::size_t i = 0; i < bags_.size(); ++i) {
+      if (!other.bags_[i].binned.empty()) bags_[i] = {};
+    }
+  }
+
+  forest::Boosted learn(forest::BoostSettings settings, std::uint64_t seed,
+                        const std::function<void()>& grown) {
+    std::erase_if(bags_, [](const forest::Bag& bag) { return bag.binned.empty(); });
+    settings.directions = directions_;
+    forest::Boosted boosted =
+        forest::boost(std::exchange(bags_, {}), *bins_, settings, seed, grown);
+    for (std::uint16_t& feature : boosted.features) feature = slots_[feature];
+    return boosted;
+  }
+
+ private:
+  void append_row(const Window& window, std::vector<float>& values) const {
+    const std::size_t start = values.size();
+    values.resize(start + slots_.size());
+    for (std::size_t i = 0; i < slots_.size(); ++i)
+      values[start + i] = window.signals.slots[slots_[i]];
+  }
+
+  Trees trees_;
+  std::vector<std::uint16_t> slots_;
+  std::vector<std::int8_t> directions_;
+  std::vector<float> sample_;
+  std::optional<forest::Bins> bins_;
+  std::vector<forest::Bag> bags_;
+};
+
+using Lessons = std::array<Lesson, 3>;
+
+Lesson& lesson_for(Lessons& lessons, Trees trees) {
+  return *std::ranges::find(lessons, trees, &Lesson::trees);
+}
+
+void place_bins(Lessons& lessons, std::span<const Reading> readings, Random random) {
   constexpr std::size_t kWindowsPerText = 4;
-  std::vector<float> sample;
   for (std::size_t i = 0; i < readings.size(); i += 1 + readings.size() / kTextsForBins) {
     const std::size_t windows = readings[i].example->text.size() / features::kWindowBytes + 1;
-    scan(readings[i], [&](const Window& window, bool last) {
-      if (last || random.below(windows) < kWindowsPerText)
-        sample.insert(sample.end(), window.signals.begin(), window.signals.end());
+    scan(readings[i], [&](const Window& window, Trees trees, features::Span /*bytes*/) {
+      if (trees != Trees::kRunning || random.below(windows) < kWindowsPerText)
+        lesson_for(lessons, trees).sample(window);
     });
   }
-  return {sample, features::kSignalCount};
+  for (Lesson& lesson : lessons) lesson.place_bins();
 }
 
-// What is known beforehand keeps the trees sensible on text unlike any that they saw.
-std::vector<std::int8_t> directions() {
-  using enum Rate;
-  using enum Level;
-  std::vector<std::int8_t> ways(features::kSignalCount);
-  for (std::size_t scale = 0; scale < features::kScales.size(); ++scale) {
-    for (const Rate rate :
-         {broken, mojibake, leaked_tokens, foreign_entries, glued_scripts, bracket_errors,
-          doubled_words, odd_word_pairs, pair_surprise, misspelling, long_words,
-          close_phrase_repeats, language_switches, misfit_repeats, fragment_repeats, stammers,
-          stray_capitals, joined_words, kin_surprise})
-      ways[features::index_of(rate, scale)] = 1;
-  }
-  for (const Level level : {loop_bytes, loop_copies, most_loop_copies, longest_loop, space_run,
-                            worst_pair, worst_pair_so_far, worst_spelling, unpunctuated_run,
-                            scripts, unprompted_streak, bare_foreign, worst_kin, worst_kin_so_far})
-    ways[features::index_of(level)] = 1;
-  return ways;
+void add_reading(Lessons& lessons, const Reading& reading, std::size_t number) {
+  const auto onset = reading.corrupted ? reading.example->onset : std::nullopt;
+  scan(reading, [&](const Window& window, Trees trees, features::Span bytes) {
+    const bool running = trees == Trees::kRunning;
+    if (running && bytes.end <= onset.value_or(0)) return;
+    const bool early = running && onset && bytes.start < *onset + kEarlyBytes;
+    lesson_for(lessons, trees).add(number, reading.corrupted, window, early);
+  });
+  lesson_for(lessons, Trees::kRunning).close(number);
 }
 
 }  // namespace
@@ -106,40 +177,30 @@ detail::Windowed fit_windows(const Dataset& dataset, std::span<const std::size_t
                              const WindowSettings& settings, std::uint64_t seed,
                              const Progress& progress) {
   const std::vector<Reading> readings = readings_of(dataset, rows, Random(seed, 0));
-  const forest::Bins bins = bins_for(readings, Random(seed, 1));
-  std::vector<forest::Bag> running(readings.size());
-  std::vector<forest::Bag> closing(readings.size());
-  tbb::parallel_for(std::size_t{0}, readings.size(), [&](std::size_t i) {
-    const Reading& reading = readings[i];
-    const auto onset = reading.corrupted ? reading.example->onset : std::nullopt;
-    running[i].corrupted = closing[i].corrupted = reading.corrupted;
-    scan(reading, [&](const Window& window, bool last) {
-      if (!last && window.span.end <= onset.value_or(0)) return;
-      bins.append(window.signals, (last ? closing : running)[i].binned);
-      if (!last && onset && window.span.start < *onset + kEarlyBytes) ++running[i].early_rows;
-    });
-    running[i].binned.shrink_to_fit();
-  });
-  std::erase_if(running, [](const forest::Bag& bag) { return bag.binned.empty(); });
+  Lessons lessons = {Lesson(Trees::kRunning, readings.size()),
+                     Lesson(Trees::kClosing, readings.size()),
+                     Lesson(Trees::kLooping, readings.size())};
+  place_bins(lessons, readings, Random(seed, 1));
+  tbb::parallel_for(std::size_t{0}, readings.size(),
+                    [&](std::size_t i) { add_reading(lessons, readings[i], i); });
+  auto& [running, closing, looping] = lessons;
+  const bool knows_loops =
+      std::min(looping.texts(true), looping.texts(false)) >= kLeastLoopingTexts;
+  if (knows_loops) closing.forget_texts_of(looping);
 
   constexpr std::size_t kStage = forest::Boosted::kStage;
-  const forest::BoostSettings for_running{.stages = settings.running_trees / kStage,
-                                          .depth = settings.depth,
-                                          .learning_rate = 0.2F,
-                                          .floor = -5.5F,
-                                          .directions = directions()};
-  const forest::BoostSettings for_closing{.stages = settings.closing_trees / kStage,
-                                          .depth = settings.depth,
-                                          .learning_rate = 0.13F,
-                                          .floor = -6,
-                                          .directions = directions()};
+  const forest::BoostSettings for_running{settings.running_trees / kStage, settings.depth, 0.2F,
+                                          -5.5F};
+  const forest::BoostSettings for_closing{settings.closing_trees / kStage, settings.depth, 0.13F,
+                                          -6};
+  const forest::BoostSettings for_looping{knows_loops ? 16U : 0U, 4, 0.2F};
   std::size_t stages = 0;
   const auto grown = [&] {
     progress("boosting trees", ++stages * kStage,
-             (for_running.stages + for_closing.stages) * kStage);
+             (for_running.stages + for_closing.stages + for_looping.stages) * kStage);
   };
-  return {forest::boost(running, bins, for_running, seed, grown),
-          forest::boost(closing, bins, for_closing, seed, grown)};
+  return {running.learn(for_running, seed, grown), closing.learn(for_closing, seed, grown),
+          looping.learn(for_looping, seed, grown), rules::kAllRules, features::markup_table_rows()};
 }
 
 }  // namespace cled::training

@@ -64,8 +64,8 @@ float plain_margin(const Boosted& trees, std::span<const float> row) {
   for (std::size_t tree = 0; tree * width < trees.leaves.size(); ++tree) {
     std::size_t node = 1;
     while (node < width) {
-      const Split split = trees.splits[tree * width + node];
-      node = 2 * node + (ordinal(row[feature_of(split)]) > split ? 1 : 0);
+      const std::size_t split = tree * width + node;
+      node = 2 * node + (ordinal(row[trees.features[split]]) > trees.thresholds[split] ? 1 : 0);
     }
     sum += trees.leaves[tree * width + node - width];
     if ((tree + 1) % Boosted::kStage == 0 && sum < trees.floors[tree / Boosted::kStage]) break;

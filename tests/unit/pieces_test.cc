@@ -67,9 +67,9 @@ TEST(Lexicon, HoldsWhatWasCounted) {
   EXPECT_EQ(lexicon.word(key("dog")).frequency, 0);
   EXPECT_NE(lexicon.word(key("cat")).language, lexicon.word(key("Katze")).language);
   EXPECT_EQ(lexicon.word(key("Berlin")).language, 0);
-  const auto kin = [&](const char* word) { return lexicon.word(key(word)).kin; };
-  EXPECT_GT(lexicon.kin_affinity(kin("in"), kin("Berlin")), 0);
-  EXPECT_LT(lexicon.kin_affinity(kin("Berlin"), kin("in")), 0);
+  const auto class_of = [&](const char* word) { return lexicon.word(key(word)).word_class; };
+  EXPECT_GT(lexicon.class_affinity(class_of("in"), class_of("Berlin")), 0);
+  EXPECT_LT(lexicon.class_affinity(class_of("Berlin"), class_of("in")), 0);
   EXPECT_GT(lexicon.affinity(pair_key(key("cat"), key("sat"))), 3);
   EXPECT_EQ(lexicon.affinity(pair_key(key("sat"), key("cat"))), 0);
 }

@@ -21,10 +21,16 @@ struct CalibrateArguments {
 };
 
 // Unread traffic may hold broken answers, and a few of those lift every threshold over the faults.
-void warn_about_suspects(const Detector& original, const std::vector<float>& healthy) {
+void warn_about_suspects(const Detector& original, const training::ChannelScores& scores,
+                         std::size_t left_out) {
   constexpr double kTimesTheBudget = 5;
-  const auto flagged = std::ranges::count_if(
-      healthy, [threshold = original.threshold()](float score) { return score >= threshold; });
+  const std::vector<float> healthy = scores.pooled().healthy;
+  std::ptrdiff_t flagged = -static_cast<std::ptrdiff_t>(left_out);
+  for (const Channel channel : kChannels) {
+    flagged += std::ranges::count_if(
+        scores[channel].healthy,
+        [threshold = original.threshold({}, channel)](float score) { return score >= threshold; });
+  }
   const double expected = original.default_budget().share * static_cast<double>(healthy.size());
   if (static_cast<double>(flagged) <= kTimesTheBudget * std::max(expected, 1.0)) return;
   print_warning(fmt::format(
@@ -36,19 +42,33 @@ void warn_about_suspects(const Detector& original, const std::vector<float>& hea
 int run(const CalibrateArguments& options) {
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
   const auto original = open_detector(options.detector);
-  const training::Scores scores =
+  const training::ChannelScores scores =
       training::read_scores(options.source, original->scorer, training::Unlabelled::kHealthy,
                             training::Contexts::kAlsoLess, progress_display());
-  const auto model = training::recalibrated(*original, scores);
+  const auto [model, left_out] = training::calibrated(original->scorer, scores, original.get());
   write_file(options.out, detail::serialize_detector(*model));
 
   const Detector detector(model);
   std::string report = fmt::format(
-      "Wrote {}: calibrated on {} healthy texts; skipped {} labelled corrupted.\n\n  budget  "
-      "threshold\n",
-      printable(options.out), scores.healthy.size(), scores.corrupted.size());
+      "Wrote {}: calibrated on {} healthy texts; skipped {} labelled corrupted.\n",
+      printable(options.out), model->calibration.healthy_texts, scores.pooled().corrupted.size());
+  if (left_out > 0) {
+    report += fmt::format(
+        "Left out {} that are certainly broken, such as loops and blanks; `cled check --threshold "
+        "1` shows them.\n",
+        left_out);
+  }
+  const bool by_channel = !model->of_other_channels.empty();
+  report += by_channel ? "\n  budget  threshold  for reasoning  for arguments\n"
+                       : "\n  budget  threshold\n";
   const auto add_row = [&](Budget budget) {
-    report += fmt::format("  {:<7} {:.3f}\n", percent(budget.share), detector.threshold(budget));
+    report += fmt::format("  {:<7} {:.3f}", percent(budget.share), detector.threshold(budget));
+    if (by_channel) {
+      report += fmt::format("      {:.3f}          {:.3f}",
+                            detector.threshold(budget, Channel::kReasoning),
+                            detector.threshold(budget, Channel::kArguments));
+    }
+    report += '\n';
   };
   add_row(detector.finest_budget());
   for (const double share : training::kRecomputationRates) {
@@ -56,7 +76,7 @@ int run(const CalibrateArguments& options) {
   }
   print(report);
   warn_about_budgets(detector);
-  warn_about_suspects(Detector(original), scores.healthy);
+  warn_about_suspects(Detector(original), scores, left_out);
   return 0;
 }
 

@@ -15,11 +15,12 @@ struct EvalArguments {
 
 int run(const EvalArguments& options) {
   const auto model = open_detector(options.detector);
-  const float threshold = Detector(model).threshold(options.sensitivity);
+  const Detector detector(model);
+  static_cast<void>(detector.threshold(options.sensitivity));  // Refuse before the long part.
   const training::Evaluation evaluation = training::evaluate(
       training::read_scores(options.source, model->scorer, training::Unlabelled::kRefuse,
                             training::Contexts::kAsGiven, progress_display()),
-      threshold);
+      detector, options.sensitivity);
   print(options.json ? '{' + evaluation_json_members(evaluation) + "}\n"
                      : evaluation_table(evaluation));
   return 0;

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/random.h"
-#include "features/table.h"
+#include "features/paper/features.h"
 #include "lab/study/performance.h"
 #include "training/train.h"
 
@@ -43,7 +43,7 @@ Json importance(const Corpus& corpus, const Splits& splits, const Learner& learn
   std::multimap<double, std::string_view, std::greater<>> by_loss;
   for (std::size_t feature = 0; feature < without.size(); ++feature) {
     by_loss.emplace(auroc(corpus, whole) - auroc(corpus, without[feature]),
-                    features::kFeatures[feature].name);
+                    features::paper::kFeatures[feature].name);
   }
   Json found = Json::array();
   for (const auto& [loss, name] : by_loss)

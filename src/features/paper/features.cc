@@ -1,8 +1,8 @@
-#include "features/table.h"
+#include "features/paper/features.h"
 
 #include <numeric>
 
-namespace cled::features {
+namespace cled::features::paper {
 
 Values extract(std::string_view text) {
   Counts counts{text::scan(text), text::Tagger::builtin().count(text)};
@@ -19,4 +19,4 @@ std::optional<std::size_t> index_of(std::string_view name) {
   return std::nullopt;
 }
 
-}  // namespace cled::features
+}  // namespace cled::features::paper

@@ -1,7 +1,9 @@
-#include "features/repetition.h"
+#include "features/loop.h"
 
 #include <algorithm>
 #include <bit>
+
+#include "text/pieces.h"
 
 namespace cled::features {
 namespace {
@@ -42,6 +44,22 @@ Loop loop_at_end(std::string_view history, const std::array<std::size_t, 3>& lik
     ++period;
   for (const std::size_t period : likely_periods) {
     if (period > 0 && period <= reach && period != best.period) consider(period);
+  }
+  return best;
+}
+
+Loop end_loop(std::string_view history) {
+  Loop best;
+  if (history.size() < kLeastEndLoopBytes) return best;
+  const char* const last = history.data() + history.size() - kStep;
+  const std::size_t longest = std::min(kLongestEndLoopPeriod, history.size() / kLeastEndLoopCopies);
+  for (std::size_t period = 1; period <= longest && best.matched < kMaxMatched; ++period) {
+    if (text::load_bytes(last) != text::load_bytes(last - period)) continue;
+    const std::size_t matched = matched_at(history, period);
+    if (matched > best.matched && matched >= (kLeastEndLoopCopies - 1) * period &&
+        period + matched >= kLeastEndLoopBytes) {
+      best = {period, matched};
+    }
   }
   return best;
 }

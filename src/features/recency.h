@@ -5,12 +5,14 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 #include <utility>
 
 #include "text/keys.h"
 
 namespace cled::features {
+
+// Repeats within so many bytes are close.
+inline constexpr std::uint16_t kCloseBytes = 96;
 
 // Where some hundreds of keys were last seen.
 class Recency {
@@ -50,19 +52,5 @@ class Streaks {
   Recency recency_;
   std::array<std::uint16_t, Recency::kSlots> streaks_{};
 };
-
-// The last `period + matched` bytes of a text repeat with that period.
-struct Loop {
-  std::size_t period = 0;
-  std::size_t matched = 0;
-
-  [[nodiscard]] float copies() const {
-    return period == 0 ? 1 : 1 + static_cast<float>(matched) / static_cast<float>(period);
-  }
-};
-
-// The longest one at the end of `history` with a short period, or with one of these. A loop has at
-// least 8 matched bytes, and at most 1,024 are counted.
-Loop loop_at_end(std::string_view history, const std::array<std::size_t, 3>& likely_periods);
 
 }  // namespace cled::features

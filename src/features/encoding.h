@@ -6,11 +6,8 @@
 
 #include "text/keys.h"
 
-// What a tokeniser or a decoder leaves behind when it goes wrong.
+// What a decoder leaves behind when it goes wrong.
 namespace cled::features {
-
-// The size of a special token at the end, such as <|endoftext|>, <pad> or [UNK]; or 0.
-std::size_t special_token_at_end(std::string_view history);
 
 struct WideArtifacts {
   unsigned mojibake = 0;     // UTF-8 sequences that were read as Latin-1 or Windows-1252.

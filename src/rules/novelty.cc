@@ -1,0 +1,76 @@
+#include "rules/novelty.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "text/keys.h"
+
+namespace cled::rules {
+namespace {
+
+// Most answers are too short to go stale, and this spares them the work.
+constexpr std::size_t kUnreadBlocks = 3;
+constexpr std::uint8_t kAllNew = 32;
+// Digits all look alike here, or a counter would hide a loop. So a table of numbers counts as new.
+constexpr std::size_t kMostDigits = Novelty::kBlockBytes / 5;
+
+// So many blocks in a row with at most so many new stretches in all. Healthy reasoning may quote
+// a few thousand bytes of itself, so the more is new, the longer it takes.
+struct Limit {
+  std::size_t blocks;
+  unsigned most_new;
+};
+constexpr std::array kLimits = {Limit{8, 4}, Limit{16, 32}, Limit{32, 160}};
+
+constexpr auto kByteHashes = [] {
+  std::array<std::uint64_t, 256> hashes{};
+  for (std::size_t byte = 0; byte < hashes.size(); ++byte)
+    hashes[byte] = text::mix(text::mix(byte >= '0' && byte <= '9' ? '0' : byte));
+  return hashes;
+}();
+
+}  // namespace
+
+void Novelty::add_block(std::string_view block) {
+  std::uint8_t& fresh = new_in_block_[blocks_++ % new_in_block_.size()];
+  fresh = kAllNew;
+  if (blocks_ <= kUnreadBlocks) return;
+  if (blocks_ == kUnreadBlocks + 1) seen_.fill(0);
+
+  // Each byte is shifted out after 32 more. The picks are gathered with no branch.
+  std::array<std::uint64_t, kBlockBytes> picked;
+  std::size_t picks = 0;
+  std::uint64_t hash = hash_;
+#pragma GCC unroll 8
+  for (const char byte : block) {
+    hash = hash * 4 + kByteHashes[static_cast<std::uint8_t>(byte)];
+    picked[picks] = hash;
+    picks += hash < std::uint64_t{1} << 60 ? 1 : 0;
+  }
+  hash_ = hash;
+
+  unsigned count = 0;
+  for (std::size_t i = 0; i < picks; ++i) {
+    const text::Key key = text::mix(picked[i]);
+    const auto tag = static_cast<std::uint16_t>(key >> 48 | 1);
+    count += std::exchange(seen_[key % seen_.size()], tag) != tag ? 1 : 0;
+  }
+  if (count >= kAllNew) return;
+  const auto digits = std::ranges::count_if(block, [](char c) { return c >= '0' && c <= '9'; });
+  if (static_cast<std::size_t>(digits) <= kMostDigits) fresh = static_cast<std::uint8_t>(count);
+}
+
+std::size_t Novelty::stale_bytes() const {
+  std::size_t back = 0;
+  unsigned fresh = 0;
+  for (const Limit limit : kLimits) {
+    if (limit.blocks > blocks_) break;
+    while (back < limit.blocks) fresh += new_in_block_[(blocks_ - ++back) % new_in_block_.size()];
+    // Text that has just recovered must not stay condemned by its past.
+    const bool recovered = new_in_block_[(blocks_ - 1) % new_in_block_.size()] >= kAllNew / 2;
+    if (fresh <= limit.most_new && !recovered) return limit.blocks * kBlockBytes;
+  }
+  return 0;
+}
+
+}  // namespace cled::rules

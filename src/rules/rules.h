@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "cled/channel.h"
+#include "cled/ending.h"
+#include "rules/novelty.h"
+#include "rules/tail.h"
+#include "text/json_strings.h"
+
+// What is certain. Trees do not extrapolate, so these stand beside them, and read neither the
+// prompt nor anything that was learnt.
+namespace cled::rules {
+
+// Detector files save the names of their rules, so a new definition needs a new name.
+enum Rule { kBlank, kWhiteSpace, kLoop, kNothingNew, kNotJson };
+inline constexpr std::array<std::string_view, 5> kRuleNames = {"blank", "white_space", "loop",
+                                                               "nothing_new", "not_json"};
+using RuleSet = std::bitset<kRuleNames.size()>;
+inline constexpr RuleSet kAllRules = (1U << kRuleNames.size()) - 1;
+
+// The rules look at a text after every so many bytes, and at its end.
+inline constexpr std::size_t kStepBytes = Novelty::kBlockBytes;
+
+struct Finding {
+  std::string_view kind;  // Of the reason.
+  std::size_t start;      // It holds from here to the end of what was read.
+};
+
+// Follows one text, in constant memory.
+class Rules {
+ public:
+  Rules(RuleSet rules, Channel channel) : rules_(rules), channel_(channel) {}
+
+  [[nodiscard]] std::size_t bytes_to_next_step() const {
+    return kStepBytes - tail_.bytes() % kStepBytes;
+  }
+
+  // Takes at most bytes_to_next_step().
+  void feed(std::string_view part);
+
+  // Call one of these at each step, and the other at the end. `json` has read the same bytes.
+  std::optional<Finding> step(const text::JsonStrings& json);
+  std::optional<Finding> finish(const text::JsonStrings& json, const Ending& ending);
+
+ private:
+  std::optional<Finding> look(const text::JsonStrings& json);
+
+  RuleSet rules_;
+  Channel channel_;
+  std::size_t visible_end_ = 0;  // Of the last byte that is not white space.
+  std::size_t period_ = 0;       // Of the loop that held last.
+  Novelty novelty_;
+  Tail tail_;
+};
+
+}  // namespace cled::rules
