@@ -3,39 +3,78 @@
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
 
-#include <charconv>
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <utility>
 
 namespace cled::records {
 namespace {
 
-// Python writes half a surrogate pair when a model's output was cut inside one, and JSON parsers
-// refuse it. The replacement has the same length, so error columns stay right.
-void replace_lone_surrogates(std::string& json) {
-  const auto half_at = [&json](std::size_t at) {
-    unsigned code = 0;
-    if (at + 6 > json.size() || json[at] != '\\' || json[at + 1] != 'u') return 0U;
-    std::from_chars(&json[at + 2], &json[at + 6], code, 16);
-    return code & 0xFC00;
+constexpr std::size_t kEscapeBytes = 6;
+constexpr char32_t kNoEscape = 0x10000;
+
+// Of \uXXXX at the start, or at least kNoEscape.
+char32_t escaped_unit(std::string_view json) {
+  static constexpr auto kDigits = [] {
+    std::array<char32_t, 256> digits{};
+    digits.fill(kNoEscape);
+    for (char32_t i = 0; i < 16; ++i)
+      digits["0123456789abcdef"[i]] = digits["0123456789ABCDEF"[i]] = i;
+    return digits;
+  }();
+  if (json.size() < kEscapeBytes || json[0] != '\\' || json[1] != 'u') return kNoEscape;
+  const auto digit = [json](std::size_t at) {
+    return kDigits[static_cast<std::uint8_t>(json[at])];
   };
-  for (std::size_t at = json.find('\\'); at != std::string::npos; at = json.find('\\', at + 2)) {
-    const unsigned half = half_at(at);
-    if (half == 0xD800 && half_at(at + 6) == 0xDC00) {
-      at += 6;
-    } else if (half == 0xD800 || half == 0xDC00) {
-      json.replace(at + 2, 4, "fffd");
+  return digit(2) << 12 | digit(3) << 8 | digit(4) << 4 | digit(5);
+}
+
+// Copies `json` until so many bytes are written, with its escapes beyond ASCII as UTF-8: RapidJSON
+// reads those slowly, and refuses the half of a surrogate pair that Python writes when a model's
+// output was cut inside one. Gives the bytes read and written.
+std::pair<std::size_t, std::size_t> unescape_wide(std::string_view json, char* out,
+                                                  std::size_t most) {
+  rapidjson::InsituStringStream stream(out);
+  stream.PutBegin();
+  const auto room = [&] { return most - std::min(most, stream.PutEnd(out)); };
+  std::string_view rest = json;
+  while (!rest.empty() && room() > 0) {
+    char32_t code = escaped_unit(rest);
+    if (code < 0x80 || code >= kNoEscape) {
+      const std::size_t size =
+          std::min({rest.find('\\', rest[0] == '\\' ? 2 : 1), rest.size(), room()});
+      rest.copy(stream.Push(size), size);
+      rest.remove_prefix(size);
+      continue;
     }
+    rest.remove_prefix(kEscapeBytes);
+    if ((code & 0xF800) == 0xD800) {
+      const char32_t low = escaped_unit(rest);
+      const bool paired = code < 0xDC00 && low >= 0xDC00 && low < 0xE000;
+      code = paired ? 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF)) : 0xFFFD;
+      rest.remove_prefix(paired ? kEscapeBytes : 0);
+    }
+    rapidjson::UTF8<>::Encode(stream, code);
   }
+  return {json.size() - rest.size(), stream.PutEnd(out)};
 }
 
 }  // namespace
 
-void prepare_json(std::string_view json, std::string& buffer) {
+std::size_t prepare_json(std::string_view json, std::string& buffer) {
   constexpr std::size_t kPadding = 16;  // The parser reads so many bytes at a time.
-  buffer.reserve(json.size() + kPadding);
-  buffer = json;
-  replace_lone_surrogates(buffer);
-  for (char& c : buffer) c = c >= 0x1A && c <= 0x1F ? '\x01' : c;
-  buffer.append(kPadding, '\0');
+  buffer.resize(std::max(buffer.size(), json.size() + kPadding));
+  const std::size_t size = unescape_wide(json, buffer.data(), json.size()).second;
+  for (char& c : std::span(buffer).first(size)) c = c >= 0x1A && c <= 0x1F ? '\x01' : c;
+  std::fill_n(&buffer[size], kPadding, '\0');
+  return size;
+}
+
+std::size_t offset_before_preparing(std::string_view json, std::size_t offset) {
+  std::string scratch(json.size(), '\0');
+  return unescape_wide(json, scratch.data(), offset).first;
 }
 
 std::string syntax_problem(const rapidjson::ParseResult& result) {

@@ -88,4 +88,33 @@ Piece plain_piece_at(const char* at, const char* end) {
   }
 }
 
+Piece other_piece_at(const char* at, const char* end) {
+  const auto bytes = static_cast<std::uint32_t>(load_bytes(at));
+  const std::uint32_t first = bytes & 0xFF;
+  if (first < 0x80) {
+    const bool lone_mark = kAsciiGlyphs[first].category == Category::kPunctuation && at[1] != at[0];
+    return lone_mark ? Piece{at, 1, PieceKind::kMark} : plain_piece_at(at, end);
+  }
+  if ((bytes & 0xC0C0F0) == 0x8080E0) {
+    const char32_t code = (first & 0x0F) << 12 | (bytes >> 2 & 0xFC0) | (bytes >> 16 & 0x3F);
+    if (code >= 0x4E00 && code <= 0x9FA5)
+      return {at, 3, PieceKind::kIdeograph, Script::kHan, false, true};
+    if (code >= 0xAC00 && code <= 0xD7A3)
+      return {at, 3, PieceKind::kIdeograph, Script::kHangul, false, true};
+  }
+  // Russian's usual letters, from U+0410 to U+044F.
+  const auto cyrillic_at = [](const char* letter) {
+    const auto pair = static_cast<std::uint32_t>(load_bytes(letter));
+    const std::uint32_t code = (pair & 0x1F) << 6 | (pair >> 8 & 0x3F);
+    return (pair & 0xC0E0) == 0x80C0 ? code - 0x410 : ~0U;
+  };
+  Piece word{at, 0, PieceKind::kWord, Script::kCyrillic, false, true, cyrillic_at(at) < 32};
+  for (std::uint32_t letter = 0;
+       word.size < kMaxPieceBytes && (letter = cyrillic_at(word.end())) < 64; word.size += 2)
+    word.capitals += letter < 32 ? 1 : 0;
+  // Any other letter or accent could belong to the word.
+  return word.size > 0 && static_cast<signed char>(*word.end()) >= 0 ? word
+                                                                     : plain_piece_at(at, end);
+}
+
 }  // namespace cled::text

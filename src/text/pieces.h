@@ -51,7 +51,11 @@ inline std::uint64_t load_bytes(const char* at) {
 // The piece that starts at `at`. Requires at < end; may read 8 bytes past `end`, which are zeros.
 Piece plain_piece_at(const char* at, const char* end);
 
-// The same. Takes words of ASCII letters eight bytes at a time.
+// The same, for a piece that is not a short word of ASCII letters. Has quick ways for the
+// commonest.
+Piece other_piece_at(const char* at, const char* end);
+
+// The same, for any piece. Takes words of ASCII letters eight bytes at a time.
 inline Piece piece_at(const char* at, const char* end) {
   constexpr std::uint64_t kOnes = 0x0101010101010101;
   const auto letters_in = [](std::uint64_t bytes) {
@@ -65,7 +69,7 @@ inline Piece piece_at(const char* at, const char* end) {
   };
   const std::uint64_t first = load_bytes(at);
   std::uint32_t size = letters_in(first);
-  if (size == 0) return plain_piece_at(at, end);
+  if (size == 0) return other_piece_at(at, end);
   std::uint8_t capitals = capitals_in(first, size);
   if (size == 8) {
     const std::uint64_t second = load_bytes(at + 8);

@@ -41,6 +41,14 @@ TEST(Pieces, TheFastPathMatchesThePlainOne) {
   });
 }
 
+TEST(Pieces, AKeyMadeWhenCompilingMatchesThePiecesOwn) {
+  for (const std::string word : {"a", "user", "sentence", "assistant", "internationalisation"}) {
+    for_each_piece(word, [&](const Piece& piece, std::string_view /*history*/) {
+      EXPECT_EQ(key_of(piece), key_of_word(word));
+    });
+  }
+}
+
 TEST(Pieces, TheGlyphTableMatchesUnicode) {
   for (char32_t code = 0x80; code <= 0xFFFF; ++code) {
     ASSERT_EQ(glyph_of(code).category, plain_glyph_of(code).category)

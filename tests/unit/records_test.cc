@@ -29,6 +29,7 @@ TEST(JsonFields, LetGarbledOutputThrough) {
 
 TEST(JsonFields, RefuseDeepNestingAndTrailingBytes) {
   EXPECT_THAT([] { field("t", std::string(1'000'000, '[')); }, throws_error_with("limit of 128"));
+  EXPECT_THAT([] { field("t", R"(["\u4e2d\ud83d"] x)"); }, throws_error_with("at byte 18"));
   EXPECT_THAT([] { field("t", "{} {}"); }, throws_error_with("not valid JSON at byte 4"));
   EXPECT_THAT([] { field("t", std::string("{}\0x", 4)); }, throws_error_with("not valid JSON"));
 }
