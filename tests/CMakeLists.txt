@@ -20,8 +20,9 @@ add_custom_target(test-programs DEPENDS check-time guard-example stream-example 
 
 cled_tests(guard-tests
   SOURCES
-    unit/boost_test.cc unit/detector_file_test.cc unit/detector_test.cc unit/forest_test.cc
-    unit/pieces_test.cc unit/records_test.cc unit/signals_test.cc
+    unit/boost_test.cc unit/channels_test.cc unit/detector_file_test.cc unit/detector_test.cc
+    unit/forest_test.cc unit/json_strings_test.cc unit/pieces_test.cc unit/records_test.cc
+    unit/rules_test.cc unit/signals_test.cc
     unit/stream_test.cc unit/tagger_test.cc unit/text_test.cc unit/training_test.cc
   USES cled_lexicon_training cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
 

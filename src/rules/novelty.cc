@@ -1,6 +1,7 @@
 #include "rules/novelty.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "text/keys.h"
@@ -10,17 +11,19 @@ namespace {
 
 // Most answers are too short to go stale, and this spares them the work.
 constexpr std::size_t kUnreadBlocks = 3;
+// Healthy reasoning may list all its premises again, some thousands of bytes after the last time.
+constexpr std::uint32_t kRememberedBlocks = 8;
 constexpr std::uint8_t kAllNew = 32;
 // Digits all look alike here, or a counter would hide a loop. So a table of numbers counts as new.
 constexpr std::size_t kMostDigits = Novelty::kBlockBytes / 5;
 
-// So many blocks in a row with at most so many new stretches in all. Healthy reasoning may quote
-// a few thousand bytes of itself, so the more is new, the longer it takes.
+// So many blocks in a row with at most so many new stretches in all. The more is new, the
+// longer it takes.
 struct Limit {
   std::size_t blocks;
   unsigned most_new;
 };
-constexpr std::array kLimits = {Limit{8, 4}, Limit{16, 32}, Limit{32, 160}};
+constexpr std::array kLimits = {Limit{7, 8}, Limit{12, 32}, Limit{24, 140}};
 
 constexpr auto kByteHashes = [] {
   std::array<std::uint64_t, 256> hashes{};
@@ -52,8 +55,10 @@ void Novelty::add_block(std::string_view block) {
   unsigned count = 0;
   for (std::size_t i = 0; i < picks; ++i) {
     const text::Key key = text::mix(picked[i]);
-    const auto tag = static_cast<std::uint16_t>(key >> 48 | 1);
-    count += std::exchange(seen_[key % seen_.size()], tag) != tag ? 1 : 0;
+    // The difference is an age if and only if the tags are equal.
+    const auto now = static_cast<std::uint32_t>(blocks_ << 16 | key >> 48 | 1);
+    const std::uint32_t before = std::exchange(seen_[key % seen_.size()], now);
+    count += std::rotr(now - before, 16) > kRememberedBlocks ? 1 : 0;
   }
   if (count >= kAllNew) return;
   const auto digits = std::ranges::count_if(block, [](char c) { return c >= '0' && c <= '9'; });

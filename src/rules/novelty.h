@@ -9,7 +9,7 @@ namespace cled::rules {
 
 // Tells when a text has stopped saying anything new, however its old sentences are reordered or
 // numbered. A rolling hash picks one in 16 of its stretches of 32 bytes, by their content alone,
-// and remembers some thousands of them. Fresh text brings about 32 new ones a block.
+// and remembers them for 4 KB. Fresh text brings about 32 new ones a block.
 class Novelty {
  public:
   static constexpr std::size_t kBlockBytes = 512;
@@ -26,7 +26,7 @@ class Novelty {
   std::size_t blocks_ = 0;
   std::uint64_t hash_ = 0;
   std::array<std::uint8_t, 32> new_in_block_{};  // By its number, modulo the size.
-  std::array<std::uint16_t, 4096> seen_;
+  std::array<std::uint32_t, 2048> seen_;         // The number of a block above a tag.
 };
 
 }  // namespace cled::rules

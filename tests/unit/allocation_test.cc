@@ -21,12 +21,20 @@ thread_local std::size_t allocations = 0;
 namespace cled::tests {
 namespace {
 
+// So that no rule takes the text for a loop.
+std::string new_words(int number) {
+  std::string words = "           ";
+  for (std::size_t at = 1; at < words.size(); at += 2, number /= 7)
+    words[at] = "abcdefg"[number % 7];
+  return words + ' ';
+}
+
 TEST(Allocation, CheckingACleanTextNeedsNone) {
   const Detector detector = Detector::builtin();
   std::string text;
-  for (int i = 0; i < 200; ++i)
-    text += "Dr. Müller didn\u2019t see the 3.5 km of http://a.org/road. ";
+  for (int i = 0; i < 200; ++i) text += new_words(i) + "Dr. Müller didn\u2019t see 3.5 km of it. ";
   const Detector paper = Detector::builtin("paper");
+  static_cast<void>(detector.check("First", {.prompt = "use"}));
   const std::size_t before = allocations;
   ASSERT_GT(before, 0);
 
@@ -41,7 +49,7 @@ TEST(Allocation, AStreamNeedsNoneHoweverLong) {
   Stream stream(Detector::builtin(), {Threshold{1}});
   const std::size_t before = allocations;
 
-  for (int i = 0; i < 20'000; ++i) stream.feed("and one more chunk ");
+  for (int i = 0; i < 20'000; ++i) stream.feed(new_words(i));
 
   EXPECT_GT(stream.finish().score, 0.5);
   EXPECT_EQ(allocations, before);

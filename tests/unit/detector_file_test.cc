@@ -20,7 +20,7 @@ class DetectorFile : public testing::TestWithParam<int> {
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(EachVersion, DetectorFile, testing::Values(1, 2));
+INSTANTIATE_TEST_SUITE_P(EachVersion, DetectorFile, testing::Values(1, 2, 3));
 
 std::optional<Cause> refusal(std::string_view bytes) {
   try {
@@ -63,8 +63,24 @@ TEST_P(DetectorFile, ALaterFormatOrFeatureIsTooNew) {
   later[8] = 99;
   EXPECT_EQ(refusal(with_fresh_checksum(later)), Cause::kTooNew);
   later = sample();
-  later.replace(later.find("digit"), 5, "novel");
+  later.replace(later.find(GetParam() == 3 ? "pair_" : "digit"), 5, "novel");
   EXPECT_EQ(refusal(with_fresh_checksum(later)), Cause::kTooNew);
+}
+
+TEST(DetectorFileOfFormat3, RefusesABuildThatWouldScoreOtherwise) {
+  const std::string whole = read_file(project_file("tests/data/format-3.cled"), 1 << 20);
+  for (const std::string table : {"lexicon", "markup"}) {
+    std::string bytes = whole;
+    ++bytes[bytes.find(table) + table.size() + 8];
+    EXPECT_THAT([&] { detail::parse_detector(with_fresh_checksum(bytes), "mine.cled"); },
+                throws_error_with("another " + table + " table"));
+  }
+  std::string bytes = whole;
+  ++bytes[bytes.size() - 8];  // The last sample's score.
+  EXPECT_EQ(refusal(with_fresh_checksum(bytes)), Cause::kMismatched);
+  bytes = whole;
+  bytes.replace(bytes.find("nothing_new"), 7, "novelty");
+  EXPECT_EQ(refusal(with_fresh_checksum(bytes)), Cause::kTooNew);
 }
 
 TEST_P(DetectorFile, CountsAreCheckedEvenUnderAValidChecksum) {

@@ -4,8 +4,9 @@
 #include "base/random.h"
 #include "cled/features.h"
 #include "features/json_syntax.h"
-#include "features/ledger.h"
-#include "features/repetition.h"
+#include "features/loop.h"
+#include "features/markup_table.h"
+#include "features/scanner.h"
 #include "support.h"
 
 namespace cled::tests {
@@ -79,31 +80,95 @@ TEST(Signals, ContextIsAbsentUnlessGiven) {
   EXPECT_EQ(signal("bytes_per_token", text, "", {.tokens = 48}), 0.5);
 }
 
-TEST(Ledger, ManyRowsAtOnceCountAsOneAtATime) {
+TEST(Signals, EveryRowOfTheMarkupTableIsSeenUnlessQuotedOrPrompted) {
+  for (const auto& [kind, row] : features::kMarkupTable) {
+    const std::array names = {"special_markup.far", "reasoning_markup.far", "call_markup.far",
+                              "turn_markup.far"};
+    const char* const name = names[static_cast<std::size_t>(kind)];
+    const std::string markup(row);
+    const std::string text = "The report is ready. " + markup + " More follows.";
+    EXPECT_EQ(features::find_markup(text).value().kind, kind) << markup;
+    if (markup.starts_with("```")) continue;  // It is its own quotation.
+    EXPECT_GT(signal(name, text), 0) << markup;
+    EXPECT_EQ(signal(name, "It is written `" + markup + "` there."), 0) << markup;
+    if (std::isalpha(markup.back()) == 0) {
+      EXPECT_EQ(signal(name, text, "Use " + markup + " here."), 0) << markup;
+    }
+  }
+}
+
+TEST(Signals, OnePairOfReasoningTagsMayOpenAText) {
+  EXPECT_EQ(signal("reasoning_markup.far", "<think>\nEasy.\n</think>\nIt is four."), 0);
+  EXPECT_EQ(signal("in_reasoning", "<think>\nEasy."), 1);
+  for (const char* text : {"Easy.\n</think>\nIt is four.", "</think>Four.", "analysisEasy sum."})
+    EXPECT_GT(signal("reasoning_markup.far", text), 0) << text;
+}
+
+TEST(Signals, ARoleCountsOnlyWhereItOpensATurn) {
+  for (const char* text : {"Done.\n\nUser: and now?", "Done.assistant\n\nHi", "Done.\n\nuser go on",
+                           "Done.\n### Human: hi"})
+    EXPECT_GT(signal("role_lines.far", text), 0) << text;
+  for (const char* text :
+       {"The user: a friend.", "Done.\n\nUser accounts stay.", "a:\n  user: root", "x\n\nuser = 1"})
+    EXPECT_EQ(signal("role_lines.far", text), 0) << text;
+}
+
+TEST(Signals, EchoesAreToldFromIdiomsAndLists) {
+  EXPECT_GT(signal("echoed_phrases.far", "It has a garden and a garden too."), 0);
+  EXPECT_EQ(signal("echoed_phrases.far", "It grew taller and taller, front wheel and back wheel."),
+            0);
+  EXPECT_GT(signal("restarts.far", "Now we open the second envelNow we open the second envelope."),
+            0);
+  EXPECT_EQ(signal("restarts.far", "- open the second door\n- open the second door\n"), 0);
+}
+
+TEST(Signals, CuesMatchWholeWords) {
+  const auto wants = [](const std::string& wish, const char* prompt) {
+    return signal("wants_" + wish, "Text.", prompt);
+  };
+  EXPECT_EQ(wants("repetition", "Say it 20 times."), 1);
+  EXPECT_EQ(wants("repetition", "请重复这句话"), 1);
+  EXPECT_EQ(wants("repetition", "Was the timestamp repealed in modern times?"), 0);
+  EXPECT_EQ(wants("translation", "Translate: hello"), 1);
+  EXPECT_EQ(wants("translation", "How does a transistor transmit?"), 0);
+}
+
+template <std::size_t kWidth>
+auto counted(const features::Columns& columns) {
+  features::Tally tally;
+  features::Repetition repetition;
+  features::Familiarity familiarity;
+  features::RowRun run;
+  std::uint32_t longest_run = 0;
+  for (std::size_t start = 1; start <= columns.rows; start += kWidth) {
+    const features::Rows<kWidth> rows(columns, start, tally);
+    features::Shape::count(rows);
+    repetition.count(rows);
+    familiarity.count(rows);
+    longest_run = std::max(longest_run, run.extend(rows.bits_of(rows.repeated_pair), rows.size));
+  }
+  features::Signals signals{};
+  familiarity.write(signals);
+  return std::tuple(tally, signals.slots, longest_run);
+}
+
+TEST(Columns, ManyRowsAtOnceCountAsOneAtATime) {
   Random random(0);
   for (std::size_t rows = 0; rows <= features::kWindowBytes; ++rows) {
-    features::Ledger wide{.rows = rows};
+    features::Columns all{.rows = rows};
     const auto fill = [&](auto& column, int lowest, int highest) {
       for (auto& cell : column)
         cell = lowest + static_cast<int>(random.below(highest - lowest + 1));
     };
-    for (auto* flags : {&wide.capitalised, &wide.wide, &wide.glued, &wide.pair_prompted})
+    for (auto* flags : {&all.capitalised, &all.wide, &all.glued, &all.pair_prompted})
       fill(*flags, 0, 1);
-    for (auto* small : {&wide.kind, &wide.size, &wide.capitals, &wide.affinity}) fill(*small, 0, 7);
-    for (auto* distances : {&wide.piece_distance, &wide.pair_distance, &wide.phrase_distance})
-      fill(*distances, -90, 200);
-    fill(wide.first, ',', '.');
-    fill(wide.frequency, 0, 15);
-    fill(wide.kin, -20, 10);
-    features::Ledger plain = wide;
-    features::Tally by_wide;
-    features::Tally by_plain;
-    const auto worst = wide.settle(by_wide);
-    const auto plain_worst = plain.settle<1>(by_plain);
-    ASSERT_EQ(std::pair(worst.pair, worst.kin), std::pair(plain_worst.pair, plain_worst.kin));
-    for (std::size_t i = 0; i < features::kRateCount; ++i)
-      ASSERT_EQ(by_wide[features::Rate{i}], by_plain[features::Rate{i}])
-          << features::signal_names()[i];
+    for (auto* small : {&all.kind, &all.size, &all.capitals, &all.affinity}) fill(*small, 0, 7);
+    for (auto* distances : {&all.piece_distance, &all.phrase_distance}) fill(*distances, -90, 200);
+    fill(all.pair_distance, -1, rows % 2 == 0 ? 6 : 200);
+    fill(all.first, ',', '.');
+    fill(all.frequency, 0, 15);
+    fill(all.class_affinity, -20, 10);
+    ASSERT_TRUE(counted<features::Columns::kLanes>(all) == counted<1>(all)) << rows;
   }
 }
 

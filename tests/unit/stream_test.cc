@@ -1,30 +1,10 @@
 #include "cled/stream.h"
 
-#include <tuple>
-
 #include "base/random.h"
 #include "support.h"
 
 namespace cled::tests {
 namespace {
-
-const std::string kOpening =
-    "The committee met on Tuesday to discuss the new bridge. After a short debate, it agreed to "
-    "publish its report next month, and asked the engineers for a second estimate of the cost.";
-
-std::string times(const std::string& piece, int count) {
-  std::string text;
-  while (count-- > 0) text += piece;
-  return text;
-}
-
-auto fields(const Report& report) {
-  std::vector<std::tuple<std::string, std::size_t, std::size_t>> reasons;
-  reasons.reserve(report.reasons.size());
-  for (const Reason& reason : report.reasons)
-    reasons.emplace_back(reason.kind, reason.start, reason.end);
-  return std::tuple(report.corrupted(), report.score, report.strict, report.alarm_at, reasons);
-}
 
 TEST(Stream, AnyChunksGiveTheReportOfTheWholeText) {
   for (const char* name : {"default", "paper"}) {

@@ -28,8 +28,10 @@ void Repetition::look_for_echo(Scan& scan, std::string_view history, std::size_t
   if (distance > history.size()) return;
   const std::string_view since = history.substr(history.size() - distance);
   const std::string_view before = history.substr(0, history.size() - distance);
-  for (const std::string_view joint : {" and ", " or ", ", ", " und ", " oder ", " et ", " ou ",
-                                       " y ", " o ", " e ", " и ", " или "}) {
+  // "Bigger and bigger" and "ages and ages" are idioms.
+  if (since.ends_with("er") || since.ends_with('s')) return;
+  for (const std::string_view joint :
+       {" and ", " or ", " und ", " oder ", " et ", " ou ", " y ", " o ", " e ", " и ", " или "}) {
     if (since.starts_with(joint) && since.size() > joint.size() + 2 &&
         before.ends_with(since.substr(joint.size() + 1))) {  // The first letter may be a capital.
       scan.tally.add("echoed_phrases");
@@ -37,6 +39,29 @@ void Repetition::look_for_echo(Scan& scan, std::string_view history, std::size_t
       return;
     }
   }
+}
+
+// The pair that ends `history` also ended `distance` bytes before.
+void Repetition::look_for_copy(Scan& scan, std::string_view history, std::size_t distance) {
+  constexpr std::size_t kLeastCopied = 12;
+  constexpr std::size_t kMostBetween = 10;
+  if (distance < kLeastCopied || distance > history.size() ||
+      scan.offset < copy_end_ + distance / 2)
+    return;
+  const std::string_view since = history.substr(history.size() - distance);
+  const std::string_view before = history.substr(0, history.size() - distance);
+  const auto differ = std::mismatch(since.rbegin(), since.rend(), before.rbegin(), before.rend());
+  const std::string_view between(since.begin(), differ.first.base());
+  if (between.size() > kMostBetween || distance - between.size() < kLeastCopied ||
+      since.find('\n') != std::string_view::npos) {
+    return;
+  }
+  // The second copy may stop inside the word that it goes on to finish.
+  const bool restart = between.find_first_of(" ,.;:-()\"", 1) == std::string_view::npos;
+  scan.tally.add("restarts", restart ? distance : 0);
+  scan.tally.add("doubled_phrases", restart ? 0 : distance);
+  scan.note(Clue::kEchoedPhrase, 2 * distance - between.size());
+  copy_end_ = scan.offset;
 }
 
 void Repetition::write(Scan& scan, std::string_view history) {

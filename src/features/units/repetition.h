@@ -40,9 +40,12 @@ class Repetition {
     const std::uint32_t streak = word.sighting.streak * word.content;
     streak_ = std::max(streak_, streak);
     unprompted_streak_ = std::max(unprompted_streak_, streak * !(word.prompted | in_fence));
-    const bool telling = (word.entry.frequency <= kTellingFrequency) & piece.spaced;
-    if (telling & (word.sighting.distance <= kLongestEchoedPhrase)) [[unlikely]]
+    if (word.content & piece.spaced & (word.sighting.distance <= kLongestEchoedPhrase)) [[unlikely]]
       look_for_echo(scan, scan.history(piece), word.sighting.distance);
+    const std::size_t distance = scan.columns.pair_distance[scan.columns.rows];
+    const bool after_word = scan.previous.kind <= text::PieceKind::kIdeograph;
+    if (after_word & (distance <= kLongestDoubledPhrase) & !in_fence) [[unlikely]]
+      look_for_copy(scan, scan.history(piece), distance);
   }
 
   // Of a Latin word that both the lexicon and the prompt lack.
@@ -80,9 +83,10 @@ class Repetition {
  private:
   static constexpr std::uint16_t kRecentBytes = 256;
   static constexpr std::uint32_t kLongestEchoedPhrase = 32;
-  static constexpr unsigned kTellingFrequency = text::kCommonFrequency + 1;
+  static constexpr std::uint32_t kLongestDoubledPhrase = 160;
 
   static void look_for_echo(Scan& scan, std::string_view history, std::size_t distance);
+  void look_for_copy(Scan& scan, std::string_view history, std::size_t distance);
 
   Streaks pieces_;
   Recency pairs_;
@@ -92,6 +96,7 @@ class Repetition {
   std::array<std::size_t, 3> likely_periods_{};
   std::uint32_t streak_ = 0;
   std::uint32_t unprompted_streak_ = 0;
+  std::size_t copy_end_ = 0;  // Of the last that was counted.
   RowRun run_;
   std::uint32_t repeated_run_ = 0;
   std::uint32_t longest_repeated_run_ = 0;

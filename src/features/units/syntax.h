@@ -22,6 +22,7 @@ class Syntax {
   void add_mark(Scan& scan, const text::Piece& piece, std::uint8_t traits) {
     const char c = piece.data[0];
     in_emphasis_ ^= (c == '*') & (piece.size == 2);
+    in_table_ |= c == '|';
     if ((traits & kStructure) == 0) return;
     const bool after_tag = tag_end_ == scan.visible_end;
     if (c == '>' || c == ']' || (c == '[' && after_tag)) tag_end_ = scan.offset;
@@ -40,7 +41,7 @@ class Syntax {
     }
   }
 
-  void add_newline() { in_backticks_ = in_quotes_ = in_emphasis_ = false; }
+  void add_newline() { in_backticks_ = in_quotes_ = in_emphasis_ = in_table_ = false; }
 
   // Any piece but a space, after the call for its kind.
   void follow_json(Scan& scan, const text::Piece& piece) {
@@ -61,6 +62,7 @@ class Syntax {
     signals.set("bracket_depth", depth());
     signals.set("open_quote", in_quotes_);
     signals.set("open_code", in_fence_ ? 2 : static_cast<int>(in_backticks_));
+    signals.set("in_table", in_table_);
     signals.set("open_emphasis", in_emphasis_);
     signals.set("json_state", json_.state());
     signals.set("tool_call", tool_call_);
@@ -97,6 +99,7 @@ class Syntax {
   bool in_backticks_ = false;
   bool in_quotes_ = false;
   bool in_emphasis_ = false;
+  bool in_table_ = false;
 };
 
 }  // namespace cled::features
