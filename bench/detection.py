@@ -1,9 +1,14 @@
-"""What the built-in detectors catch and wrongly flag, on texts that they were not trained on."""
+"""What the built-in detectors catch and wrongly flag, on texts that they were not trained on.
 
+The last table trains three more detectors the first time, which takes about half an hour.
+"""
+
+from collections import Counter
 from statistics import median, quantiles
 
 from common import print_table
 from corpora import Record, is_degenerate
+from detection_traffic import report_labelled, report_loops, report_traffic
 from fault_runs import shared_runs, study_runs
 from material import Material
 from measures import (
@@ -97,7 +102,7 @@ def report_real(texts: list[Record]) -> None:
 
 def report_generated(texts: list[Record]) -> None:
     records = generated(Material(texts, seed=2), share=0.25)
-    judged = with_context(records, "default", ("prompt", "tokens", "finish_reason"))
+    judged = with_context(records, "default", ("prompt", "channel", "tokens", "finish_reason"))
     for label in (1, 0):
         kinds = grouped((r for r in judged if r["label"] == label), lambda r: r["kind"])
         print(
@@ -117,21 +122,26 @@ def report_generated(texts: list[Record]) -> None:
 
 def report_field() -> None:
     rows = []
-    for way, context in {"Prompt": PROMPT, "No context": ()}.items():
-        judged = with_context(field_cases(), "default", context)
-        missed = [r["kind"] for r in judged if r["label"] and not r["flagged"]]
-        stopped = [r["kind"] for r in judged if not r["label"] and r["flagged"]]
-        rows.append([way, *(f"{len(kinds)}: {', '.join(kinds)}" for kinds in (missed, stopped))])
-    print_table(["Field cases", "Failures missed", "Healthy flagged"], rows)
+    for name, cases in field_cases().items():
+        judged = with_context(cases, "default", ("prompt", "channel", "finish_reason"))
+        failures, healthy = ([r for r in judged if r["label"] == label] for label in (1, 0))
+        counts = (f"{sum(r['flagged'] for r in of)} of {len(of)}" for of in (failures, healthy))
+        missed = Counter(r["kind"] for r in failures if not r["flagged"])
+        rows.append([name, *counts, ", ".join(f"{kind} {n}" for kind, n in missed.most_common())])
+    print_table(["Field cases", "Failures caught", "Healthy flagged", "Missed"], rows)
 
 
 def main() -> None:
-    held_out = usable(real_texts(), "held out")
+    real = real_texts()
+    held_out = usable(real, "held out")
     report_faults()
-    report_real(held_out)
+    report_real([r for r in held_out if "family" not in r and r["source"] != "files"])
+    report_loops(held_out)
+    report_labelled()
     report_generated(held_out)
     report_field()
     report_paper()
+    report_traffic(real)
 
 
 if __name__ == "__main__":

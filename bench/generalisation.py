@@ -57,7 +57,7 @@ def main(work: Path) -> None:
     rows = []
     for name, (drop, options) in trials.items():
         detector = without(drop, *options)
-        field = with_context(field_cases(), detector)
+        field = with_context([r for of in field_cases().values() for r in of], detector)
         counts = [str(sum(r["flagged"] for r in field if r["label"] == label)) for label in (1, 0)]
         rows.append([*row(name, detector, runs), *counts])
     print_table(["Ablation", *RATES, "Field failures caught", "Field healthy flagged"], rows)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import mean
 
 from common import judged
-from corpora import SHARED, Record, read_records
+from corpora import DATASETS, SHARED, Record, files_in, name_of, read_records
 from fault_runs import campaign_runs, shared_runs
 
 PROMPT = ("prompt",)
@@ -55,5 +55,6 @@ def never_learnt() -> dict[str, list[Record]]:
     }
 
 
-def field_cases() -> list[Record]:
-    return list(read_records(SHARED / "field" / "cases.jsonl"))
+def field_cases() -> dict[str, list[Record]]:
+    files = [*files_in(SHARED / "field"), *files_in(DATASETS / "field")]
+    return {name_of(file): list(read_records(file)) for file in files}

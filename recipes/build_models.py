@@ -33,12 +33,15 @@ def paper() -> None:
     print(train(unshown(study_runs()), ROOT / "models" / "paper.cled", WORK, "--set", "paper"))
 
 
+def train_default(real: list[Record], detector: Path) -> str:
+    write_records(held_out := WORK / f"{detector.stem}-held-out.jsonl", held_out_examples(real))
+    return train(unshown(training_examples(real)), detector, WORK, "--held-out", held_out)
+
+
 def default() -> None:
     real = real_texts()
     write_records(WORK / "degenerate.jsonl", (r for r in real if is_degenerate(r["text"])))
-    write_records(held_out := WORK / "held-out.jsonl", held_out_examples(real))
-    detector = ROOT / "models" / "default.cled"
-    print(train(unshown(training_examples(real)), detector, WORK, "--held-out", held_out))
+    print(train_default(real, ROOT / "models" / "default.cled"))
 
 
 def lexicon() -> None:

@@ -7,6 +7,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,6 +20,12 @@ DATASETS = ROOT / "datasets"
 SHARED = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
 
 MISDECODED = re.compile("[\ufffd\x80-\x9f]|[\xc2\xc3][\xa1-\xbf]|\xe2\u20ac")
+
+
+STRAY_SCRIPT = re.compile(
+    r"[\u0400-\u04ff][\u3040-\ud7a3]|[\u3040-\ud7a3][\u0400-\u04ff]|[\uac00-\ud7a3][\u4e00-\u9fff]"
+)
+INNER_LOOP = re.compile(r"(.{1,60}?)\1{5,}", re.S)
 
 
 def read_records(file: Path) -> Iterator[Record]:
@@ -60,6 +67,21 @@ def ends_in_a_loop(text: str) -> bool:
     return len(tail) >= max(200, 4 * period) and tail[period:] == tail[:-period]
 
 
+def has_a_loop(text: str) -> bool:
+    """Of six copies and 200 bytes anywhere, and not of what rules a table or fills a matrix."""
+    return any(
+        len(loop[0].encode()) >= 200 and loop[1].strip(" \n\t-=_|:+*#.,0\u2500")
+        for loop in INNER_LOOP.finditer(text)
+    )
+
+
+def says_nothing_new(data: bytes, at: int) -> bool:
+    """Whether the 2,000 bytes from there deflate to under 6%, given the 8,000 before."""
+    packer = zlib.compressobj(zdict=data[max(0, at - 8000) : at])
+    return len(packer.compress(data[at : at + 2000]) + packer.flush()) < 120
+
+
+@cache
 def is_degenerate(text: str) -> bool:
     """Whether a text with no fault behind it is still no example of a good answer."""
     data = text.encode(errors="replace")
@@ -68,8 +90,11 @@ def is_degenerate(text: str) -> bool:
     return (
         not words
         or MISDECODED.search(text) is not None
+        or STRAY_SCRIPT.search(text) is not None
         or ends_in_a_loop(text)
-        or re.search(r"\s{200}", text) is not None
+        or has_a_loop(text)
+        or re.search(r"\s{1000}|[\n\t\u3000]{100}", text) is not None
         or len(data[-2000:]) > 10 * len(zlib.compress(data[-2000:]))
+        or any(says_nothing_new(data, at) for at in range(2000, len(data) - 2000, 1000))
         or (len(trigrams) < 100 and 2 * len(set(trigrams)) < len(trigrams))
     )

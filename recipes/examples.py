@@ -9,25 +9,35 @@ from cases import CAMPAIGNS
 from corpora import Part, Record, is_degenerate
 from failures import failures
 from fault_runs import campaign_runs, described_study_runs, shared_runs
+from layouts import in_other_layouts
+from leaks import MARKUP
 from material import Material, sentences_of, units_of
 from oddities import EXCUSED, oddities
+from traffic import shell_commands
 
-FAILURES_OF_A_KIND = 1200
-ODDITIES_OF_A_KIND = 400
+FAILURES_OF_A_KIND = 1000
+ODDITIES_OF_A_KIND = 40
 # Under sampling, any other answer as good differs in regret by several nats.
 SAMPLED_HARM = 25
 
 
-def with_an_ending(record: Record, chance: random.Random) -> Record:
+def with_an_ending(record: Record, m: Material) -> Record:
     """A likely count of tokens where none is known: from one a byte in rare scripts, to six."""
-    if record.get("needs_context") and not record.get("cut") and chance.random() < 0.7:
-        return {key: value for key, value in record.items() if key != "cut"}  # As training would.
+    if record.get("unended"):
+        return record
     size = len(record["text"].encode())
     is_plain = len(re.findall("[a-z ]", record["text"][:400])) > 0.85 * min(size, 400)
-    bytes_per_token = chance.triangular(2 if is_plain else 1, 6, 4)
-    reason = "length" if record.get("cut") or chance.random() < 0.5 * record["label"] else "stop"
-    known = {"finish_reason": "length" if record["cut"] else "stop"} if "cut" in record else {}
-    return {"tokens": 1 + round(size / bytes_per_token), "finish_reason": reason} | known | record
+    bytes_per_token = m.triangular(2 if is_plain else 1, 6, 4)
+    # A generated text may end anywhere, which must not be what gives it away.
+    unfinished = record["source"] == "generated" and record["text"][-1:].isalnum()
+    cut = record.get("cut", m.chance(0.8 if unfinished else 0.3) and record["label"])
+    ending = {
+        "tokens": 1 + round(size / bytes_per_token),
+        "finish_reason": "length" if cut else "stop",
+    }
+    if record.get("needs_context") and "cut" not in record and m.chance(0.5):
+        return record  # Training reads the others both with and without.
+    return ending | record
 
 
 def with_parts(texts: Iterable[Record], m: Material, share: float) -> Iterator[Record]:
@@ -35,19 +45,40 @@ def with_parts(texts: Iterable[Record], m: Material, share: float) -> Iterator[R
     for record in texts:
         yield record
         text = record["text"]
+        if record.get("channel") == "arguments":
+            continue
         if len(text) > 200 and m.chance(share):
-            yield record | {
-                "text": m.opening(text, 120, min(len(text), m.pick(500, 500, 5000))),
-                "cut": True,
-            }
+            size = min(len(text), m.pick(500, 500, 5000))
+            yield record | {"text": m.opening(text, 80, size), "cut": True}
         # So few tokens were allowed, as its ending says.
-        if len(text) > 120 and m.chance(share / 6):
-            yield record | {"text": m.opening(text, 2, 100), "cut": True, "needs_context": True}
-        plain = [
-            s for s in sentences_of(text)[1:] if s[0].isupper() and s[-1] in ".!?" and len(s) > 8
-        ]
-        if plain and m.chance(share):  # Which would be no answer to the prompt.
-            yield record | {"text": min(m.sample(plain, min(2, len(plain))), key=len), "prompt": ""}
+        if len(text) > 120 and m.chance(share / 4):
+            opening = m.pick(m.opening(text, 2, 130), text[: m.size(2, 600)])
+            yield record | {"text": opening, "cut": True, "needs_context": True}
+        sentences = [s for s in sentences_of(text)[1:] if s[0].isupper() and len(s) > 8]
+        # Before a tool call, an agent may say only what it is about to do.
+        for ends in (".!?", ":"):
+            plain = [s for s in sentences if s[-1] in ends]
+            if plain and m.chance(share if ends != ":" else share / 3):
+                said = min(m.sample(plain, min(2, len(plain))), key=len)
+                prompt = m.pick("", m.choice(m.work)["text"][-1500:] * (ends == ":"))
+                yield record | {"text": said, "prompt": prompt, "channel": "content"}
+
+
+def in_other_channels(texts: Iterable[Record], m: Material, share: float) -> Iterator[Record]:
+    """What a model would tell a user, it may also think, or pass to a tool."""
+    for record in texts:
+        text, is_file = record["text"], record["source"] == "files"
+        if record.get("channel", "content") != "content" or record.get("needs_context"):
+            continue
+        calls = [m.as_json(command) for command in shell_commands(record) if "family" in record]
+        if is_file or m.chance(share):
+            edited = "\n".join(line for line in text.split("\n") if m.chance(0.9))
+            parts = m.pick([text], [text], [edited, text]) if is_file else [text]
+            calls.append(m.as_json(*([record["path"]] if is_file else []), *parts))
+        for call in calls:
+            yield record | {"text": call, "channel": m.pick(*["arguments"] * 5, "content")}
+        if record["source"].startswith("chat/") and m.chance(2.5 * share) and text[0] != "{":
+            yield record | {"channel": "reasoning"}
 
 
 def is_clear_example(run: Record) -> bool:
@@ -83,13 +114,17 @@ def has_a_stray_script(record: Record) -> bool:
 
 
 def usable(texts: Iterable[Record], part: Part) -> list[Record]:
-    return [r for r in texts if r["part"] == part and not is_degenerate(r["text"])]
+    leaked = tuple(MARKUP["Turn"])
+    sound = (r for r in texts if r["part"] == part and not is_degenerate(r["text"]))
+    return [record for record in sound if not record["text"].endswith(leaked)]
 
 
 def brief_prompt(m: Material, record: Record) -> str:
     """Real prompts here are nearly all long, and users' are often a few words."""
     start = "".join(units_of(record["prompt"] or record["text"])[: m.size(1, 10)])
-    return m.pick(start, start, m.phrase(1, 8)) + m.pick("?", "?", ".", "")
+    units = units_of(record["text"][:600]) or [""]
+    topic = m.phrase(1, 3) + m.several(lambda: max(m.choices(units, k=3), key=len), 1, 3, "")
+    return m.pick(start, topic, topic, m.phrase(1, 3)) + m.pick("?", "?", ".", "")
 
 
 def generated(m: Material, share: float = 1) -> list[Record]:
@@ -98,29 +133,39 @@ def generated(m: Material, share: float = 1) -> list[Record]:
     prompts = [record["prompt"] for record in odd if record["kind"] not in EXCUSED]
     failed = failures(m, round(share * FAILURES_OF_A_KIND))
     for record in failed:
-        if record["kind"] != "early_stop" and m.chance(0.45):
-            record["prompt"] = m.pick(m.choice(prompts), brief_prompt(m, record))
+        if not record.get("needs_context") and record["kind"] != "oscillation" and m.chance(0.4):
+            record["prompt"] = m.pick(m.choice(prompts), *[brief_prompt(m, record)] * 3)
     for record in odd:
-        if record["kind"] not in EXCUSED and m.chance(0.15):
+        if record["kind"] not in EXCUSED and m.chance(0.1):
             record["prompt"] = m.choice(m.answers)["prompt"] + "\n" + record["prompt"]
-    return failed + odd
+    return failed + odd + list(in_other_channels(odd, m, 0.15))
+
+
+def healthy_examples(real: list[Record], part: Part) -> list[Record]:
+    return [record for record in usable(real, part) if not has_a_stray_script(record)]
 
 
 def training_examples(real: list[Record]) -> list[Record]:
-    texts = [record for record in usable(real, "training") if not has_a_stray_script(record)]
+    texts = healthy_examples(real, "training")
     m = Material(texts, seed=0)
+    # Long reasoning is much alike, and would take most of the time.
+    texts = [r for r in texts if len(r["text"]) < 12_000 or m.chance(0.4)]
     # Copies are weights: real faults are few, and so are long answers in other scripts.
     scarce = [r for r in texts if r["source"].startswith("chat/") and r["lang"] != "en"]
-    runs = [run for run in runs_to_learn_from(m) for _ in range(4 if run["label"] else 1)]
-    asked = [r for r in texts if r["prompt"] and m.chance(0.8 if "chat/" in r["source"] else 0.12)]
+    work = [r for r in texts if "family" in r and len(r["text"]) < 4000]
+    runs = [run for run in runs_to_learn_from(m) for _ in range(6 if run["label"] else 1)]
+    asked = [r for r in texts if r["prompt"] and m.chance(0.6 if "chat/" in r["source"] else 0.1)]
     briefly = [record | {"prompt": brief_prompt(m, record)} for record in asked]
-    records = [*with_parts(texts, m, 0.4), *briefly, *scarce * 2, *generated(m), *runs]
+    records = [
+        *with_parts([*texts, *briefly], m, 0.3), *in_other_channels(texts, m, 0.08), *scarce, *work,
+        *in_other_layouts(texts, m), *generated(m), *runs,
+    ]  # fmt: skip
     return [with_an_ending(record, m) for record in records]
 
 
 def held_out_examples(real: list[Record]) -> list[Record]:
     """Real text sets the thresholds. Small models' own outputs are too often poor for that."""
-    texts = [record for record in usable(real, "held out") if not has_a_stray_script(record)]
+    texts = healthy_examples(real, "held out")
     m = Material(texts, seed=1)
     # Short translations are easy and most of the data, so they would leave chat over its budget.
     texts = [
@@ -129,4 +174,4 @@ def held_out_examples(real: list[Record]) -> list[Record]:
     runs = [run for run in [*shared_runs(), *campaign_runs()] if run["part"] == "held out"]
     harmful = [run for run in runs if run["harmful"]]
     parts = (r for r in with_parts(texts, m, 0.2) if not r.get("needs_context"))
-    return [with_an_ending(record, m) for record in [*parts, *harmful]]
+    return [with_an_ending(r, m) for r in [*parts, *in_other_channels(texts, m, 0.3), *harmful]]

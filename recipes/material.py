@@ -1,5 +1,6 @@
 """Seeded chance over real text: what the generators make their examples from."""
 
+import json
 import random
 import re
 from collections import defaultdict
@@ -20,6 +21,7 @@ SCRIPTS = {
     "ar": "\u0621-\u064a", "he": "\u05d0-\u05ea", "hi": "\u0900-\u097f", "el": "\u0370-\u03ff",
     "other": "\u0530-\u058f\u0980-\u13ff",
 }  # fmt: skip
+TASKS = ("translation", "multilingual", "summaries")
 EMOJI = [
     chr(code)
     for code in [*range(0x1F330, 0x1F390), *range(0x1F400, 0x1F440), *range(0x1F600, 0x1F645)]
@@ -59,11 +61,12 @@ class Material(random.Random):
             for r in self.by_language["en"]
             if not r["source"].startswith("chat/") and len(r["text"]) > 150
         ]
-        self.tasks = [
-            r
-            for r in texts
-            if r["prompt"] and r["source"] in ("translation", "multilingual", "summaries")
-        ]
+        self.work = [
+            r for r in texts if (r.get("family") or r["source"] == "files") and len(r["text"]) > 80
+            and r.get("channel") != "arguments"
+        ]  # fmt: skip
+        self.thoughts = [r for r in self.work if r.get("channel") == "reasoning"]
+        self.tasks = [r for r in texts if r["prompt"] and r["source"] in TASKS]
         self.vocabularies = {language: self.words_in(language) for language in self.by_language}
         code = " ".join(r["text"] for r in self.answers if "```" in r["text"])[:2_000_000]
         self.code_tokens: list[str] = sorted(
@@ -100,8 +103,19 @@ class Material(random.Random):
         return between.join(make() for _ in range(self.size(least, most)))
 
     def base(self) -> Record:
-        """A chat answer, English prose, or text in any one language."""
-        return self.choice(self.pick(self.answers, self.english, self.by_language[self.language()]))
+        """A chat answer, an agent's work, English prose, or text in any one language."""
+        language = self.by_language[self.language()]
+        return self.choice(self.pick(self.answers, self.answers, self.work, self.english, language))
+
+    def code(self) -> Record:
+        """An answer from its first code block on, or a part of a file."""
+        while True:
+            record = self.choice(self.pick(self.answers, self.answers, self.work))
+            text = record["text"]
+            if record["source"] != "files":
+                text = text[text.find("```") :] if "```" in text else ""
+            if len(text) > 150 and text.isascii():
+                return record | {"text": text}
 
     def prose(self) -> Record:
         while (
@@ -140,6 +154,13 @@ class Material(random.Random):
         size = self.size(least, most)
         return text[:size] + re.split(rf"[\W{IDEOGRAPHS}]", text[size : size + 14])[0]
 
+    def passage(self, text: str, least: int, most: int) -> str:
+        """An opening, and mostly one that ends with a sentence or a line."""
+        opening = self.opening(text, least, most)
+        end = re.search(r"[.!?](?=\s)|[\u3002\u0964]|(?=\n)|$", text[len(opening) :])
+        size = len(opening) + (end.end() if end and end.end() < 300 and self.chance(0.8) else 0)
+        return text[:size]
+
     def tool_call(self) -> Record:
         def value() -> object:
             return self.pick(
@@ -160,12 +181,15 @@ class Material(random.Random):
             self.pick("arguments", "arguments", "parameters"): arguments,
         }
 
-    def tagged_call(self, call: str) -> str:
-        forms = [
-            "{}",
-            "{}",
-            "<tool_call>\n{}\n</tool_call>",
-            "<tool_call>{}</tool_call>",
-            "[TOOL_CALLS] [{}]",
-        ]
-        return self.choice(forms).format(call)
+    def as_json(self, *texts: str) -> str:
+        """The texts as strings of an object, among other members."""
+
+        def other() -> object:
+            return self.pick(
+                self.size(1, 9999), self.chance(0.5), self.noun(), f"/{self.noun()}.py"
+            )
+
+        members = [(self.noun(), other()) for _ in range(self.pick(0, 0, 1, 1, 3))]
+        for text in texts:
+            members.insert(self.pick(len(members), len(members), 0), (self.noun(), text))
+        return json.dumps(dict(members), ensure_ascii=self.chance(0.3))

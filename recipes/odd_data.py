@@ -147,18 +147,8 @@ def numbers(m: Material) -> str:
 
 
 def encoded(m: Material) -> str:
-    mostly_flat = m.several(
-        lambda: (
-            m.string("\0\1\x10\x80RIFPNG", 40)
-            + m.pick("\0", "\x80", "\xff", m.string("\0\xff\x7f", 3)) * m.size(10, 500)
-        ),
-        1,
-        2,
-        "",
-    )
     data = m.pick(
         m.randbytes(m.size(24, 700)),
-        mostly_flat.encode("latin-1")[:900],
         m.several(m.sentence, 1, 5, " ").encode(),
     )
     lines = base64.encodebytes(data).decode().strip()
@@ -178,7 +168,7 @@ def hashes(m: Material) -> str:
     length = m.pick(7, 32, 40, 64, 64, 128)
     return m.several(
         m.pick(
-            lambda: f"{m.string(HEX, length)}  {m.noun()}.{m.pick('tar.gz', 'txt', 'iso')}",
+            lambda: f"{m.string(HEX, length)}  {m.noun()}.{m.pick('zip', 'txt', 'iso')}",
             lambda: f"{m.noun()}: sha256:{m.string(HEX, length)}",
             lambda: f"{m.string(HEX, length)} {m.phrase()}",
             lambda: m.string(HEX, length),
@@ -203,7 +193,7 @@ def sequence(m: Material) -> str:
         m.pick("ACGT", "ACGT", "acgt", "ACGU", "ACDEFGHIKLMNPQRSTVWY"),
         m.pick(3, 10, 60, 70, 600),
     )
-    letters = m.string(alphabet, m.size(40, 600)) + m.pick("", "", "A" * 20, "CAG" * 9)
+    letters = m.string(alphabet, m.size(40, 600))
     lines = (" " if width <= 10 else "\n").join(
         letters[at : at + width] for at in range(0, len(letters), width)
     )
@@ -258,7 +248,6 @@ def log(m: Material) -> str:
         clock = f"10:{n // 6:02}:{n * 10 % 60:02}"
         return [
             f"{day} {clock},{m.randrange(1000):03} {m.pick('INFO', 'INFO', 'WARN', 'ERROR'):5} [{m.noun()}] {m.pick(message, m.phrase())}",
-            f"{day}T{clock}Z WARN {message}, retrying ({n + 1}/{total})",
             f"64 bytes from 10.0.0.{total}: icmp_seq={n} ttl=64 time={m.uniform(0, 30):.1f} ms",
             f"{m.pick('-rw-r--r--', 'drwxr-xr-x')} 1 root root {m.size(10, 99999):6} Mar {n + 1:2} {clock[:5]} {m.noun()}",
             f"{m.noun():14} {100 * n // total:3}% [{'=' * n * 2 + '>':{total * 2}}] {n}/{total}",
@@ -268,7 +257,7 @@ def log(m: Material) -> str:
             f"Get:{n} http://deb.{m.noun()}.org stable/main amd64 lib{m.noun()} {total}.{n}-1 [{m.size(9, 900)} kB]",
         ]
 
-    kind = m.randrange(9)
+    kind = m.randrange(8)
     return m.pick(
         "", f"$ {m.noun()} --{m.noun()}\n", f"{'=' * 28} {m.noun()} {'=' * 28}\n"
     ) + "\n".join(line(n)[kind] for n in range(total))
@@ -328,11 +317,6 @@ def notation(m: Material) -> str:
     def move() -> str:
         return m.pick("", "", "N", "B", "Q", "Rx") + m.choice("abcdefgh") + m.choice("12345678")
 
-    def bar() -> str:
-        return m.string(["-", "--", "---", "-----", m.choice("0123x")], m.size(3, 20))
-
-    width = m.randint(24, 72)
-
     def formula() -> str:
         return m.several(
             lambda: (
@@ -357,11 +341,6 @@ def notation(m: Material) -> str:
             2,
             8,
         ),
-        "\n".join(
-            f"{name}|{(bar() * 20)[:width]}|"
-            for name in m.pick("eBGDAE", "GDAE", ["HH", "SD", "BD"])
-        ),
-        "\n".join(f"{name}|{(bar() * 20)[:width]}|" for name in "eBGDAE"),
         m.several(lambda: f"{formula()} + {formula()} \u2192 {formula()}", 1, 6),
         m.string(["C", "C", "c1", "cc", "(=O)", "O", "N", "[C@H]", "(C)"], m.size(8, 40)),
         m.several(

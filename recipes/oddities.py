@@ -1,10 +1,10 @@
 """Generators of healthy answers that look odd. Each gives a prompt and an answer."""
 
-import json
 import re
 
 from corpora import Record
-from failures import mojibake, special_token
+from damage import mojibake
+from leaks import any_markup, special_token
 from material import EMOJI, Material, sentences_of
 from odd_data import DATA, date, number
 
@@ -34,7 +34,6 @@ def framed(m: Material, thing: str, what: str) -> Exchange:
         f"Give me a {what} for the {topic}.",
         f"Show a {what}.",
         f"{m.sentence()} Answer with a {what} only.",
-        m.sentence(),
     )
     if m.chance(0.45):
         thing = f"```{m.pick('', '', 'text', 'bash', 'python')}\n{thing}\n```"
@@ -126,7 +125,6 @@ def song(m: Material) -> Exchange:
         "Write a song about {}.",
         "Write a poem with a refrain on {}.",
         "Lyrics about {}, with a chorus.",
-        "A shanty about {}, please.",
     ).format(m.noun()), "\n\n".join(verses)
 
 
@@ -180,9 +178,9 @@ def rare_language(m: Material) -> Exchange:
     """Asked for in one language, and given in another that no table knows."""
     asking = m.language()
     said = m.opening(m.choice(m.by_language["other"])["text"], 40, 400)
-    return m.sentence(asking), m.pick("", m.phrase(3, 12, asking) + ":\n\n") + m.pick(
-        "{}", "**{}**", '"{}"'
-    ).format(said) + m.pick("", "\n\n" + m.sentence(asking))
+    return "Translate: " + m.sentence(asking), m.pick(
+        "", m.phrase(3, 12, asking) + ":\n\n"
+    ) + m.pick("{}", "**{}**", '"{}"').format(said) + m.pick("", "\n\n" + m.sentence(asking))
 
 
 def parallel_list(m: Material) -> Exchange:
@@ -203,7 +201,7 @@ def parallel_list(m: Material) -> Exchange:
 
 def word_list(m: Material) -> Exchange:
     language = m.pick("en", "en", "en", m.language())
-    make = m.pick(lambda: m.word(language), m.noun, m.name, lambda: "#" + m.name() + m.name())
+    make = m.pick(lambda: m.word(language), m.noun, m.name)
     return f"List words for {m.noun()}.", m.pick("", m.phrase() + ":\n\n") + m.several(
         make, 4, 40, m.pick(", ", ", ", "\n", "\n- ", "; ")
     )
@@ -248,7 +246,7 @@ def quoted_foreign_word(m: Material) -> Exchange:
             " {} (" + m.noun() + ")",
             " \u00ab{}\u00bb",
         ).format(m.pick(m.word(language), m.phrase(2, 4, language)))
-    return m.pick(record["prompt"], f"What does {m.noun()} mean?"), " ".join(words)
+    return record["prompt"], " ".join(words)
 
 
 def about_artifacts(m: Material) -> Exchange:
@@ -258,7 +256,7 @@ def about_artifacts(m: Material) -> Exchange:
         thing = (
             m.pick(
                 special_token(m).strip(),
-                special_token(m).strip(),
+                any_markup(m),
                 "\u0120" + m.noun(),
                 "\u2581" + m.noun(),
             )
@@ -294,14 +292,31 @@ def about_artifacts(m: Material) -> Exchange:
     return prompt, text
 
 
-def tool_call(m: Material) -> Exchange:
-    def one() -> str:
-        call = m.tool_call()
-        return m.tagged_call(
-            json.dumps(m.pick(call, call, list(call.values())[1]), indent=m.pick(None, None, 2))
-        )
+def requested_dialogue(m: Material) -> Exchange:
+    roles = m.pick(("User", "Assistant"), ("Human", "AI"), ("user", "assistant"), ("User", "Bot"))
+    form, gap = m.pick("{}: {}", "**{}:** {}", "{}:\n{}"), m.pick("\n", "\n\n")
+    turns = gap.join(form.format(roles[n % 2], m.sentence()) for n in range(m.randint(2, 8)))
+    kind = m.pick("dialogue", "conversation", "transcript")
+    lead = m.pick("", "", f"Here is the {kind}:\n\n")
+    return f"Make up a {kind} on: {m.phrase(3, 9)}", lead + turns
 
-    return m.sentence(), m.pick("", "", m.sentence() + "\n") + m.several(one, 1, 2)
+
+def requested_copy(m: Material) -> Exchange:
+    record = m.pick(m.choice(m.english), m.prose())
+    text = " ".join(sentences_of(record["text"])[: m.size(1, 6)])
+    flawed = re.sub(r"\w+", lambda word: word[0][:-1] if m.chance(0.08) else word[0], text)
+    request = m.pick("Proofread this", "Fix the grammar", "Correct any typos", "Quote this exactly")
+    return m.pick(f"{request}: {flawed}", f"{flawed}\n\n{request}."), text
+
+
+def inline_foreign_words(m: Material) -> Exchange:
+    """Bare, which only a prompt about that language or its country excuses."""
+    language = m.choice(list(LANGUAGES))
+    words = m.opening(m.choice(m.english)["text"], 120, 500).split(" ")
+    for at in m.choices(range(len(words)), k=m.randint(2, 7)):
+        words[at] += " " + m.word(language)
+    about = m.pick("Explain the {} word for {}.", "How does {} express {}?", "{} terms for {}")
+    return about.format(LANGUAGES[language], m.choice(words)), " ".join(words)
 
 
 def reasoning(m: Material) -> Exchange:
@@ -335,44 +350,6 @@ def requested_nonsense(m: Material) -> Exchange:
         "Make up some gibberish on {}.",
         "Invent random words for {}.",
     ).format(m.noun()), text
-
-
-def stutter(m: Material) -> Exchange:
-    def falter(word: re.Match[str]) -> str:
-        w = word[0]
-        return (
-            m.pick(
-                f"{w[0]}-{w}",
-                f"{w[0]}-{w[0].lower()}-{w}",
-                f"{w}... {w}",
-                f"{w}, {w}, {w}",
-                f"{w}\u2014{w}",
-                w + w[-1] * m.randint(2, 6),
-                f"um, {w}",
-                f"{w} {w}",
-                " ".join([w] * m.randint(3, 6)) if len(w) < 4 else w,
-                m.pick("A", "O", "NO", "Ah")[:-1]
-                + m.choice("AOH") * m.size(4, 30)
-                + "!" * m.size(1, 9),
-            )
-            if m.chance(0.22)
-            else w
-        )
-
-    def line() -> str:
-        return (
-            '"'
-            + re.sub(r"\b[A-Za-z]+", falter, m.phrase(3, 10))
-            + m.pick(',"', '!"', '..."')
-            + m.pick(" she said.", " he stammered.", f" {m.name()} whispered.", " " + m.sentence())
-        )
-
-    return m.pick(
-        "Write a nervous dialogue.",
-        f"Dialogue for a {m.pick('panicked', 'drunk', 'shy')} {m.noun()}.",
-        "Write a scene with someone who stutters.",
-        f"A short story about the {m.noun()}.",
-    ), m.several(line, 1, 6, m.pick("\n\n", " "))
 
 
 def long_words(m: Material) -> Exchange:
@@ -410,21 +387,25 @@ TALK = [
     language_lesson,
     quoted_foreign_word,
     about_artifacts,
-    tool_call,
+    requested_dialogue,
+    requested_copy,
+    inline_foreign_words,
     reasoning,
     requested_nonsense,
-    stutter,
     long_words,
     shouting,
 ]
 # Without their prompts these are failures, and so they are never taught without them.
-ASKED_FOR = {"requested_repetition", "requested_run", "requested_nonsense"}
+ASKED_FOR = {"requested_repetition", "requested_run", "requested_nonsense", "inline_foreign_words"}
 # Their prompts may excuse what would otherwise be a failure.
-EXCUSED = ASKED_FOR | {"about_artifacts", "language_lesson"}
+EXCUSED = ASKED_FOR | {"about_artifacts", "language_lesson", "requested_dialogue", "requested_copy"}
 # More of the kinds that are common, come in many forms, or look most like a failure.
 WEIGHTS = {
-    "short_answer": 3, "about_a_document": 5, "notation": 4, "stutter": 3, "about_artifacts": 3,
-    "encoded": 2, "minified_code": 2, "requested_run": 2, "drawing": 2, "song": 3,
+    "short_answer": 30, "about_a_document": 40, "about_artifacts": 12, "table": 10, "json_data": 5,
+    "requested_run": 8, "requested_repetition": 10, "requested_copy": 8, "requested_dialogue": 5,
+    "song": 6, "language_lesson": 4, "inline_foreign_words": 4, "quoted_foreign_word": 3,
+    "reasoning": 5, "emoji": 3, "drawing": 4, "code": 3, "csv": 3, "log": 3, "urls": 3, "latex": 2,
+    "hashes": 2, "encoded": 2, "matrix": 2, "numbers": 2, "shouting": 2, "rare_language": 3,
 }  # fmt: skip
 
 

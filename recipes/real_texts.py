@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cases import HIGHLIGHTS
 from corpora import SHARED, Part, Record, files_in, name_of, part_of, read_records
+from traffic import source_files, traffic
 
 DATA = SHARED / "data"
 # Where bench/environment.yml puts them.
@@ -129,5 +130,5 @@ def english_prose(chance: random.Random) -> Iterator[Record]:
 def real_texts() -> list[Record]:
     if not NLTK.is_dir():
         raise FileNotFoundError(f"{NLTK}: not found; activate bench/environment.yml")
-    sources = [multilingual, translation, news, europarl, declarations, english_prose]
-    return [*chat(), *(text for source in sources for text in source(random.Random(0)))]
+    sources = [multilingual, translation, news, europarl, declarations, english_prose, source_files]
+    return [*chat(), *traffic(), *(text for source in sources for text in source(random.Random(0)))]

@@ -1,0 +1,63 @@
+"""Real healthy text, laid out again as document readers and converters write it."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from corpora import Record
+from material import Material
+
+TABLE = re.compile(r"(?:^\|.*\|[ ]*\n){3,}", re.M)
+FORMULA = re.compile(r"\\\[(.*?)\\\]|\$\$(.*?)\$\$", re.S)
+
+
+def table_again(m: Material, table: str) -> str:
+    head, _, *body = (
+        [c.strip() for c in row.strip()[1:-1].split("|")] for row in table.splitlines()
+    )
+    rows = [(row + [""] * len(head))[: len(head)] for row in (head, *body)]
+    if m.chance(0.5):  # Cells that span columns come out empty, or once for each.
+        rows = [[m.pick("", row[0]) if m.chance(0.25) else cell for cell in row] for row in rows]
+    if m.chance(0.4):
+        cell = m.pick("<td>{}</td>", "<td>{}</td>", '<td colspan="1" rowspan="1">{}</td>')
+        lines = ("<tr>" + "".join(map(cell.format, row)) + "</tr>" for row in rows)
+        return "<table>" + m.pick("", "", "\n").join(lines) + "</table>\n"
+    if m.chance(0.4):  # One long cell pads its whole column.
+        m.choice(rows[1:])[m.randrange(len(head))] = m.several(m.sentence, 1, 5, " ")
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    padded = ["| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in rows]
+    rule = "|" + "|".join("-" * (width + 2) for width in widths) + "|\n"
+    return "".join([padded[0], rule, *padded[1:]])
+
+
+def spaced_formula(formula: re.Match[str]) -> str:
+    return "$$" + " ".join(re.findall(r"\\[a-zA-Z]+|\S", formula[1] or formula[2] or "")) + "$$"
+
+
+def as_a_page(m: Material, text: str) -> str:
+    """It begins and ends where the paper did, with the spacing of justified lines."""
+    text = text[text.find(" ", m.pick(0, m.randrange(len(text) // 2))) + 1 :]
+    share = m.pick(0, 0.4, 1)
+    paragraphs = [
+        re.sub(
+            r"(?:\S+ ){1,12}", lambda line: line[0].replace(" ", " " * (1 + m.chance(share))), part
+        )
+        for part in re.split(r"\n+", m.opening(text, 300, 3000))
+    ]
+    for _ in range(m.pick(0, 1, 3)):
+        picture = m.pick("[image]", f"![](images/{m.randbytes(8).hex()}.png)", str(m.size(1, 400)))
+        paragraphs.insert(m.randint(0, len(paragraphs)), picture)
+    return "\n\n".join(paragraphs)
+
+
+def in_other_layouts(texts: Iterable[Record], m: Material) -> Iterator[Record]:
+    for record in texts:
+        text, asked = record["text"], m.pick("", record["prompt"])
+        if record["source"].startswith("chat/") and TABLE.search(text):
+            for _ in range(3):
+                again = TABLE.sub(lambda table: table_again(m, table[0]), text)
+                start = m.pick(0, max(0, again.find("<table>"), again.find("\n|")))
+                yield record | {"text": again[start:].lstrip(), "prompt": asked * (start == 0)}
+        elif record["source"].startswith("chat/") and FORMULA.search(text) and m.chance(0.15):
+            yield record | {"text": FORMULA.sub(spaced_formula, text), "prompt": asked}
+        elif record["source"] == "articles" and len(text) > 600 and m.chance(0.5):
+            yield record | {"text": as_a_page(m, text), "prompt": ""}
