@@ -1,6 +1,6 @@
 #include "records/json_document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/document.h>
 
 #include <algorithm>
@@ -22,6 +22,11 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     if (!has_room()) return false;
     if (const auto count = JsonValue{JsonValue::Type::kNumber, {text, size}}.as_count())
       return tree_.Uint64(*count);
+    std::int64_t negative = 0;
+    if (const auto [end, error] = std::from_chars(text, text + size, negative);
+        error == std::errc() && end == text + size) {
+      return tree_.Int64(negative);
+    }
     double number = 0;
     std::from_chars(text, text + size, number);
     return tree_.Double(number);
@@ -44,6 +49,18 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   std::size_t depth_ = 0;
 };
 
+bool is_among(const JsonMembers& members, std::string_view name) {
+  return std::ranges::count(members, name, &JsonMember::name) > 0;
+}
+
+// `start` is a brace, and any members with a comma after each.
+std::string object_from(std::string start, const JsonMembers& members) {
+  for (const JsonMember& member : members)
+    if (!member.value.empty()) start += fmt::format(R"("{}":{},)", member.name, member.value);
+  if (start.back() == ',') start.pop_back();
+  return start + '}';
+}
+
 }  // namespace
 
 Json Json::operator[](std::string_view name) const {
@@ -63,6 +80,18 @@ std::vector<Json> Json::items() const {
   return items;
 }
 
+bool Json::has(std::string_view name) const { return (*this)[name].value_ != nullptr; }
+
+std::vector<std::pair<std::string_view, Json>> Json::members() const {
+  std::vector<std::pair<std::string_view, Json>> members;
+  if (!is_object()) return members;
+  for (const auto& member : value_->GetObject())
+    members.emplace_back(Json(&member.name).text(), Json(&member.value));
+  return members;
+}
+
+std::size_t Json::size() const { return is_object() ? value_->MemberCount() : 0; }
+
 bool Json::present() const { return value_ != nullptr && !value_->IsNull(); }
 bool Json::is_string() const { return value_ != nullptr && value_->IsString(); }
 bool Json::is_array() const { return value_ != nullptr && value_->IsArray(); }
@@ -81,6 +110,18 @@ std::optional<std::size_t> Json::count() const {
   return value_->GetUint64();
 }
 
+std::optional<double> Json::number() const {
+  if (value_ == nullptr || !value_->IsNumber()) return std::nullopt;
+  return value_->GetDouble();
+}
+
+std::string Json::with(const JsonMembers& members) const {
+  std::string out = "{";
+  for (const auto& [name, value] : this->members())
+    if (!is_among(members, name)) out += fmt::format("{}:{},", json_string(name), value.as_json());
+  return object_from(std::move(out), members);
+}
+
 std::string Json::as_json() const {
   if (value_ == nullptr) return "null";
   rapidjson::StringBuffer buffer;
@@ -96,6 +137,20 @@ struct JsonDocument::Tree {
   std::string strings;
   rapidjson::MemoryPoolAllocator<> pool{kChunkBytes};
   rapidjson::Document root{&pool};
+
+  [[nodiscard]] std::string_view name_of(std::ptrdiff_t member) const {
+    return Json(&root.MemberBegin()[member].name).text();
+  }
+
+  // With its name. Strings are unescaped in place, so that still begins after its quotation mark.
+  [[nodiscard]] std::string_view source_of(std::ptrdiff_t member) const {
+    const auto offset_of = [this](std::ptrdiff_t index) -> std::size_t {
+      return name_of(index).data() - strings.data() - 1;
+    };
+    const bool last = member + 1 == root.MemberCount();
+    const std::size_t end = last ? json.rfind('}') : json.rfind(',', offset_of(member + 1));
+    return json.substr(offset_of(member), end - offset_of(member));
+  }
 };
 
 JsonDocument::JsonDocument(std::string_view json) : tree_(std::make_unique<Tree>()) {
@@ -119,25 +174,43 @@ JsonDocument::~JsonDocument() = default;
 
 Json JsonDocument::root() const { return Json(&tree_->root); }
 
-std::string JsonDocument::with(const std::vector<JsonMember>& members) const {
-  const std::string_view json = tree_->json;
-  const auto object = tree_->root.GetObject();
-  // Strings are unescaped in place, so a name still begins just after its quotation mark.
-  const auto offset_of = [&](std::ptrdiff_t member) -> std::size_t {
-    return object.begin()[member].name.GetString() - tree_->strings.data() - 1;
-  };
+std::string JsonDocument::with(const JsonMembers& members) const {
   std::string out = "{";
-  for (std::ptrdiff_t old = 0, count = object.MemberCount(); old < count; ++old) {
-    const std::string_view name = Json(&object.begin()[old].name).text();
-    if (std::ranges::count(members, name, &JsonMember::name) > 0) continue;
-    const std::size_t end =
-        old + 1 == count ? json.rfind('}') : json.rfind(',', offset_of(old + 1));
-    out.append(json.substr(offset_of(old), end - offset_of(old))) += ',';
+  for (std::ptrdiff_t old = 0; old < tree_->root.MemberCount(); ++old)
+    if (!is_among(members, tree_->name_of(old))) out.append(tree_->source_of(old)) += ',';
+  return object_from(std::move(out), members);
+}
+
+std::string_view JsonDocument::source_of(std::string_view name) const {
+  constexpr std::string_view kSpace = " \t\r\n";
+  for (std::ptrdiff_t member = tree_->root.MemberCount(); member-- > 0;) {
+    if (tree_->name_of(member) != name) continue;
+    std::string_view source = tree_->source_of(member);
+    source.remove_prefix(source.find_first_not_of(kSpace, source.find(':', name.size()) + 1));
+    return source.substr(0, source.find_last_not_of(kSpace) + 1);
   }
-  for (const JsonMember& member : members)
-    out += fmt::format(R"("{}":{},)", member.name, member.value);
-  if (out.back() == ',') out.pop_back();
-  return out + '}';
+  return {};
+}
+
+bool is_json(std::string_view text) {
+  constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseIterativeFlag |
+                              rapidjson::kParseNumbersAsStringsFlag;
+  std::string buffer;
+  prepare_json(text, buffer);
+  rapidjson::InsituStringStream stream(buffer.data());
+  rapidjson::BaseReaderHandler<> ignores;
+  return !rapidjson::Reader().Parse<kFlags>(stream, ignores).IsError() &&
+         stream.Tell() == text.size();
+}
+
+std::string json_object(const JsonMembers& members) { return object_from("{", members); }
+
+std::string json_array(const std::vector<std::string>& values) {
+  return fmt::format("[{}]", fmt::join(values, ","));
+}
+
+std::string json_count(std::optional<std::size_t> count) {
+  return count ? std::to_string(*count) : std::string();
 }
 
 }  // namespace cled::records

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cled/error.h"
@@ -14,6 +15,12 @@
 namespace cled::records {
 
 inline constexpr std::size_t kMaxJsonValues = 4'000'000;
+
+struct JsonMember {
+  std::string_view name;  // Needs no escaping.
+  std::string value;      // As JSON. Empty leaves the member out.
+};
+using JsonMembers = std::vector<JsonMember>;
 
 // A part of a JsonDocument. Other people's JSON may have any shape, so what is missing or of
 // another type reads as absent or empty.
@@ -23,7 +30,10 @@ class Json {
   explicit Json(const rapidjson::Value* value) : value_(value) {}
 
   Json operator[](std::string_view name) const;
+  [[nodiscard]] bool has(std::string_view name) const;  // Even if it is null.
   [[nodiscard]] std::vector<Json> items() const;
+  [[nodiscard]] std::vector<std::pair<std::string_view, Json>> members() const;
+  [[nodiscard]] std::size_t size() const;  // Of an object.
 
   [[nodiscard]] bool present() const;  // And not null.
   [[nodiscard]] bool is_string() const;
@@ -32,7 +42,12 @@ class Json {
   [[nodiscard]] bool is(bool truth) const;
   [[nodiscard]] std::string_view text() const;
   [[nodiscard]] std::optional<std::size_t> count() const;
+  [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] std::string as_json() const;
+  // As a JsonMember's value: empty unless it is present.
+  [[nodiscard]] std::string copy() const { return present() ? as_json() : std::string(); }
+  // The object with these members added, replaced or left out. Anything else counts as {}.
+  [[nodiscard]] std::string with(const JsonMembers& members) const;
 
  private:
   const rapidjson::Value* value_ = nullptr;
@@ -42,11 +57,6 @@ class Json {
 class JsonLimitError : public Error {
  public:
   using Error::Error;
-};
-
-struct JsonMember {
-  std::string_view name;
-  std::string value;  // As JSON.
 };
 
 // Takes garbled strings as JsonFields does.
@@ -59,12 +69,22 @@ class JsonDocument {
 
   [[nodiscard]] Json root() const;
 
-  // The root object with these members added or replaced, and all others byte for byte.
-  [[nodiscard]] std::string with(const std::vector<JsonMember>& members) const;
+  // Both require that the root is an object, and keep what they copy byte for byte.
+  [[nodiscard]] std::string with(const JsonMembers& members) const;
+  // The value of the root's member, or nothing.
+  [[nodiscard]] std::string_view source_of(std::string_view name) const;
 
  private:
   struct Tree;
   std::unique_ptr<Tree> tree_;
 };
+
+// Whether it is exactly one value by RFC 8259, which has no NaN.
+bool is_json(std::string_view text);
+
+std::string json_object(const JsonMembers& members);
+std::string json_array(const std::vector<std::string>& values);
+// As a JsonMember's value.
+std::string json_count(std::optional<std::size_t> count);
 
 }  // namespace cled::records
