@@ -1,7 +1,12 @@
 cled_layer(proxy/wire
   SOURCES
-    answer.cc chat.cc format.cc framer.cc messages.cc ollama.cc question.cc reading.cc responses.cc
-  USES cled_detector cled_records)
+    as_chat.cc chat.cc chat_writer.cc event.cc format.cc framer.cc llama.cc messages.cc
+    messages_writer.cc ollama.cc question.cc responses.cc responses_writer.cc writer.cc
+  USES cled_records)
+
+cled_layer(proxy/judge
+  SOURCES answer.cc form.cc hold.cc reading.cc seam.cc text.cc
+  USES cled_detector cled_proxy_wire)
 
 cled_layer(proxy/http
   SOURCES call.cc client.cc inflater.cc message.cc parser.cc pool.cc socket.cc
@@ -12,16 +17,18 @@ target_compile_options(cled_proxy_http PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-subo
 target_compile_options(cled_proxy_wire PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 cled_layer(proxy/policy
-  SOURCES budgets.cc bypass.cc fixed_outputs.cc health.cc recent.cc stock_replies.cc upstream.cc
-  USES cled_proxy_http cled_proxy_wire)
+  SOURCES
+    budgets.cc bypass.cc continuation.cc draft.cc fixed_outputs.cc health.cc recent.cc repair.cc
+    resumed_responses.cc routing.cc stock_replies.cc upstream.cc
+  USES cled_proxy_http cled_proxy_judge)
 
 cled_layer(proxy/telemetry
   SOURCES log.cc metrics.cc record_file.cc spool.cc
-  USES cled_proxy_wire LINKS PkgConfig::prometheus)
+  USES cled_proxy_judge LINKS PkgConfig::prometheus)
 
 cled_layer(proxy/server
   SOURCES
-    account.cc attempt.cc exchange.cc own_routes.cc relay.cc request.cc server.cc session.cc
-    state.cc worker.cc
+    account.cc attempt.cc exchange.cc inquiry.cc job.cc outlet.cc own_routes.cc relay.cc request.cc
+    rerun.cc server.cc session.cc state.cc worker.cc
   USES cled_proxy_policy cled_proxy_telemetry)
 cled_embed(server/own_routes.cc src/proxy/server page.html)

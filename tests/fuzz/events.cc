@@ -1,7 +1,8 @@
 #include <vector>
 
 #include "fuzz/targets.h"
-#include "proxy/wire/framer.h"
+#include "proxy/judge/reading.h"
+#include "proxy/wire/as_chat.h"
 
 namespace cled::fuzz {
 namespace {
@@ -24,27 +25,37 @@ std::vector<std::string> frames_of(std::string_view bytes, proxy::Framing framin
   return data;
 }
 
-// The first frame is the request, and the others are the reply, whole or in events.
+std::string framed(const std::string& data, proxy::Framing framing) {
+  return framing == proxy::Framing::kLines ? data : proxy::server_event("", data);
+}
+
+// The first frame is the request, and the others are the reply, whole or in events. A stream is
+// then given again, as the rest of its own first half.
 void read_exchange(const proxy::Format& format, const std::vector<std::string>& frames) {
-  const proxy::Checking checking{Detector::builtin(), {}, 512};
-  std::optional<proxy::Question> question;
-  std::optional<proxy::Answer> answer;
-  for (const std::string& frame : frames) {
-    std::optional<records::JsonDocument> json;
-    try {
-      json.emplace(frame);
-    } catch (const Error&) {
-      continue;
+  if (frames.empty() || !records::is_json(frames.front())) return;
+  proxy::read_json(frames.front(), [&](records::Json request) {
+    const proxy::Checking checking{Detector::builtin(), {}, 0.5, 256};
+    const proxy::Question question = format.read_request(request);
+    if (const auto chat = proxy::as_chat_request(format, request))
+      require(records::is_json(*chat), "a translated request is JSON");
+    const auto read = [&](proxy::Reading& reading) {
+      for (std::size_t i = 1; i < frames.size(); ++i)
+        reading.feed(question.streamed ? framed(frames[i], format.framing) : frames[i]);
+      reading.finish();
+      require(reading.answer().texts().size() <= proxy::kMaxTexts, "a reply's texts are bounded");
+    };
+    for (const auto join : {proxy::Join::kContinues, proxy::Join::kFollows, proxy::Join::kCalls}) {
+      const auto writer = format.make_writer(question);
+      proxy::Reading first(format, question, checking, question.streamed);
+      read(first);
+      first.take(first.held().size() / 2, *writer);
+      if (!question.streamed) return;
+      proxy::Reading second(format, question, checking, true,
+                            std::make_unique<proxy::Seam>(first.shown(), join));
+      read(second);
+      second.take(second.held().size(), *writer);
     }
-    if (!question) {
-      answer.emplace(question.emplace(format.read_request(json->root())), checking);
-    } else if (!answer->concluded()) {
-      (question->streamed ? format.read_event : format.read_whole)(json->root(), *answer);
-    }
-  }
-  if (!answer) return;
-  answer->conclude();
-  require(answer->texts().size() <= proxy::kMaxTexts, "a reply's texts are bounded");
+  });
 }
 
 }  // namespace
@@ -54,8 +65,8 @@ void events(std::string_view bytes) {
   for (const Framing framing : {Framing::kEvents, Framing::kLines}) {
     const auto frames = frames_of(bytes, framing, bytes.size());
     require(frames == frames_of(bytes, framing, 1 + bytes.size() % 7), "chunks change no frame");
-    for (const Format* format :
-         {&kChat, &kCompletions, &kResponses, &kMessages, &kOllamaChat, &kOllamaGenerate}) {
+    for (const Format* format : {&kChat, &kCompletions, &kResponses, &kMessages, &kOllamaChat,
+                                 &kOllamaGenerate, &kLlamaCompletion}) {
       if (format->framing == framing) read_exchange(*format, frames);
     }
   }

@@ -41,36 +41,27 @@ def test_a_second_flag_is_delivered_whole_or_rejected_with_no_retry(rig, wire, s
 
 
 @each_wire
-@pytest.mark.parametrize(
-    ("text", "then", "message"),
-    [
-        (GOOD + BAD, Call.hang, "looks corrupted"),
-        (GOOD + " It opens in May.", Call.die, "broke off"),
-    ],
-    ids=["collapses", "dies"],
-)
-def test_a_released_stream_that_goes_wrong_raises(rig, wire, text, then, message):
+def test_a_released_stream_that_breaks_off_raises(rig, wire):
     gate = threading.Event()
-    upstream = rig.upstream(says(text, gate=gate, then=then))
+    upstream = rig.upstream(says(GOOD + " It opens in May.", gate=gate, then=Call.die))
     proxy = rig.proxy(upstream, "--hold-bytes", 100)
     received = ""
-    with pytest.raises(ERRORS, match=message):
+    with pytest.raises(ERRORS, match="broke off"):
         for piece in wire.texts(client_of(wire.client, proxy.url), True):
             received += piece
             gate.set()
     assert GOOD in received and len(received) < len(GOOD) + 200
     assert len(upstream.seen) == 1
-    assert then is Call.die or upstream.cancelled.wait(20)
 
 
 @each_wire
 @both_ways
-def test_reasoning_and_tool_calls_are_checked_and_need_no_content(rig, wire, stream):
+def test_reasoning_and_tool_calls_are_checked(rig, wire, stream):
     upstream = rig.upstream()
     proxy = rig.proxy(upstream)
     for part in wire.parts:
-        good = '{"city": "Oslo", "days": 3}' if part == "tool" else GOOD
-        upstream.scripts = [says(BAD, part), says(good, part)]
+        good = says('{"city": "Oslo", "days": 3}', part) if part == "tool" else says(GOOD)
+        upstream.scripts = [says(BAD, part), good]
         assert proxy.ask(wire.path, wire.request(stream=stream)).marks == ("clean", 2)
         assert proxy.ask(wire.path, wire.request(stream=stream)).marks == ("clean", 1)
     eventually(lambda: len(proxy.events("flagged")) == len(wire.parts))

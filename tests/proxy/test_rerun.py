@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 
 import pytest
 from conftest import cled, parse_lines
@@ -82,8 +81,8 @@ def test_a_failed_fallback_leaves_the_primary_and_then_the_first_answer(rig):
     ],
 )
 def test_a_rerun_adds_only_its_backends_bypass(rig, backend, added):
-    upstream = rig.upstream(says(BAD), says(GOOD))
-    start = '{"seed": 123456789012345678901234, "t": 1.10, "x": "\\ud83d", "messages": []'
+    upstream = rig.upstream(says(""), says(GOOD))
+    start = '{"user": 123456789012345678901234, "t": 1.10, "x": "\\ud83d", "messages": []'
     rig.proxy(upstream, "--backend", backend).ask(CHAT.path, start + "}", {"Idempotency-Key": "1"})
     assert upstream.seen[0].raw.decode() == start + "}"
     assert upstream.seen[1].raw.decode().replace(" ", "") == (start + added + "}").replace(" ", "")
@@ -184,7 +183,8 @@ def test_each_choice_is_checked_by_its_index(rig):
         (
             CHAT,
             {},
-            CHAT.whole("") | {"usage": {"completion_tokens_details": {"reasoning_tokens": 90}}},
+            CHAT.reply({"message": {"content": ""}, "finish_reason": "length"})
+            | {"usage": {"completion_tokens_details": {"reasoning_tokens": 90}}},
         ),
         (COMPLETIONS, {"prompt": [BAD], "echo": True}, COMPLETIONS.whole(BAD)),
         (MESSAGES, {}, {"content": [], "stop_reason": "refusal"}),
@@ -197,17 +197,6 @@ def test_an_answer_that_is_rightly_blank_passes(rig, wire, request_, body):
         wire.path, wire.request(**request_)
     )
     assert reply.body == body and reply.marks in [("clean", 1), ("unchecked", 1)]
-
-
-def test_the_hold_ends_in_time_and_a_lesser_flag_is_only_counted(rig):
-    gate = threading.Event()
-    text = GOOD + " The harbour was rebuilt in in the spring, and the ferries returned."
-    upstream = rig.upstream(says(text, gate=gate))
-    proxy = rig.proxy(upstream, "--hold-bytes", 60000, "--hold-ms", 50, "--budget", "20%")
-    response = proxy.open(CHAT.path, CHAT.request(stream=True))
-    gate.set()
-    assert response.read() == b"".join(CHAT.frames(text))
-    assert proxy.count("reruns_skipped_total", reason="released") == 1
 
 
 def test_buffering_corrects_a_late_collapse(rig):

@@ -88,7 +88,8 @@ void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
       ->excludes(upstream);
   command
       .add_option("--backend", arguments.backend,
-                  "Whose cache a re-run bypasses: vllm, sglang, llama.cpp, openai or litellm")
+                  "How to resume and bypass the cache: vllm, sglang, llama.cpp, ollama, openai or "
+                  "litellm")
       ->option_text("NAME");
   command.add_option("--ca-file", settings.ca_file, "Further certificates to trust")
       ->option_text("FILE");
@@ -119,27 +120,48 @@ void add_budget_options(CLI::App& command, proxy::Settings& settings) {
   add_share(command, "--max-budget", settings.max_budget.share, "The most that it gets");
 }
 
-void add_rerun_options(CLI::App& command, proxy::Settings& settings) {
+void add_stream_options(CLI::App& command, proxy::Settings& settings) {
   static const std::map<std::string, proxy::Mode> kModes = {{"hold", proxy::Mode::kHold},
                                                             {"buffer", proxy::Mode::kBuffer},
                                                             {"observe", proxy::Mode::kObserve}};
   command
       .add_option_function<std::string>(
           "--mode", [&settings](const std::string& name) { settings.mode = kModes.at(name); },
-          "Hold back a stream's opening (default), or all of it, or only count")
+          "Hold back what is in doubt (default), or all of a stream, or only count")
       ->check(CLI::IsMember(kModes))
       ->option_text("hold|buffer|observe");
-  add_number(command, "--hold-bytes", settings.hold_bytes, 0, 1 << 16, "Text in the opening");
-  add_duration(command, "--hold-ms", settings.hold_time, 0, "The longest that text is held");
+  add_number(command, "--hold-bytes", settings.hold.bytes, 0, 1 << 16,
+             "The most text that is held in the opening");
+  add_duration(command, "--hold-ms", settings.hold.time, 0, "The longest that the opening is held");
+  command.add_flag_callback(
+      "--no-hold-calls", [&settings] { settings.hold.holds_calls = false; },
+      "Stream tool calls and JSON answers as they come, though broken ones then pass");
+  add_duration(command, "--keep-alive", settings.keep_alive, 0,
+               "Seconds between signs of life while text is held; 0 sends none");
+  add_number(command, "--runaway-bytes", settings.runaway_bytes, 0, 1 << 30,
+             "Cut a stream that stays certainly bad for so long; 0 never does");
+  command.add_flag_callback(
+      "--no-opt-out", [&settings] { settings.allows_opt_out = false; },
+      "Ignore the header X-Cled-Guard: off");
+}
+
+void add_rerun_options(CLI::App& command, proxy::Settings& settings) {
   command
       .add_option_function<std::string>(
           "--on-repeat",
           [&settings](const std::string& name) { settings.rejects_repeats = name == "reject"; },
-          "What to do with a second flagged answer (default: deliver)")
+          "What to do with a flagged answer that a re-run did not cure (default: deliver)")
       ->check(CLI::IsMember({"deliver", "reject"}))
       ->option_text("deliver|reject");
   add_share(command, "--max-reruns", settings.max_rerun_share,
             "Of requests, beyond a burst of 50 and one a second");
+  add_duration(command, "--rerun-timeout", settings.rerun_timeout, 1,
+               "Seconds that a re-run may be silent, beyond twice the usual wait");
+  command
+      .add_option("--loop-temperature", settings.loop_temperature,
+                  "Raise a lower temperature to this when a loop is run again on the same server")
+      ->check(CLI::Range(0.0, 2.0))
+      ->option_text("T");
 }
 
 }  // namespace
@@ -159,6 +181,7 @@ Examples:
   add_upstream_options(command, *arguments);
   add_detector_option(command, arguments->detector);
   add_budget_options(command, settings);
+  add_stream_options(command, settings);
   add_rerun_options(command, settings);
   command
       .add_option("--record-pairs", settings.pairs_file, "Append corrected answers, for `train`")

@@ -18,7 +18,9 @@ class CallFailed : public Error {
   Cause cause;
 };
 
-// One request to an upstream, on a client's behalf. The tasks throw CallFailed, or ClientGone.
+// One request to an upstream, on a client's behalf. It works in the background and rings the
+// client's bell, so one coroutine can poll several calls. Everything that moves it on throws
+// CallFailed, and the tasks also ClientGone.
 // Destroying it before the response has ended drops the connection, which cancels a generation.
 class Call {
  public:
@@ -27,30 +29,46 @@ class Call {
   Call(const Call&) = delete;
   ~Call();
 
-  // Until response() has a head. A repeatable request is sent again if an idle connection turns
-  // out to have been closed.
-  Task<> ask(const Head& head, const std::string& body, bool repeatable);
-  // The same, with the client's body as it arrives.
-  Task<> upload(const Head& head);
-  [[nodiscard]] Incoming& response() { return *response_; }
-  [[nodiscard]] bool done() const { return response_->state == Incoming::State::kDone; }
+  // A repeatable request is sent again if an idle connection turns out to have been closed.
+  void start(const Head& head, std::string_view body, bool repeatable);
+  // Does what needs no waiting. Returns whether the head, more of the body or its end has come.
+  bool poll();
+  // When to poll again, unless the bell rings first.
+  [[nodiscard]] Clock::time_point deadline() const;
 
-  // Until more of the body waits in response(), or it is done, or the deadline.
-  Task<> read_body(Clock::time_point deadline);
+  [[nodiscard]] bool has_head() const { return stage_ == Stage::kBody; }
+  // Requires has_head().
+  [[nodiscard]] Incoming& response() { return *response_; }
+  [[nodiscard]] bool done() const {
+    return has_head() && response_->state == Incoming::State::kDone;
+  }
+
+  // Until poll() has something to tell.
+  Task<> advance();
+  // In place of start(): sends the client's body as it arrives.
+  Task<> upload(const Head& head);
   // After a 101: copies bytes both ways until either side ends.
   Task<> tunnel();
 
  private:
-  [[nodiscard]] bool has_head() const { return response_->has_head; }
-  Task<> connect();
-  Task<> write(std::string bytes);
-  Task<> read_head(bool to_head_request);
-  Task<> wait(Clock::time_point limit, Clock::time_point wake);
+  enum class Stage { kConnecting, kSending, kHead, kBody };
+
+  void connect();
+  void send();
+  bool poll_request();
+  bool poll_head();
+  bool poll_body();
+  void require_time(Clock::time_point limit) const;
 
   Client& client_;
   Pool& pool_;
   Clock::duration patience_;
   std::shared_ptr<Socket> socket_;
+  Stage stage_ = Stage::kConnecting;
+  Clock::time_point since_;  // The stage began, or the body last grew.
+  std::string request_;      // While it may have to be sent.
+  bool may_repeat_ = false;
+  Incoming::Kind kind_ = Incoming::Kind::kResponse;
   std::optional<Incoming> response_;
   bool sent_all_ = false;
 };

@@ -6,9 +6,18 @@
 #include "base/place.h"
 
 namespace cled::proxy {
+namespace {
+
+// So many healthy answers are in doubt somewhere, for a moment.
+constexpr double kDoubtedShare = 0.2;
+
+}  // namespace
 
 Budgets::Budgets(const Settings& settings, const Detector& detector)
-    : settings_(settings), finest_(detector.finest_budget()), usual_(detector.default_budget()) {
+    : settings_(settings),
+      finest_(detector.finest_budget()),
+      usual_(detector.default_budget()),
+      plain_score_(detector.threshold(Budget{std::max(kDoubtedShare, finest_.share)})) {
   static_cast<void>(detector.threshold(settings.sensitivity));
   for (const auto& entry : settings.model_budgets)
     at_place("the model " + entry.first, [&] { return detector.threshold(entry.second); });

@@ -20,17 +20,29 @@ void CacheBypass::renew_salt(const Question& question, std::string_view credenti
   salts_.put(conversation_of(question, credentials), digest_of({question.cache_salt, fresh}));
 }
 
-std::vector<records::JsonMember> CacheBypass::fields(Backend backend, const Question& question,
-                                                     std::string_view credentials, bool is_rerun) {
+void CacheBypass::note_refusal(const Upstream& upstream, const Question& question,
+                               std::string_view credentials) {
+  refusals_.put(conversation_of(question, credentials) + upstream.name(), true);
+}
+
+bool CacheBypass::add_to(Draft& request, const Upstream& upstream, const Question& question,
+                         std::string_view credentials, bool is_rerun) {
+  const Backend backend = upstream.backend;
   if (backend == Backend::kVllm || backend == Backend::kSglang) {
-    if (const auto salt = salts_.find(conversation_of(question, credentials)))
-      return {{"cache_salt", '"' + *salt + '"'}};
+    const std::string conversation = conversation_of(question, credentials);
+    const auto salt = salts_.find(conversation);
+    if (!salt || refusals_.find(conversation + upstream.name())) return false;
+    request.set("cache_salt", json_string(*salt));
+  } else if (is_rerun && backend == Backend::kLlamaCpp) {
+    request.set("cache_prompt", "false");
+  } else if (is_rerun && backend == Backend::kOpenAi) {
+    request.set_in("prompt_cache_options", "mode", R"("explicit")");
+  } else if (is_rerun && backend == Backend::kLiteLlm) {
+    request.set_in("cache", "no-cache", "true");
+  } else {
+    return false;
   }
-  if (!is_rerun) return {};
-  if (backend == Backend::kLlamaCpp) return {{"cache_prompt", "false"}};
-  if (backend == Backend::kOpenAi) return {{"prompt_cache_options", R"({"mode":"explicit"})"}};
-  if (backend == Backend::kLiteLlm) return {{"cache", R"({"no-cache":true})"}};
-  return {};
+  return true;
 }
 
 }  // namespace cled::proxy

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "proxy/policy/draft.h"
 #include "proxy/policy/recent.h"
 #include "proxy/policy/upstream.h"
-#include "proxy/wire/question.h"
 
 namespace cled::proxy {
 
@@ -14,13 +13,17 @@ class CacheBypass {
  public:
   // A salt only steps around the bad entry, so the conversation keeps it for its later turns.
   void renew_salt(const Question& question, std::string_view credentials);
+  // The upstream refused the conversation's request with a salt, and served it without.
+  void note_refusal(const Upstream& upstream, const Question& question,
+                    std::string_view credentials);
 
-  // What to add to the request.
-  std::vector<records::JsonMember> fields(Backend backend, const Question& question,
-                                          std::string_view credentials, bool is_rerun);
+  // Returns whether it added anything.
+  bool add_to(Draft& request, const Upstream& upstream, const Question& question,
+              std::string_view credentials, bool is_rerun);
 
  private:
   Recent<std::string> salts_{std::chrono::hours(24)};
+  Recent<bool> refusals_{std::chrono::hours(24)};
 };
 
 }  // namespace cled::proxy

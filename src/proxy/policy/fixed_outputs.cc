@@ -89,6 +89,17 @@ bool FixedOutputs::is_fixed(const Sighting& sighting) {
   return fixed;
 }
 
+bool FixedOutputs::recurs(std::string_view lane, std::string_view opening) {
+  std::vector<std::string> requests;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Seen& seen : lanes_[std::string(lane)])
+      if (seen.answer.starts_with(opening)) requests.push_back(seen.request);
+  }
+  return requests.size() + 1 >= kUnrelatedRequests && !is_stock_reply(opening, {}) &&
+         count_unrelated(requests, opening) + 1 >= kUnrelatedRequests;
+}
+
 void FixedOutputs::excuse(std::string_view answer) {
   excused_.put(std::string(answer.substr(0, kOpeningBytes)), true);
 }

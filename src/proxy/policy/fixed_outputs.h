@@ -30,6 +30,9 @@ class FixedOutputs {
   // Remembers a whole answer, or an opening that it takes for a fixed output.
   bool is_fixed(const Sighting& sighting);
 
+  // Whether enough recent answers began so that this one may turn out to be a fixed output.
+  bool recurs(std::string_view lane, std::string_view opening);
+
   // Another machine gave the same answer, so it is the model's stock reply.
   void excuse(std::string_view answer);
 

@@ -19,13 +19,20 @@ std::string digest_of(std::initializer_list<std::string_view> parts);
 template <typename Value>
 class Recent {
  public:
-  explicit Recent(std::chrono::minutes lifetime) : lifetime_(lifetime) {}
+  // It holds at least the last `generation` values, and at most twice as many.
+  explicit Recent(std::chrono::minutes lifetime, std::size_t generation = 8192)
+      : lifetime_(lifetime), generation_(generation) {}
 
   void put(const std::string& key, Value value) {
-    constexpr std::size_t kGeneration = 8192;
     const std::lock_guard lock(mutex_);
-    if (young_.size() == kGeneration) old_ = std::exchange(young_, {});
+    if (young_.size() == generation_) old_ = std::exchange(young_, {});
     young_[key] = {std::move(value), std::chrono::steady_clock::now() + lifetime_};
+  }
+
+  void erase(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    young_.erase(key);
+    old_.erase(key);
   }
 
   std::optional<Value> find(const std::string& key) {
@@ -45,6 +52,7 @@ class Recent {
   };
 
   std::chrono::minutes lifetime_;
+  std::size_t generation_;
   std::mutex mutex_;
   std::unordered_map<std::string, Entry> young_;
   std::unordered_map<std::string, Entry> old_;

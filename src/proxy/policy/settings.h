@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "cled/detector.h"
+#include "proxy/judge/hold.h"
 #include "proxy/policy/upstream.h"
 
 namespace cled::proxy {
 
 enum class Mode {
-  kHold,     // Streams are held back for their opening.
+  kHold,     // Streams are held back while they are in doubt.
   kBuffer,   // They are held back whole.
   kObserve,  // Nothing is held back, re-run or cut.
 };
@@ -35,8 +36,12 @@ struct Settings {
   Budget max_budget{0.2};
 
   Mode mode = Mode::kHold;
-  std::size_t hold_bytes = 256;
-  std::chrono::milliseconds hold_time{2000};
+  HoldLimits hold;
+  std::chrono::seconds keep_alive{5};  // 0 for none.
+  std::size_t runaway_bytes = 8192;    // 0 for no cut.
+  bool allows_opt_out = true;
+  std::chrono::seconds rerun_timeout{30};
+  double loop_temperature = 0;
   bool rejects_repeats = false;
   double max_rerun_share = 0.2;
 

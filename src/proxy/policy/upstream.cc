@@ -18,7 +18,10 @@ bool may_hold_a_key(std::string_view name) {
   constexpr std::array kWords = {"auth",      "key",        "token",        "secret",
                                  "cookie",    "passw",      "jwt",          "session",
                                  "signature", "credential", "organization", "project"};
-  return std::ranges::any_of(kWords, [name](const char* word) { return mentions(name, word); });
+  constexpr std::array kHarmless = {"sec-websocket-key", "idempotency-key", "page_token",
+                                    "pagetoken"};
+  const auto is_in_name = [name](const char* word) { return mentions(name, word); };
+  return std::ranges::any_of(kWords, is_in_name) && std::ranges::none_of(kHarmless, is_in_name);
 }
 
 std::string_view take_until(std::string_view& text, char separator) {
@@ -112,9 +115,10 @@ Upstream Upstream::parse(std::string_view text, Backend default_backend) {
   return upstream;
 }
 
-Head Upstream::address(const Head& request) const {
+Head Upstream::address(const Head& request, bool from_root) const {
   Head head = request.forwarded();
   head.erase("X-Cled-Budget");
+  head.erase("X-Cled-Guard");
   if (!gets_client_key || !key.empty()) {
     std::erase_if(head.headers, [](const Header& header) { return may_hold_a_key(header.name); });
     head.target = std::string(request.path()) + parameters_of(request.target, false);
@@ -125,7 +129,8 @@ Head Upstream::address(const Head& request) const {
   }
   // Base URLs are written both with and without it.
   std::string_view prefix = path_prefix;
-  if (prefix.ends_with("/v1") && head.target.starts_with("/v1/")) prefix.remove_suffix(3);
+  if (prefix.ends_with("/v1") && (from_root || head.target.starts_with("/v1/")))
+    prefix.remove_suffix(3);
   head.target.insert(0, prefix);
   head.set("Host", authority);
   return head;

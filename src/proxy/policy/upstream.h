@@ -33,8 +33,8 @@ struct Upstream {
   // For metrics and logs.
   [[nodiscard]] std::string name() const { return model.empty() ? url : url + ",model=" + model; }
 
-  // The client's request as this upstream gets it.
-  [[nodiscard]] Head address(const Head& request) const;
+  // The client's request as this upstream gets it. `from_root` is for a route outside /v1.
+  [[nodiscard]] Head address(const Head& request, bool from_root = false) const;
 };
 
 // All the headers and parameters that may hold a key, as one string.

@@ -10,6 +10,7 @@ namespace cled::proxy {
 enum class Result {
   kClean,
   kCorrected,
+  kResumed,  // Corrected, after the client had a part of the first answer.
   kFlaggedTwice,
   kFlagged,  // And delivered with no second answer.
   kRejected,
@@ -17,10 +18,11 @@ enum class Result {
   kUnchecked,
   kUpstreamError,
   kAbandoned,
+  kPending,  // Only in a head that goes out before the text.
 };
-inline constexpr std::array<std::string_view, 9> kResultNames = {
-    "clean", "corrected", "flagged_twice",  "flagged",  "rejected",
-    "cut",   "unchecked", "upstream_error", "abandoned"};
+inline constexpr std::array<std::string_view, 11> kResultNames = {
+    "clean", "corrected", "resumed",        "flagged_twice", "flagged", "rejected",
+    "cut",   "unchecked", "upstream_error", "abandoned",     "pending"};
 
 // What became of a request.
 struct Account {
@@ -31,10 +33,10 @@ struct Account {
   std::string_view no_rerun_because;
 };
 
+// Logs an error status that the client does not get to see.
+void report_refusal(State& state, const Attempt& attempt);
+
 // Tells the metrics, the log, the upstreams' health and the record files.
 void settle(State& state, const Account& account);
-
-// The kind of the first reason for a flagged attempt.
-std::string_view flag_kind(const Attempt& attempt);
 
 }  // namespace cled::proxy

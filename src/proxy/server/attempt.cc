@@ -1,7 +1,6 @@
 #include "proxy/server/attempt.h"
 
-#include <boost/asio/post.hpp>
-#include <boost/asio/use_awaitable.hpp>
+#include "base/names.h"
 
 namespace cled::proxy {
 
@@ -18,88 +17,159 @@ Problem report_failure(State& state, std::size_t upstream, const CallFailed& fai
   return problem;
 }
 
-Task<> Attempt::ask(const Head& head, const std::string& body) {
-  model_ = state_.metrics.model_label(job_.question.model, false);
-  try {
-    co_await call_->ask(head, body, !job_.question.has_effects);
-  } catch (const CallFailed& failure) {
-    problem_ = report_failure(state_, upstream_, failure);
-    co_return;
-  }
-  head_ = call_->response().head.forwarded();
-  if (head_.status != 200) co_return;
-  model_ = state_.metrics.model_label(job_.question.model, true);
+Attempt::Attempt(State& state, const Job& job, std::size_t upstream, std::unique_ptr<Call> call,
+                 const Format& format, std::unique_ptr<Seam> seam)
+    : state_(state),
+      job_(job),
+      upstream_(upstream),
+      call_(std::move(call)),
+      format_(format),
+      seam_(std::move(seam)),
+      joins_(seam_ != nullptr),
+      hold_(state.settings.hold, begun_),
+      model_(state.metrics.model_label(job.question.model, false)) {}
 
+void Attempt::begin_reading() {
+  model_ = state_.metrics.model_label(job_.question.model, true);
+  if (job_.unread) return;
   const std::string_view encoding = head_.get("Content-Encoding");
   if (Inflater::undoes(encoding)) {
     inflater_.emplace();
     head_.erase("Content-Encoding");
   } else if (!encoding.empty() && encoding != "identity") {
-    co_return;
+    return;
   }
   const std::string_view type = head_.get("Content-Type");
   const bool streamed =
-      job_.format.framing == Framing::kLines
+      format_.framing == Framing::kLines
           ? job_.question.streamed
           : mentions(type, "event-stream") || (job_.question.streamed && !mentions(type, "json"));
-  reading_.emplace(job_.format, job_.question, job_.checking, streamed);
+  reading_.emplace(format_, job_.question, job_.checking, streamed, std::move(seam_));
 }
 
-Task<> Attempt::advance(Clock::time_point deadline) {
+bool Attempt::poll_head() {
+  constexpr std::size_t kErrorBytes = 16 << 10;
+  if (!call_->poll()) return false;
+  const Incoming& response = call_->response();
+  if (response.head.status == 500 && !call_->done() && response.body.size() < kErrorBytes)
+    return true;
+  answered_ = true;
+  head_ = response.head.forwarded();
+  if (head_.status == 200) begin_reading();
+  if (head_.status != 500 || job_.unread) return true;
+  read_json(response.body, [this](Json error) {
+    if (failure_in(error) == Failure::kRepetition)
+      own_flag_ = {std::string(name_in(kComplaintNames, Complaint::kRepetition)), 0, 0, true, true};
+  });
+  return true;
+}
+
+bool Attempt::poll_body() {
   std::string& arrived = call_->response().body;
+  const auto take = [&] {
+    return inflater_ ? inflater_->next(arrived) : std::exchange(arrived, {});
+  };
+  std::string bytes = take();
+  const bool has_news = !bytes.empty() || call_->done() || call_->poll();
+  if (!has_news) return false;
+  if (bytes.empty()) bytes = take();
+  const std::size_t events = reading_->events();
+  reading_->feed(bytes);
+  if (reading_->events() > events) last_heard_ = Clock::now();
+  if (answer().runaway()) {
+    hang_up();
+  } else if (call_->done() && arrived.empty() && (!inflater_ || bytes.empty())) {
+    ended_ = read_all_ = true;
+    if (!reading_->finish())
+      throw CallFailed(CallFailed::Cause::kBroken, "its stream ended before the answer did");
+  }
+  return true;
+}
+
+bool Attempt::poll() {
+  if (ended_ || (answered_ && !readable())) return false;
   try {
-    std::string bytes = inflater_ ? inflater_->next(arrived) : std::exchange(arrived, {});
-    if (!bytes.empty()) {
-      reading_->feed(bytes);
-      // A small body may inflate for a long time.
-      if (inflater_) co_await asio::post(asio::use_awaitable);
-    } else if (!call_->done()) {
-      co_await call_->read_body(deadline);
-    }
-    if (call_->done() && arrived.empty() && (!inflater_ || bytes.empty())) {
-      reading_->finish();
-      if (reading_->streamed() && !reading_->settled() && answer().recognised())
-        throw CallFailed(CallFailed::Cause::kBroken, "its stream ended before the answer did");
-      ended_ = true;
-    }
+    if (!answered_) return poll_head();
+    if (!poll_body()) return false;
   } catch (const Error& error) {
-    ended_ = true;
+    answered_ = ended_ = true;
     const auto* failure = dynamic_cast<const CallFailed*>(&error);
     // After its last event, a stream may end in any way.
-    if (reading_->gave_up() || !reading_->settled()) {
+    if (!readable() || reading_->gave_up() || !reading_->settled()) {
       problem_ = report_failure(
           state_, upstream_,
           failure != nullptr ? *failure : CallFailed(CallFailed::Cause::kBroken, error.what()));
     }
+    if (!readable()) return true;
   }
+  if (!first_text_ && (ended_ || reading_->heard())) first_text_ = Clock::now();
   look_for_fixed_output();
+  return true;
+}
+
+Clock::time_point Attempt::deadline() const {
+  if (ended_ || (answered_ && !readable())) return Clock::time_point::max();
+  return call_->deadline();
+}
+
+std::size_t Attempt::releasable(bool can_act) {
+  const std::size_t all = reading_->held().size();
+  if (ended_ || reading_->gave_up()) return all;
+  if (!reading_->streamed()) return 0;
+  if (job_.mode == Mode::kObserve) return all;
+  if (job_.mode == Mode::kBuffer) {
+    const bool overflowed = reading_->held_bytes() > kMaxReplyBytes || reading_->taken().has_events;
+    return reading_->settled() || overflowed ? all : 0;
+  }
+  // A fixed output is fluent, and known only from more text than the opening needs otherwise.
+  const Text* content = answer().plain_content();
+  const bool suspect = !hold_.opened() && content != nullptr && !compared_opening_ && !joins_ &&
+                       content->vouched() > 0 && state_.fixed_outputs.recurs(lane(), content->kept);
+  return hold_.releasable(*reading_, {can_act, suspect}, Clock::now());
+}
+
+void Attempt::hang_up() {
+  call_.reset();
+  answered_ = ended_ = true;
 }
 
 void Attempt::look_for_fixed_output() {
-  const Answer::Text* content = answer().plain_content();
-  if (content == nullptr || is_fixed_output_ || compared_whole_) return;
+  const Text* content = answer().plain_content();
+  if (content == nullptr || own_flag_ || compared_whole_ || joins_) return;
   const bool whole = answer().concluded() || content->bytes >= FixedOutputs::kComparedBytes;
   if (!whole && (compared_opening_ || content->bytes < FixedOutputs::kOpeningBytes)) return;
   (whole ? compared_whole_ : compared_opening_) = true;
   const Question& question = job_.question;
-  is_fixed_output_ = state_.fixed_outputs.is_fixed({state_.names[upstream_] + ' ' + model_,
-                                                    question.prompts.front(), question.last_turn,
-                                                    content->kept, whole});
+  if (state_.fixed_outputs.is_fixed(
+          {lane(), question.prompts.front(), question.last_turn, content->kept, whole})) {
+    own_flag_ = {"fixed_output"};
+  }
 }
 
 bool Attempt::failed() const {
-  return problem_ || !served() || (readable() && answer().upstream_failed);
+  return problem_ || !served() || (readable() && answer().failure != Failure::kNone);
 }
 
-bool Attempt::flagged() const { return readable() && (is_fixed_output_ || answer().flagged()); }
+bool Attempt::broke_down() const {
+  if (!readable()) return head_.status == 500;
+  return (problem_ && problem_->code != "shutting_down" && !reading_->gave_up()) ||
+         answer().failure == Failure::kOfServer;
+}
+
+const Text* Attempt::flagged_text() const { return readable() ? answer().flagged_text() : nullptr; }
+
+const Flag* Attempt::flag() const {
+  if (const Text* text = flagged_text(); text != nullptr && text->flag) return &*text->flag;
+  return own_flag_ ? &*own_flag_ : nullptr;
+}
 
 bool Attempt::judged() const {
   return flagged() || (readable() && answer().concluded() && answer().recognised());
 }
 
 bool Attempt::lost_in_part() const {
-  if (!readable()) return !failed();
-  return reading_->gave_up() || answer().lost_events || (ended_ && !failed() && !judged());
+  if (!readable()) return !failed() && !job_.unread;
+  return reading_->gave_up() || answer().lost_events || (read_all_ && !failed() && !judged());
 }
 
 }  // namespace cled::proxy

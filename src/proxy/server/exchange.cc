@@ -2,48 +2,62 @@
 
 #include <fmt/core.h>
 
-#include <random>
+#include <algorithm>
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
 
-#include "base/names.h"
-#include "base/percent.h"
-#include "proxy/server/account.h"
+#include "proxy/judge/form.h"
+#include "proxy/server/outlet.h"
 #include "proxy/server/relay.h"
 #include "proxy/server/request.h"
-#include "proxy/telemetry/record_file.h"
-#include "records/json_fields.h"
-#include "records/report_json.h"
+#include "proxy/server/rerun.h"
 
 namespace cled::proxy {
 namespace {
 
-// The hold's clock starts with the first text. These bound a stream that sends none.
-constexpr std::chrono::seconds kHoldWithoutText{15};
-constexpr std::size_t kMaxHeldBytes = 1 << 20;
+// Of a first reply that is read on while a re-run is sought.
+constexpr std::size_t kMaxWaitingBytes = 16 << 20;
+
+// Whether a repair could still take the text's flagged part back, and is worth its cost.
+bool calls_for_repair(const Text& text, const Progress& shown) {
+  if (!text.flag) return false;
+  if (text.place.part == Part::kToolCall || !text.flag->by_words) return true;
+  if (text.place.part == Part::kContent) return text.flag->to >= shown.content.bytes;
+  // Reasoning can only be begun anew, which a passing oddity in it is not worth.
+  return shown.reasoning.bytes == 0 || (text.flag->lasting && shown.content.bytes == 0);
+}
 
 class Exchange {
  public:
-  Exchange(Session& session, const Job& job, const records::JsonDocument& request)
+  Exchange(Session& session, const Job& job)
       : session_(session),
         state_(session.state),
         settings_(state_.settings),
-        client_(session.client),
         job_(job),
-        request_(request),
-        credentials_(credentials_of(client_.request().head)) {}
+        outlet_(session, job),
+        upstreams_(state_.routing.for_first_answer(job.question, job.credentials, Clock::now())),
+        can_continue_(std::ranges::any_of(settings_.upstreams, [&job](const Upstream& upstream) {
+          return is_self_hosted(backend_for(upstream, job.format));
+        })) {}
 
   Task<> run() {
     state_.rerun_cap.count_request();
+    ask_first();
     try {
-      co_await ask(first_);
-      if (decide_on_rerun()) {
-        first_->hang_up();
-        state_.bypass.renew_salt(job_.question, credentials_);
-        co_await ask(second_);
+      for (int busy_turns = 0; !ended_;) {
+        const bool progressed = poll();
+        if (!seeking() && is_error_or_unread()) co_return co_await hand_over();
+        if (!seeking() && current().readable()) release();
+        const Clock::time_point keep_alive_due = keep_alive();
+        if (ended_ || outlet_.has_queued()) {
+          co_await outlet_.flush(ended_);
+        } else if (!progressed) {
+          busy_turns = 0;
+          co_await session_.client.wait(std::min(deadline(), keep_alive_due));
+        } else if (++busy_turns > kBusyTurns) {
+          co_await asio::post(asio::use_awaitable);  // A small body may inflate for a long time.
+        }
       }
-      // A flagged answer that is whole is still better than an error.
-      const bool keeps_first = !second_ || (second_->failed() && first_->ended() &&
-                                            !first_->failed() && !settings_.rejects_repeats);
-      co_await deliver(keeps_first ? *first_ : *second_);
     } catch (const ClientGone&) {
       close_account(Result::kAbandoned);
       throw;
@@ -51,221 +65,270 @@ class Exchange {
   }
 
  private:
-  [[nodiscard]] std::string admission() const {
-    return digest_of({credentials_, job_.question.model});
+  static constexpr int kBusyTurns = 4;
+
+  [[nodiscard]] Attempt& first() const { return *inquiry_->attempt(); }
+  [[nodiscard]] bool seeking() const { return rerun_ && !rerun_->over(); }
+  [[nodiscard]] const Attempt* second() const { return rerun_ ? rerun_->second() : nullptr; }
+  // The one whose reply the client is to get.
+  [[nodiscard]] Attempt& current() const {
+    return rerun_ && rerun_->winner() != nullptr ? *rerun_->winner() : first();
   }
 
-  std::vector<std::size_t> candidates(bool is_rerun) {
-    const Question& question = job_.question;
-    if (state_.names.size() == 1) return {0};
-    if (!question.continues.empty())
-      return {state_.response_homes.find(digest_of({question.continues})).value_or(0)};
-    if (is_rerun) return state_.health.for_rerun(first_->upstream());
-    if (question.has_effects || !state_.admitted.find(admission())) return {0};
-    return state_.health.for_first_answer(Clock::now());
+  void ask_first() {
+    inquiry_ = std::make_unique<Inquiry>(session_, job_, upstreams_.front());
+    upstreams_.erase(upstreams_.begin());
   }
 
-  Task<> send(std::optional<Attempt>& attempt, std::size_t index,
-              std::vector<records::JsonMember> changes) {
-    const Upstream& upstream = settings_.upstreams[index];
-    if (!upstream.model.empty()) changes.push_back({"model", records::json_string(upstream.model)});
-    const std::string changed = changes.empty() ? std::string() : request_.with(changes);
-    const std::string& body = changes.empty() ? client_.request().body : changed;
-    Head head = upstream.address(client_.request().head);
-    head.set("Content-Length", std::to_string(body.size()));
-    head.set("Accept-Encoding", "identity");
-    if (&attempt == &second_) head.erase("Idempotency-Key");  // It would replay the first answer.
-    attempt.emplace(state_, job_, index,
-                    std::make_unique<Call>(client_, session_.pools[index], settings_.timeout));
-    co_await attempt->ask(head, body);
+  bool poll() {
+    if (&current() != &first()) return current().poll();
+    bool progressed = !is_full() && inquiry_->poll();
+    if (inquiry_->settled() && !decided_) progressed |= consider_first();
+    if (seeking()) progressed |= rerun_->poll();
+    return progressed;
   }
 
-  // Leaves the first candidate's reply that holds an answer, or else the last one's failure.
-  Task<> ask(std::optional<Attempt>& attempt) {
-    const bool is_rerun = &attempt == &second_;
-    const std::vector<std::size_t> upstreams = candidates(is_rerun);
-    for (const std::size_t index : upstreams) {
-      auto fields = state_.bypass.fields(settings_.upstreams[index].backend, job_.question,
-                                         credentials_, is_rerun);
-      const bool bypasses = is_rerun && !fields.empty();
-      co_await send(attempt, index, std::move(fields));
-      // Older servers and models refuse the field.
-      if (bypasses && (attempt->head().status == 400 || attempt->head().status == 422)) {
-        std::vector<records::JsonMember> none;
-        co_await send(attempt, index, std::move(none));
-      }
-      if (index == 0 && attempt->served() && state_.names.size() > 1)
-        state_.admitted.put(admission(), true);
-      if (attempt->readable()) co_await hold(*attempt);
-      if (!attempt->failed() || attempt->flagged()) break;
-      if (attempt->head().status >= 300 && (is_rerun || index != 0)) {
-        state_.log.warn("upstream_refused",
-                        {{"upstream", state_.names[index]},
-                         {"status", static_cast<double>(attempt->head().status)}});
-      }
+  [[nodiscard]] bool is_full() const {
+    return seeking() && first().readable() && first().reading().held_bytes() > kMaxWaitingBytes;
+  }
+
+  [[nodiscard]] Clock::time_point deadline() const {
+    if (seeking())
+      return std::min(rerun_->deadline(), is_full() ? rerun_->deadline() : first().deadline());
+    const Attempt& attempt = current();
+    return attempt.ended() ? Clock::now() : std::min(attempt.deadline(), attempt.hold().deadline());
+  }
+
+  [[nodiscard]] const Flag* alarm() const {
+    const Attempt& attempt = first();
+    if (!attempt.readable() || !attempt.reading().taken().has_events) return attempt.flag();
+    if (attempt.flagged_text() == nullptr)  // A fixed output is wrong from its first word.
+      return attempt.reading().taken().content.bytes == 0 ? attempt.flag() : nullptr;
+    for (const auto& [place, text] : attempt.answer().texts())
+      if (calls_for_repair(text, attempt.reading().taken())) return &*text.flag;
+    return nullptr;
+  }
+
+  // A gateway's error comes before any check of the key, so it is no ticket to a fallback.
+  [[nodiscard]] bool is_unavailable() const {
+    return first().head().status / 100 == 5 && first().head().status != 501 &&
+           state_.routing.admits(job_.question, job_.credentials);
+  }
+
+  // Returns whether anything has been asked anew.
+  bool consider_first() {
+    Attempt& attempt = first();
+    if (attempt.failed() && !attempt.flagged() && !outlet_.begun() && !upstreams_.empty()) {
+      if (attempt.head().status >= 300) report_refusal(state_, attempt);
+      ask_first();
+      return true;
     }
-  }
-
-  // Reads until the reply is flagged, or may go to the client.
-  Task<> hold(Attempt& attempt) {
-    const Reading& reading = attempt.reading();
-    const bool whole = !reading.streamed() || settings_.mode == Mode::kBuffer;
-    if (!whole && settings_.mode == Mode::kObserve) co_return;
-    const std::size_t enough = settings_.hold_bytes * job_.question.choices();
-    Clock::time_point deadline = whole ? Clock::time_point::max() : Clock::now() + kHoldWithoutText;
-    std::optional<Clock::time_point> first_text;
-    while (!attempt.ended() && !reading.gave_up()) {
-      if (reading.streamed()) {
-        if (attempt.flagged() || reading.settled() || Clock::now() >= deadline) break;
-        if (reading.ready_bytes() > (whole ? kMaxReplyBytes : kMaxHeldBytes)) break;
-        if (!whole && attempt.answer().bytes() >= enough) break;
-      }
-      co_await attempt.advance(deadline);
-      if (reading.streamed() && !first_text && attempt.answer().bytes() > 0) {
-        first_text = Clock::now();
-        if (!whole) deadline = *first_text + settings_.hold_time;
-      }
+    const Flag* flag = alarm();
+    if (flag == nullptr && !attempt.broke_down() && !is_unavailable()) return false;
+    decided_ = true;
+    if (job_.mode == Mode::kObserve || job_.question.has_effects) return false;
+    if (flag != nullptr && attempt.readable() && attempt.reading().taken().has_events &&
+        (flag->kind == kLeakedCall || attempt.answer().has_calls())) {
+      // The words before a call are not written again, so the client needs them all.
+      const Text* content = attempt.answer().text(Part::kContent);
+      const bool in_content = content != nullptr && content->flag && &*content->flag == flag;
+      if (flag->kind == kLeakedCall || !in_content || !flag->by_words)
+        outlet_.pass(attempt,
+                     attempt.reading().frames_before(in_content ? content : nullptr, flag->from));
     }
-    if (first_text)
-      state_.metrics.observe_hold(
-          std::chrono::duration<double>(Clock::now() - *first_text).count());
+    return seek_repair(flag);
   }
 
-  bool decide_on_rerun() {
-    if (settings_.mode == Mode::kObserve) {
-      no_rerun_because_ = "observing";
-    } else if (!first_->flagged()) {
-      no_rerun_because_ = "released";
-    } else if (job_.question.has_effects) {
-      no_rerun_because_ = "effects";
-    } else if (!state_.rerun_cap.take(Clock::now())) {
-      no_rerun_because_ = "rate_cap";
-    }
-    return no_rerun_because_.empty();
+  bool seek_repair(const Flag* flag) {
+    Attempt& attempt = first();
+    const auto backend_at = [this](std::size_t upstream) {
+      return backend_for(settings_.upstreams[upstream], job_.format);
+    };
+    Repair repair(job_.format, job_.question, attempt.readable() ? &attempt.reading() : nullptr,
+                  flag, backend_at(attempt.upstream()));
+    std::vector<std::size_t> upstreams =
+        state_.routing.for_rerun(job_.question, attempt.upstream(), Clock::now());
+    // After a mere error, the client's own retry does as much for the same server.
+    std::erase_if(upstreams, [&](std::size_t upstream) {
+      return (flag == nullptr && upstream == attempt.upstream()) ||
+             !repair.is_possible_at(backend_at(upstream));
+    });
+    if (upstreams.empty()) return false;
+    is_capped_ = !state_.rerun_cap.take(Clock::now());
+    if (is_capped_) return false;
+    if (flag != nullptr) state_.bypass.renew_salt(job_.question, job_.credentials);
+    rerun_.emplace(session_, job_, attempt, std::move(repair), upstreams);
+    return true;
   }
-
-  [[nodiscard]] bool is_second(const Attempt& attempt) const { return &attempt != &*first_; }
 
   // So far.
-  [[nodiscard]] Result result_of(const Attempt& attempt) const {
-    if (attempt.failed()) return Result::kUpstreamError;
-    if (attempt.flagged()) return is_second(attempt) ? Result::kFlaggedTwice : Result::kFlagged;
-    if (!attempt.judged() && attempt.lost_in_part()) return Result::kUnchecked;
-    return is_second(attempt) ? Result::kCorrected : Result::kClean;
+  [[nodiscard]] Result result() const {
+    const Attempt& attempt = current();
+    const bool twice = first().flagged() && second() != nullptr && second()->flagged();
+    if (attempt.failed() && (!attempt.flagged() || attempt.flag()->by_words))
+      return Result::kUpstreamError;
+    if (attempt.flagged()) return twice ? Result::kFlaggedTwice : Result::kFlagged;
+    if (job_.unread || (!attempt.judged() && attempt.lost_in_part())) return Result::kUnchecked;
+    if (&attempt == &first()) return Result::kClean;
+    return attempt.joins() ? Result::kResumed : Result::kCorrected;
   }
 
-  void close_account(Result result) {
-    if (std::exchange(settled_, true) || !first_) return;
-    settle(state_, {job_, *first_, second_ ? &*second_ : nullptr, result, no_rerun_because_});
+  void close_account(Result outcome) {
+    if (std::exchange(accounted_, true)) return;
+    std::string_view reason = is_capped_ ? "rate_cap" : "released";
+    if (job_.question.has_effects) reason = "effects";
+    if (job_.mode == Mode::kObserve) reason = "observing";
+    settle(state_, {job_, first(), second(), outcome, reason});
   }
 
-  [[nodiscard]] Head marked(Head head, const Attempt& attempt, Result result) const {
-    const bool unchecked = result == Result::kUnchecked || result == Result::kUpstreamError;
-    const bool pending = !unchecked && !attempt.judged() && attempt.answer().bytes() == 0;
-    std::string_view verdict = records::verdict_name(attempt.flagged());
-    if (unchecked || pending) verdict = pending ? "pending" : "unchecked";
-    head.set("X-Cled-Verdict", verdict);
-    head.set("X-Cled-Attempts", second_ ? "2" : "1");
-    head.set("X-Cled-Outcome", pending ? verdict : name_in(kResultNames, result));
-    if (!std::holds_alternative<Threshold>(job_.sensitivity))
-      head.set("X-Cled-Budget", percent(state_.budgets.share_of(job_.sensitivity)));
-    return head;
+  [[nodiscard]] Head marked(const Head& head, Result outcome) const {
+    return outlet_.marked(head, current(), outcome, second() != nullptr);
   }
 
-  Task<> fail(const Attempt& attempt, const Problem& problem, Result result) {
-    Head head = marked({}, attempt, result);
+  [[nodiscard]] Problem corruption() const {
+    return {
+        502, "corrupted_output",
+        fmt::format("cled stopped the answer, which looks corrupted ({})", current().flag()->kind)};
+  }
+
+  // A stream with only a lesser flag is delivered, unless its re-run was flagged too.
+  [[nodiscard]] bool is_rejected() const {
+    const Attempt& attempt = current();
+    if (!settings_.rejects_repeats || second() == nullptr || !attempt.flagged()) return false;
+    return second()->flagged() || !job_.question.streamed || attempt.flag()->strict;
+  }
+
+  // Whether the client gets something other than a reply that cled has read.
+  [[nodiscard]] bool is_error_or_unread() const {
+    const Attempt& attempt = current();
+    if (outlet_.begun() || !inquiry_->settled()) return false;
+    return !attempt.readable() || (attempt.problem() && !attempt.flagged()) || is_rejected();
+  }
+
+  Task<> hand_over() {
+    Attempt& attempt = current();
+    const Result outcome = is_rejected() ? Result::kRejected : result();
+    close_account(outcome);
+    if (outcome != Result::kRejected && !attempt.problem())
+      return relay_response(session_, attempt.upstream(), attempt.call(),
+                            marked(attempt.head(), outcome));
+    attempt.hang_up();
+    Head head = marked({}, outcome);
     // The client's own two retries would make six generations of two.
-    if (second_) head.set("X-Should-Retry", "false");
-    close_account(result);
-    return respond_with(client_, problem, head);
+    if (second() != nullptr) head.set("X-Should-Retry", "false");
+    return respond_with(session_.client,
+                        outcome == Result::kRejected ? corruption() : *attempt.problem(), head);
   }
 
-  [[nodiscard]] static Problem corruption_in(const Attempt& attempt) {
-    return {502, "corrupted_output",
-            fmt::format("cled stopped the answer, which looks corrupted ({})", flag_kind(attempt))};
+  [[nodiscard]] bool must_cut() const {
+    const Attempt& attempt = current();
+    if (!attempt.reading().streamed() || job_.mode == Mode::kObserve || !attempt.flagged())
+      return false;
+    return attempt.answer().runaway() || (settings_.rejects_repeats && attempt.flag()->strict) ||
+           (&attempt == &first() && rerun_ && rerun_->cancelled_first());
   }
 
-  Task<> deliver(Attempt& attempt) {
-    if (attempt.problem()) return fail(attempt, *attempt.problem(), Result::kUpstreamError);
-    if (is_second(attempt) && attempt.flagged() && settings_.rejects_repeats) {
-      attempt.hang_up();
-      return fail(attempt, corruption_in(attempt), Result::kRejected);
+  // Whether holding text back could still spare the client something.
+  [[nodiscard]] bool can_act() const {
+    if (settings_.rejects_repeats) return true;
+    const Progress& shown = current().reading().taken();
+    return !decided_ && !job_.question.has_effects &&
+           (!shown.has_events ||
+            may_repair_after(shown.content.bytes, job_.question, can_continue_));
+  }
+
+  void begin(Result outcome) {
+    if (!outlet_.begun()) outlet_.begin(marked(current().head(), outcome), current());
+  }
+
+  void cut() {
+    Attempt& attempt = current();
+    const Text* text = attempt.flagged_text();
+    std::size_t from = attempt.flag()->from;
+    if (attempt.answer().runaway()) from = text->bytes - text->bad_bytes();
+    attempt.hang_up();
+    close_account(Result::kCut);
+    begin(result());
+    outlet_.pass(attempt, attempt.reading().frames_before(text, from));
+    outlet_.fail(corruption());
+    ended_ = true;
+  }
+
+  // Queues what may go to the client.
+  void release() {
+    if (must_cut()) return cut();
+    Attempt& attempt = current();
+    const Reading& reading = attempt.reading();
+    const std::size_t frames = attempt.releasable(can_act());
+    ended_ = attempt.ended();
+    if (frames == 0 && !ended_ && (job_.mode != Mode::kObserve || !reading.streamed())) return;
+    const bool has_verdict = attempt.judged() || attempt.answer().bytes() > 0 || attempt.failed() ||
+                             attempt.lost_in_part();
+    begin(has_verdict ? result() : Result::kPending);
+    if (ended_ || reading.settled()) close_account(result());
+    // Mid-frame, only HTTP can tell the client.
+    if (attempt.problem() && reading.gave_up()) throw ClientGone();
+    outlet_.pass(attempt, frames);
+    if (attempt.problem()) outlet_.fail(*attempt.problem());
+  }
+
+  // While cled holds text back, the client would take the silence for the server's. Returns when
+  // the next one is due.
+  Clock::time_point keep_alive() {
+    const Attempt& attempt = current();
+    const bool holds =
+        !ended_ && !outlet_.has_queued() && job_.mode == Mode::kHold && attempt.readable() &&
+        attempt.reading().streamed() && !attempt.reading().gave_up() &&
+        (seeking() || (attempt.reading().heard() && !attempt.reading().held().empty()));
+    if (!holds) return Clock::time_point::max();
+    if (Clock::now() >= outlet_.keep_alive_due()) {
+      begin(Result::kPending);
+      outlet_.keep_alive();
     }
-    Head head = marked(attempt.head(), attempt, result_of(attempt));
-    if (attempt.readable()) return release(attempt, std::move(head));
-    close_account(result_of(attempt));
-    return relay_response(session_, attempt.upstream(), attempt.call(), std::move(head));
-  }
-
-  Task<> release(Attempt& attempt, Head head) {
-    Reading& reading = attempt.reading();
-    const bool may_cut = settings_.mode != Mode::kObserve && !reading.settled() &&
-                         (!is_second(attempt) || settings_.rejects_repeats);
-    std::optional<std::uint64_t> length;
-    if (attempt.ended() && !reading.streamed()) length = reading.ready_bytes();
-    client_.begin(std::move(head), length);
-    for (bool last = false; !last;) {
-      last = attempt.ended();
-      std::string bytes;
-      if (may_cut && attempt.answer().strict()) {
-        attempt.hang_up();
-        close_account(Result::kCut);
-        bytes = reading.take_until_alarm(corruption_in(attempt));
-        last = true;
-      } else {
-        if (last || reading.settled()) close_account(result_of(attempt));
-        if (attempt.problem() && reading.gave_up()) break;  // Mid-frame, so only HTTP can tell.
-        bytes = attempt.problem() ? reading.take_and_fail(*attempt.problem()) : reading.take();
-      }
-      if (attempt.upstream() != 0 && !attempt.answer().id.empty() && !std::exchange(homed_, true))
-        state_.response_homes.put(digest_of({attempt.answer().id}), attempt.upstream());
-      co_await client_.send(std::move(bytes), last);
-      if (!last) co_await attempt.advance(Clock::time_point::max());
-    }
+    return outlet_.keep_alive_due();
   }
 
   Session& session_;
   State& state_;
   const Settings& settings_;
-  Client& client_;
   const Job& job_;
-  const records::JsonDocument& request_;
-  std::string credentials_;
-  std::optional<Attempt> first_;
-  std::optional<Attempt> second_;
-  std::string_view no_rerun_because_;
-  bool settled_ = false;
-  bool homed_ = false;
+  Outlet outlet_;
+  std::vector<std::size_t> upstreams_;  // Yet to be asked for a first answer.
+  bool can_continue_;
+  std::unique_ptr<Inquiry> inquiry_;
+  std::optional<Rerun> rerun_;
+  bool decided_ = false;  // On the one re-run that a request may have.
+  bool is_capped_ = false;
+  bool accounted_ = false;
+  bool ended_ = false;
 };
 
-std::optional<Job> job_for(const Session& session, const Format& format, Json request) {
-  if (!request.is_object()) return std::nullopt;
-  Question question = format.read_request(request);
-  if (question.wants_no_answer) return std::nullopt;
-  const State& state = session.state;
-  thread_local std::mt19937 chance(std::random_device{}());
-  const bool sampled =
-      state.sample && std::bernoulli_distribution(state.settings.sample_share)(chance);
-  const Sensitivity sensitivity = sensitivity_of(session, question.model);
-  Checking checking{state.detector, state.budgets.of_each_choice(sensitivity, question.choices()),
-                    sampled || state.pairs ? kRecordedBytes : FixedOutputs::kComparedBytes};
-  return Job{format, std::move(question), sensitivity, std::move(checking), sampled};
+std::optional<records::JsonDocument> request_of(Session& session, const Format& format) {
+  std::optional<records::JsonDocument> request = json_body_of(session);
+  if (&format != &kResponses || !request) return request;
+  Incoming& incoming = session.client.request();
+  std::optional<std::string> longer =
+      session.state.resumed_responses.written_out(*request, credentials_of(incoming.head));
+  if (!longer) return request;
+  incoming.body = std::move(*longer);
+  incoming.length = incoming.body.size();
+  return json_body_of(session);
 }
 
 }  // namespace
 
 Task<> guard_request(Session& session, const Format& format) {
-  const std::optional<records::JsonDocument> request = json_body_of(session);
-  const std::optional<Job> job = job_for(session, format, request ? request->root() : Json());
+  const std::optional<records::JsonDocument> request = request_of(session, format);
+  const std::optional<Job> job = request ? job_for(session, format, *request) : std::nullopt;
   if (job) {
-    Exchange exchange(session, *job, *request);
+    Exchange exchange(session, *job);
     co_await exchange.run();
   } else {
     Head marks;
     marks.set("X-Cled-Verdict", "unchecked");
     marks.set("X-Cled-Attempts", "1");
     marks.set("X-Cled-Outcome", "unchecked");
-    co_await relay_request(session, marks);
+    co_await relay_request(session, 0, marks);
   }
 }
 

@@ -56,6 +56,16 @@ Task<> read_whole_body(Client& client, Reservation& reservation) {
   }
 }
 
+const Format* format_of(const Head& request, const Settings& settings) {
+  if (request.method != "POST") return nullptr;
+  // Outside /v1, llama.cpp has its own API under OpenAI's name too.
+  const Upstream& primary = settings.upstreams.front();
+  const bool is_native = request.path() == "/completions" &&
+                         primary.backend == Backend::kLlamaCpp &&
+                         !primary.path_prefix.ends_with("/v1");
+  return is_native ? &kLlamaCompletion : format_at(request.path());
+}
+
 Task<> route(Session& session) {
   const Incoming& request = session.client.request();
   require_well_formed(request);
@@ -64,9 +74,9 @@ Task<> route(Session& session) {
     throw Refusal(503, "overloaded", "cled is at its limit of connections; try again shortly");
   }
   const OwnRoute own = own_route(request.head);
-  const Format* format = request.head.method == "POST" ? format_at(request.head.path()) : nullptr;
   if (own == nullptr && session.pools.empty())
     throw Refusal(404, "no_upstream", "this server only checks texts, at POST /v1/check");
+  const Format* format = own == nullptr ? format_of(request.head, session.state.settings) : nullptr;
   Reservation reservation(session.state.buffered_bytes);
   if (own != nullptr || format != nullptr) co_await read_whole_body(session.client, reservation);
   if (own != nullptr) {
@@ -75,8 +85,7 @@ Task<> route(Session& session) {
   } else if (format != nullptr) {
     co_await guard_request(session, *format);
   } else {
-    Head marks;
-    co_await relay_request(session, marks);
+    co_await relay_other_route(session);
   }
 }
 

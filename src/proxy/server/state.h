@@ -9,6 +9,8 @@
 #include "proxy/policy/fixed_outputs.h"
 #include "proxy/policy/health.h"
 #include "proxy/policy/rerun_cap.h"
+#include "proxy/policy/resumed_responses.h"
+#include "proxy/policy/routing.h"
 #include "proxy/policy/settings.h"
 #include "proxy/telemetry/log.h"
 #include "proxy/telemetry/metrics.h"
@@ -31,13 +33,10 @@ struct State {
 
   RerunCap rerun_cap;
   Health health;
+  Routing routing{names.size(), health};
   CacheBypass bypass;
   FixedOutputs fixed_outputs;
-  // Credentials that the primary has accepted. Only their requests may go around it, or a sick
-  // primary would open the others to anyone.
-  Recent<bool> admitted{std::chrono::minutes(10)};
-  // The fallback that holds a stored response, by a digest of its id.
-  Recent<std::size_t> response_homes{std::chrono::hours(24)};
+  ResumedResponses resumed_responses;
   std::atomic<std::size_t> buffered_bytes = 0;  // Of requests.
 };
 

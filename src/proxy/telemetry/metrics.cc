@@ -22,7 +22,7 @@ constexpr std::array<std::pair<const char*, const char*>, 9> kCounters = {{
     {"cled_requests_total", "Generation requests, by the upstream first asked and the outcome."},
     {"cled_answers_total", "Answers judged, re-runs included."},
     {"cled_flags_total", "Flagged answers, by the kind of their first reason."},
-    {"cled_reruns_total", "Requests run again, by the upstream whose answer was flagged."},
+    {"cled_reruns_total", "Requests run again, by the upstream whose answer went wrong."},
     {"cled_reruns_skipped_total", "Flagged answers that were not run again, by the reason."},
     {"cled_upstream_errors_total", "Calls that gave no whole response, by the cause."},
     {"cled_guard_failures_total", "Replies that cled could not read in full, and let pass."},
@@ -121,7 +121,8 @@ std::string Metrics::as_json() const {
     rows.push_back(fmt::format(
         R"({{"name": {}, "answers": {}, "flagged": {}, "corrected": {}, "errors": {}, "sick": {}}})",
         records::json_string(name), total(Count::kAnswers, name), total(Count::kFlags, name),
-        total(Count::kRequests, name, "corrected"), total(Count::kUpstreamErrors, name),
+        total(Count::kRequests, name, "corrected") + total(Count::kRequests, name, "resumed"),
+        total(Count::kUpstreamErrors, name),
         families_->sick.Add({{"upstream", name}}).Value() > 0));
   }
   return fmt::format("[{}]", fmt::join(rows, ", "));

@@ -46,20 +46,20 @@ Spool::Write appender_to(const std::string& file) {
   return [file](std::string_view lines) { append_lines(file, lines); };
 }
 
-std::string record_line(const RecordOrigin& origin, const Question& question,
-                        const Answer::Place& place, const Answer::Text& text,
+std::string record_line(const RecordOrigin& origin, const Question& question, const Text& text,
                         std::optional<bool> label) {
   using records::json_string;
+  const Place& place = text.place;
   constexpr std::size_t kModelBytes = 256;
   std::string line = fmt::format(
       R"({{"id": "{0}/{1}/{2}/{3}/{4}", "input_id": "{0}", "upstream": {5}, "model": {6}, )"
       R"("part": "{3}", "channel": "{10}", "flagged": {7}, "text": {8}, "prompt": {9})",
       origin.input_id, origin.attempt, place.choice, name_in(kPartNames, place.part), place.call,
       json_string(origin.upstream), json_string(question.model.substr(0, kModelBytes)),
-      text.flagged(), json_string(text.kept),
+      text.flag.has_value(), json_string(text.kept.substr(0, kRecordedBytes)),
       json_string(recorded_prompt(question.prompt_of(place.choice))),
       name_in(kChannelNames, place.channel()));
-  const bool whole = text.kept.size() == text.bytes;
+  const bool whole = text.kept.size() == text.bytes && text.bytes <= kRecordedBytes;
   if (whole && text.ending.tokens) line += fmt::format(R"(, "tokens": {})", *text.ending.tokens);
   if (whole && text.ending.finish_reason != FinishReason::kUnknown) {
     line += fmt::format(R"(, "finish_reason": "{}")",

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "proxy/judge/answer.h"
 #include "proxy/telemetry/spool.h"
-#include "proxy/wire/answer.h"
 
 namespace cled::proxy {
 
@@ -22,8 +22,7 @@ struct RecordOrigin {
 };
 
 // A line for `cled train` or `cled calibrate`.
-std::string record_line(const RecordOrigin& origin, const Question& question,
-                        const Answer::Place& place, const Answer::Text& text,
+std::string record_line(const RecordOrigin& origin, const Question& question, const Text& text,
                         std::optional<bool> label);
 
 }  // namespace cled::proxy

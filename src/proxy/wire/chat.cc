@@ -1,92 +1,106 @@
-// OpenAI's chat completions and completions.
-#include <fmt/core.h>
-
+// Reads OpenAI's chat completions and completions.
 #include "proxy/wire/format.h"
 
 namespace cled::proxy {
 namespace {
 
 Question read_chat_request(Json request) {
-  Question question(request);
+  Question question(request, request);
   question.add_messages(request["messages"]);
-  question.limit_answer(request["stop"], request["max_tokens"]);
-  question.limit_answer({}, request["max_completion_tokens"]);
+  // A stored completion is listed, so a discarded one would be found.
+  question.has_effects = request["store"].is(true) || request["web_search_options"].present();
   for (const Json tool : request["tools"].items()) {
     const std::string_view type = tool["type"].text();
     question.has_effects |= !type.empty() && type != "function" && type != "custom";
+    question.add_tool(tool[type.empty() ? "function" : type]["name"],
+                      tool["function"]["parameters"]);
   }
+  for (const Json function : request["functions"].items())
+    question.add_tool(function["name"], function["parameters"]);
   return question;
 }
 
 Question read_completion_request(Json request) {
-  Question question(request);
-  const Json prompt = request["prompt"];
-  const std::vector<Json> listed = prompt.items();
-  question.add_turn("user", prompt.is_string() ? prompt : Json());
-  question.prompt_is_partial = !prompt.is_string() && (listed.empty() || !listed[0].is_string());
-  if (!listed.empty() && !listed[0].count()) {
-    question.prompts.clear();
-    for (const Json item : listed) question.prompts.emplace_back(item.text());
-  }
+  Question question(request, request);
+  question.set_prompts(request["prompt"]);
+  question.has_effects = request["store"].is(true);
   question.echoes = request["echo"].is(true);
   // Where an echo of token ids ends cannot be told.
-  question.wants_no_answer = question.echoes && question.prompt_is_partial;
+  question.wants_no_answer |= question.echoes && question.prompt_is_partial;
   // A text may be complete as it stands.
-  question.may_be_blank = request["suffix"].present() || question.echoes;
-  question.limit_answer(request["stop"], request["max_tokens"]);
+  question.may_be_blank |= request["suffix"].present() || question.echoes;
   return question;
 }
 
-void read_chat_message(Json message, std::size_t choice, Answer& answer) {
+void read_chat_call(Json call, Json function, Event::Call read, Event& event) {
+  const Json arguments = function["arguments"];
+  read.id = call["id"].text();
+  read.freeform = call["custom"].present();
+  read.name = (read.freeform ? call["custom"] : function)["name"].text();
+  read.arguments = arguments.is_object() ? arguments.as_json() : std::string(arguments.text());
+  read.arguments += call["custom"]["input"].text();
+  event.calls.push_back(std::move(read));
+}
+
+void read_chat_message(Json message, bool whole, Event::Choice& choice, Event& event) {
   const std::string_view reasoning = message["reasoning_content"].text();
-  answer.add({choice, Part::kReasoning},
-             reasoning.empty() ? message["reasoning"].text() : reasoning);
-  answer.add({choice}, message["content"].text());
+  event.add(Part::kReasoning, reasoning.empty() ? message["reasoning"].text() : reasoning,
+            choice.index);
+  event.add(Part::kContent, message["content"].text(), choice.index);
   for (const Json part : message["content"].items()) {
-    answer.add({choice}, part["text"].text());
-    if (!part["text"].is_string()) answer.add_other(choice);
+    event.add(Part::kContent, part["text"].text(), choice.index);
+    choice.has_other |= !part["text"].is_string();
   }
-  answer.add({choice, Part::kToolCall}, message["function_call"]["arguments"].text());
+  if (message["function_call"].is_object())
+    read_chat_call({}, message["function_call"], {.choice = choice.index}, event);
   std::size_t position = 0;
   for (const Json call : message["tool_calls"].items()) {
-    const Answer::Place place{choice, Part::kToolCall, call["index"].count().value_or(position++)};
-    const Json arguments = call["function"]["arguments"];
-    answer.add(place, arguments.is_object() ? arguments.as_json() : arguments.text());
-    answer.add({choice, place.part, place.call, true}, call["custom"]["input"].text());
+    const std::size_t index = call["index"].count().value_or(position++);
+    read_chat_call(call, call["function"], {.choice = choice.index, .index = index, .whole = whole},
+                   event);
   }
-  if (!message["tool_calls"].items().empty() || message["function_call"].present() ||
-      !message["refusal"].text().empty() || message["audio"].present() ||
-      !message["images"].items().empty()) {
-    answer.add_other(choice);
-  }
+  choice.has_other |= !message["refusal"].text().empty() || message["audio"].present() ||
+                      !message["images"].items().empty();
+}
+
+Complaint complaint_in(Json choice) {
+  const std::string_view reason = choice["finish_reason"].text();
+  if (choice["matched_stop"].text() == "NaN happened") return Complaint::kNan;
+  if (reason == "abort" || reason == "error") return Complaint::kAbort;
+  return reason == "repetition" ? Complaint::kRepetition : Complaint::kNone;
 }
 
 // Chunks and whole replies differ only in the name of the message.
-void read_choices(Json body, Answer& answer) {
+void read_choices(Json body, Event& event) {
   std::size_t position = 0;
-  for (const Json choice : body["choices"].items()) {
-    const std::size_t index = choice["index"].count().value_or(position++);
-    answer.open_choice(index);
-    answer.add({index}, choice["text"].text());
-    read_chat_message(choice["delta"].present() ? choice["delta"] : choice["message"], index,
-                      answer);
-    answer.finish_choice(index, choice["finish_reason"].text());
+  for (const Json given : body["choices"].items()) {
+    Event::Choice& choice = event.choice(given["index"].count().value_or(position++));
+    choice.finish_reason = given["finish_reason"].text();
+    choice.complaint = complaint_in(given);
+    event.add(Part::kContent, given["text"].text(), choice.index);
+    const bool whole = !given["delta"].present();
+    read_chat_message(given[whole ? "message" : "delta"], whole, choice, event);
   }
   const Json usage = body["usage"];
-  if (const auto tokens = usage["completion_tokens"].count()) answer.tokens = tokens;
-  if (usage["completion_tokens_details"]["reasoning_tokens"].count() > 0U) answer.add_other(0);
+  event.usage = {usage["prompt_tokens"].count(), usage["completion_tokens"].count(),
+                 usage["completion_tokens_details"]["reasoning_tokens"].count()};
 }
 
-std::string chat_error_event(const Problem& problem, std::size_t /*events*/) {
-  return fmt::format("data: {}\n\n", openai_error_body(problem));
+void read_whole_choices(Json body, Event& event) {
+  read_choices(body, event);
+  // Other servers may just leave the reason out.
+  if (body["system_fingerprint"].text() == "fp_ollama" && event.finish_reason().empty() &&
+      !body["_debug_info"].present()) {
+    event.choice().complaint = Complaint::kUnfinished;
+  }
 }
 
 }  // namespace
 
-const Format kChat = {"/chat/completions", Framing::kEvents,  read_chat_request, read_choices,
-                      read_choices,        openai_error_body, chat_error_event};
-const Format kCompletions = {"/completions",  Framing::kEvents, read_completion_request,
-                             read_choices,    read_choices,     openai_error_body,
-                             chat_error_event};
+const Format kChat = {"/chat/completions", Framing::kEvents,  read_chat_request, read_whole_choices,
+                      read_choices,        openai_error_body, chat_writer};
+const Format kCompletions = {"/completions",     Framing::kEvents, read_completion_request,
+                             read_whole_choices, read_choices,     openai_error_body,
+                             completions_writer};
 
 }  // namespace cled::proxy

@@ -1,42 +1,38 @@
 #pragma once
 
-#include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include "proxy/wire/answer.h"
+#include "proxy/wire/event.h"
 #include "proxy/wire/question.h"
+#include "proxy/wire/writer.h"
 
 namespace cled::proxy {
 
-// An error of cled's own, for a client.
-struct Problem {
-  unsigned status;
-  std::string_view code;
-  std::string message;
-};
-
 enum class Framing { kEvents, kLines };
 
-// One API that generates text.
+// One API that generates text. Its readers keep no state, and take JSON of any shape.
 struct Format {
   std::string_view path_end;
   Framing framing;
   Question (*read_request)(Json request);
-  void (*read_whole)(Json body, Answer& answer);
-  void (*read_event)(Json event, Answer& answer);
+  void (*read_whole)(Json body, Event& event);
+  void (*read_event)(Json data, Event& event);
   std::string (*error_body)(const Problem& problem);
-  // What the API's clients raise on, after `events` other events.
-  std::string (*error_event)(const Problem& problem, std::size_t events);
+  // The question must outlive the writer.
+  std::unique_ptr<Writer> (*make_writer)(const Question& question);
+
+  // The member of a request that holds the settings of sampling, unless the request itself does.
+  [[nodiscard]] std::string_view settings() const {
+    return framing == Framing::kLines ? "options" : "";
+  }
 };
 
-extern const Format kChat, kCompletions, kResponses, kMessages, kOllamaChat, kOllamaGenerate;
+extern const Format kChat, kCompletions, kResponses, kMessages, kOllamaChat, kOllamaGenerate,
+    kLlamaCompletion;
 
 // Null for any other route.
 const Format* format_at(std::string_view path);
-
-// The object that OpenAI's APIs put under "error".
-std::string openai_error(const Problem& problem);
-std::string openai_error_body(const Problem& problem);
 
 }  // namespace cled::proxy

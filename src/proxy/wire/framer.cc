@@ -17,13 +17,25 @@ void read_event_fields(std::string_view lines, Frame& frame) {
     const std::string_view name = line.substr(0, line.find(':'));
     line.remove_prefix(std::min(line.size(), name.size() + 1));
     if (line.starts_with(' ')) line.remove_prefix(1);
-    if (name == "data") frame.data.append(frame.data.empty() ? "" : "\n").append(line);
     // llama.cpp once had a field of its own for errors.
+    if (name == "data" || name == "error")
+      frame.data.append(frame.data.empty() ? "" : "\n").append(line);
     frame.is_error |= name == "error" || (name == "event" && line == "error");
   }
 }
 
 }  // namespace
+
+Frame frame_of(std::string_view raw, Framing framing) {
+  Frame frame{raw, {}};
+  const std::string_view text = without_byte_order_mark(raw);
+  if (framing == Framing::kEvents) {
+    read_event_fields(text, frame);
+  } else if (!std::ranges::all_of(text, ends_line)) {
+    frame.data = text;
+  }
+  return frame;
+}
 
 void Framer::feed(std::string_view bytes) {
   buffer_.erase(0, frame_start_);
@@ -54,15 +66,8 @@ bool Framer::next(Frame& frame) {
 Frame Framer::rest() { return cut_at(scanned_ = buffer_.size()); }
 
 Frame Framer::cut_at(std::size_t end) {
-  Frame frame{std::string_view(buffer_).substr(frame_start_, end - frame_start_), {}};
-  frame_start_ = end;
-  const std::string_view text = without_byte_order_mark(frame.raw);
-  if (framing_ == Framing::kEvents) {
-    read_event_fields(text, frame);
-  } else if (!std::ranges::all_of(text, ends_line)) {
-    frame.data = text;
-  }
-  return frame;
+  const std::size_t start = std::exchange(frame_start_, end);
+  return frame_of(std::string_view(buffer_).substr(start, end - start), framing_);
 }
 
 }  // namespace cled::proxy

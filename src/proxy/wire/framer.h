@@ -14,6 +14,9 @@ struct Frame {
   bool is_error = false;
 };
 
+// Of a whole frame.
+Frame frame_of(std::string_view raw, Framing framing);
+
 // Cuts server-sent events, or lines of JSON, out of bytes that arrive in any pieces. The frames'
 // raw bytes add up to the input.
 class Framer {

@@ -1,17 +1,14 @@
-// Anthropic's Messages API.
-#include <fmt/core.h>
-
+// Reads Anthropic's Messages API.
 #include <algorithm>
 
 #include "proxy/wire/format.h"
-#include "records/json_fields.h"
 
 namespace cled::proxy {
 namespace {
 
 bool runs_on_the_server(Json tool) {
-  constexpr std::array<std::string_view, 5> kClientTypes = {"custom", "bash_", "text_editor_",
-                                                            "computer_", "memory_"};
+  constexpr std::array<std::string_view, 7> kClientTypes = {
+      "custom", "bash_", "text_editor_", "computer_", "browser_", "memory_", "wait_"};
   const std::string_view type = tool["type"].text();
   return !type.empty() && std::ranges::none_of(kClientTypes, [type](std::string_view start) {
     return type.starts_with(start);
@@ -19,72 +16,91 @@ bool runs_on_the_server(Json tool) {
 }
 
 Question read_messages_request(Json request) {
-  Question question(request);
+  Question question(request, request);
   question.add_turn("system", request["system"]);
   question.add_messages(request["messages"]);
-  question.limit_answer(request["stop_sequences"], request["max_tokens"]);
-  question.has_effects |= !request["mcp_servers"].items().empty() ||
-                          request["container"].present() ||
-                          std::ranges::any_of(request["tools"].items(), runs_on_the_server);
+  question.set_answer_format(request["output_config"]["format"]);
+  question.set_answer_format(request["output_format"]);
+  question.prompt_is_partial |= request["thread"]["previous_message_id"].present();
+  question.has_effects = !request["mcp_servers"].items().empty() ||
+                         request["container"].present() || request["thread"].present();
+  for (const Json tool : request["tools"].items()) {
+    question.has_effects |= runs_on_the_server(tool);
+    question.add_tool(tool["name"], tool["input_schema"]);
+  }
+  question.has_unnamed_tools |= question.has_effects;
   return question;
 }
 
+Usage read_message_usage(Json usage) {
+  Usage read{usage["input_tokens"].count(), usage["output_tokens"].count()};
+  if (read.prompt) {
+    *read.prompt += usage["cache_read_input_tokens"].count().value_or(0) +
+                    usage["cache_creation_input_tokens"].count().value_or(0);
+  }
+  return read;
+}
+
 // Text blocks in a row are one text, which citations have cut.
-void read_block(Json block, Answer& answer) {
-  answer.add({}, block["text"].text());
-  if (block["type"].text() == "text") return;
-  answer.add_other(0);
-  answer.end_paragraph(Part::kContent);
-  answer.end_paragraph(Part::kReasoning);
-  answer.add({0, Part::kReasoning}, block["thinking"].text());
+void read_block(Json block, std::size_t index, bool whole, Event& event) {
+  const std::string_view type = block["type"].text();
+  event.add(Part::kContent, block["text"].text());
+  if (type == "text") return;
+  event.end_paragraph(Part::kContent);
+  event.end_paragraph(Part::kReasoning);
+  event.add(Part::kReasoning, block["thinking"].text());
+  if (type.ends_with("thinking")) {
+    event.choice().reasons = true;
+  } else if (!type.ends_with("tool_use")) {
+    event.choice().has_other = true;
+  } else {
+    const std::string input = block["input"].copy();
+    event.calls.push_back({.index = index,
+                           .id = std::string(block["id"].text()),
+                           .name = std::string(block["name"].text()),
+                           .arguments = whole ? input : "",
+                           .whole = true,
+                           .by_server = type != "tool_use"});
+    // Some servers stream a call with no deltas.
+    if (!whole && input != "{}")
+      event.calls.push_back({.index = index, .arguments = input, .repeats = true});
+  }
 }
 
-void read_whole_message(Json message, Answer& answer) {
+void read_whole_message(Json message, Event& event) {
   if (!message["content"].is_array()) return;
-  std::size_t index = 0;
-  for (const Json block : message["content"].items()) {
-    read_block(block, answer);
-    if (block["input"].present())
-      answer.add({0, Part::kToolCall, index++}, block["input"].as_json());
-  }
-  answer.finish_choice(0, message["stop_reason"].text());
-  answer.tokens = message["usage"]["output_tokens"].count();
+  event.choice().finish_reason = message["stop_reason"].text();
+  for (const Json block : message["content"].items()) read_block(block, 0, true, event);
+  event.usage = read_message_usage(message["usage"]);
 }
 
-void read_message_event(Json event, Answer& answer) {
-  const std::string_view type = event["type"].text();
-  const Json delta = event["delta"];
+void read_message_event(Json data, Event& event) {
+  const std::string_view type = data["type"].text();
+  const Json delta = data["delta"];
+  const std::size_t index = data["index"].count().value_or(0);
   if (type == "content_block_delta") {
-    answer.add({}, delta["text"].text());
-    answer.add({0, Part::kReasoning}, delta["thinking"].text());
-    answer.add({0, Part::kToolCall, event["index"].count().value_or(0)},
-               delta["partial_json"].text());
+    event.add(Part::kContent, delta["text"].text());
+    event.add(Part::kReasoning, delta["thinking"].text());
+    if (delta["partial_json"].is_string())
+      event.calls.push_back(
+          {.index = index, .arguments = std::string(delta["partial_json"].text())});
   } else if (type == "content_block_start") {
-    read_block(event["content_block"], answer);
+    read_block(data["content_block"], index, false, event);
   } else if (type == "message_start") {
-    answer.open_choice(0);
+    event.choice();
+    event.usage.prompt = read_message_usage(data["message"]["usage"]).prompt;
   } else if (type == "message_delta") {
-    answer.finish_choice(0, delta["stop_reason"].text());
-    answer.tokens = event["usage"]["output_tokens"].count();
+    event.choice().finish_reason = delta["stop_reason"].text();
+    event.usage = read_message_usage(data["usage"]);
   } else if (type == "message_stop") {
-    answer.conclude();
+    event.last = true;
   }
-}
-
-std::string message_error_body(const Problem& problem) {
-  return fmt::format(R"({{"type":"error","error":{{"type":"{}","code":"{}","message":{}}}}})",
-                     problem.status < 500 ? "invalid_request_error" : "api_error", problem.code,
-                     records::json_string(problem.message));
-}
-
-std::string message_error_event(const Problem& problem, std::size_t /*events*/) {
-  return fmt::format("event: error\ndata: {}\n\n", message_error_body(problem));
 }
 
 }  // namespace
 
 const Format kMessages = {"/v1/messages",     Framing::kEvents,   read_messages_request,
-                          read_whole_message, read_message_event, message_error_body,
-                          message_error_event};
+                          read_whole_message, read_message_event, messages_error_body,
+                          messages_writer};
 
 }  // namespace cled::proxy

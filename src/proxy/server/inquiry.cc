@@ -1,0 +1,163 @@
+#include "proxy/server/inquiry.h"
+
+namespace cled::proxy {
+namespace {
+
+// What stands before the route in the client's path, less any "/v1".
+std::string_view root_of(std::string_view path) {
+  const Format* format = format_at(path);
+  path = path.substr(0, format != nullptr ? path.rfind(format->path_end) : 0);
+  return path.substr(0, path.size() - (path.ends_with("/v1") ? 3 : 0));
+}
+
+bool refuses_a_field(unsigned status) { return status == 400 || status == 422; }
+
+}  // namespace
+
+Inquiry::Inquiry(Session& session, const Job& job, std::size_t upstream)
+    : session_(session), job_(job), upstream_(upstream), ways_{{job.draft()}} {
+  ask(true);
+}
+
+Inquiry::Inquiry(Session& session, const Job& job, std::size_t upstream, const Repair& repair,
+                 std::size_t first)
+    : session_(session),
+      job_(job),
+      upstream_(upstream),
+      is_rerun_(true),
+      varies_(repair.is_for_a_loop() && upstream == first),
+      shown_(repair.shown()) {
+  const Backend backend = backend_for(server(), job.format);
+  for (Way& way : repair.ways_at(backend, job.draft())) ways_.push_back(std::move(way));
+  counts_tokens_ = repair.tokens_in_doubt() && is_self_hosted(backend) &&
+                   backend != Backend::kOllama && !ways_.empty() &&
+                   (ways_.front().join == Join::kContinues || ways_.front().join == Join::kFollows);
+  if (counts_tokens_) {
+    const std::string& model = server().model.empty() ? job.question.model : server().model;
+    aside_ = call("/tokenize", tokenize_request(model, shown_));
+  } else {
+    take_next_way();
+  }
+}
+
+std::unique_ptr<Call> Inquiry::call(std::string_view route, std::string_view body) {
+  const Head& asked = session_.client.request().head;
+  Head moved;
+  if (!route.empty()) {
+    moved = asked;
+    moved.target.replace(0, asked.path().size(), std::string(root_of(asked.path())).append(route));
+    // Anthropic's clients have a header of their own, which other routes may not read.
+    if (const std::string key(asked.get("x-api-key"));
+        !key.empty() && asked.get("Authorization").empty())
+      moved.set("Authorization", "Bearer " + key);
+  }
+  Head head = route.empty() ? server().address(asked) : server().address(moved, true);
+  head.set("Content-Length", std::to_string(body.size()));
+  if (!job_.unread) head.set("Accept-Encoding", "identity");
+  if (is_rerun_) head.erase("Idempotency-Key");  // It would replay the first answer.
+  auto made = std::make_unique<Call>(session_.client, session_.pools[upstream_],
+                                     session_.state.settings.timeout);
+  made->start(head, body, !job_.question.has_effects);
+  return made;
+}
+
+std::unique_ptr<Call> Inquiry::call(Draft request) {
+  if (!server().model.empty()) request.set("model", json_string(server().model));
+  if (!request.changed()) return call({}, session_.client.request().body);
+  const Format& format = request.format();
+  if (&format == &job_.format) return call({}, request.body());
+  return call(&format == &kChat ? "/v1/chat/completions" : format.path_end, request.body());
+}
+
+void Inquiry::take_next_way() {
+  settled_ = ways_.empty();
+  if (settled_) return;
+  dropped_extras_ = false;
+  if (const std::optional<Draft>& rendering = ways_.front().rendering) {
+    aside_ = call(*rendering);
+  } else {
+    ask(true);
+  }
+}
+
+void Inquiry::ask(bool with_extras) {
+  const Way& way = ways_.front();
+  Draft request = way.request;
+  if (way.join == Join::kContinues || way.join == Join::kFollows)
+    spend_tokens(request, shown_.tokens());
+  has_extras_ = with_extras && session_.state.bypass.add_to(request, server(), job_.question,
+                                                            job_.credentials, is_rerun_);
+  // A run that must repeat the text shown needs the same luck.
+  if (with_extras && varies_ && way.join != Join::kRepeats) {
+    has_extras_ |= vary_sampling(request, server().backend, session_.state.settings);
+  }
+  const Format& format = request.format();
+  attempt_ =
+      std::make_unique<Attempt>(session_.state, job_, upstream_, call(std::move(request)), format,
+                                way.join ? std::make_unique<Seam>(shown_, *way.join) : nullptr);
+}
+
+// If it fails, the request itself will show why.
+bool Inquiry::poll_aside() {
+  std::string reply;
+  try {
+    if (!aside_->poll()) return false;
+    if (!aside_->done() && aside_->response().body.size() <= kMaxReplyBytes) return true;
+    reply = std::move(aside_->response().body);
+  } catch (const CallFailed&) {
+    reply.clear();
+  }
+  aside_.reset();
+  if (std::exchange(counts_tokens_, false)) {
+    read_json(reply, [this](Json root) { take_token_count(root, shown_); });
+    take_next_way();
+    return true;
+  }
+  bool can_continue = true;
+  read_json(reply, [&](Json root) {
+    can_continue = adapt_to_rendering(ways_.front(), root, job_.question);
+  });
+  if (can_continue) {
+    ask(true);
+  } else {
+    ways_.pop_front();
+    take_next_way();
+  }
+  return true;
+}
+
+bool Inquiry::poll() {
+  if (aside_) return poll_aside();
+  if (!attempt_ || !attempt_->poll()) return false;
+  if (settled_ || !attempt_->answered()) return true;
+  const unsigned status = attempt_->head().status;
+  if (refuses_a_field(status) && has_extras_) {
+    dropped_extras_ = true;
+    ask(false);
+  } else if ((refuses_a_field(status) || status == 404) && ways_.size() > 1) {
+    ways_.pop_front();
+    take_next_way();
+  } else {
+    settled_ = true;
+    if (!attempt_->served()) return true;
+    State& state = session_.state;
+    state.routing.note_served(upstream_, job_.question, job_.credentials);
+    if (dropped_extras_) state.bypass.note_refusal(server(), job_.question, job_.credentials);
+  }
+  return true;
+}
+
+Clock::time_point Inquiry::deadline() const {
+  if (aside_) return aside_->deadline();
+  return attempt_ ? attempt_->deadline() : Clock::time_point::max();
+}
+
+Clock::time_point Inquiry::last_heard() const { return attempt_ ? attempt_->last_heard() : begun_; }
+
+void Inquiry::hang_up() {
+  aside_.reset();
+  if (attempt_) attempt_->hang_up();
+  settled_ = true;
+}
+
+}  // namespace cled::proxy

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "proxy/policy/repair.h"
+#include "proxy/server/attempt.h"
+
+namespace cled::proxy {
+
+// Gets one upstream to answer a job: it asks what must be known first, and then tries the ways to
+// ask until the server takes one.
+class Inquiry {
+ public:
+  // For a first answer.
+  Inquiry(Session& session, const Job& job, std::size_t upstream);
+  // For a re-run, at an upstream where the repair is possible. `first` gave what went wrong.
+  Inquiry(Session& session, const Job& job, std::size_t upstream, const Repair& repair,
+          std::size_t first);
+
+  // As those of Attempt.
+  bool poll();
+  [[nodiscard]] Clock::time_point deadline() const;
+  [[nodiscard]] Clock::time_point last_heard() const;
+
+  [[nodiscard]] std::size_t upstream() const { return upstream_; }
+  // The latest, or null.
+  [[nodiscard]] Attempt* attempt() const { return attempt_.get(); }
+  // Whether attempt() has answered and is the last, or there will be none.
+  [[nodiscard]] bool settled() const { return settled_; }
+  void hang_up();
+
+ private:
+  [[nodiscard]] const Upstream& server() const {
+    return session_.state.settings.upstreams[upstream_];
+  }
+  // `route` is empty for the client's own.
+  std::unique_ptr<Call> call(std::string_view route, std::string_view body);
+  std::unique_ptr<Call> call(Draft request);
+  void take_next_way();
+  void ask(bool with_extras);
+  bool poll_aside();
+
+  Session& session_;
+  const Job& job_;
+  std::size_t upstream_;
+  bool is_rerun_ = false;
+  bool varies_ = false;
+  bool counts_tokens_ = false;
+  Shown shown_;
+  std::deque<Way> ways_;         // The one under way first.
+  std::unique_ptr<Call> aside_;  // It counts tokens, or renders the way under way.
+  std::unique_ptr<Attempt> attempt_;
+  bool has_extras_ = false;  // Fields of cled's, which older servers and models refuse.
+  bool dropped_extras_ = false;
+  bool settled_ = false;
+  Clock::time_point begun_ = Clock::now();
+};
+
+}  // namespace cled::proxy
