@@ -41,7 +41,7 @@ add_library(fuzz-targets STATIC
   fuzz/text.cc fuzz/tokenizer.cc fuzz/main.cc)
 target_include_directories(fuzz-targets PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fuzz-targets PRIVATE CLED_ROOT="${PROJECT_SOURCE_DIR}")
-target_link_libraries(fuzz-targets PRIVATE cled_lab_runtime cled_proxy_wire ZLIB::ZLIB)
+target_link_libraries(fuzz-targets PRIVATE cled_lab_runtime cled_proxy_judge ZLIB::ZLIB)
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   add_executable(fuzzer $<TARGET_OBJECTS:fuzz-targets>)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)
