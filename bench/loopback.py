@@ -6,14 +6,17 @@ import re
 import socket
 import subprocess
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from corpora import BUILD, Record
+from openai import AsyncOpenAI
 
 ROUTE = "/v1/chat/completions"
 Process = subprocess.Popen[bytes]
+T = TypeVar("T")
 
 
 def free_port() -> int:
@@ -37,9 +40,10 @@ def listening(port: int, *command: object) -> Iterator[Process]:
 
 
 @contextmanager
-def cled_before(upstream: int) -> Iterator[tuple[int, Process]]:
+def cled_before(upstream: int, *flags: object) -> Iterator[tuple[int, Process]]:
     port, url = free_port(), f"http://127.0.0.1:{upstream}"
-    with listening(port, BUILD / "cled", "serve", "--port", port, "--upstream", url) as process:
+    command = BUILD / "cled", "serve", "--port", port, "--upstream", url, *flags
+    with listening(port, *command) as process:
         yield port, process
 
 
@@ -64,6 +68,21 @@ def chat_reply(field: str, text: str, finish_reason: str | None) -> str:
     )
 
 
+class Events(str):
+    """Among the pieces of a stream, events that are to be sent as they are."""
+
+
+def events_of(deltas: Iterable[Record]) -> Events:
+    start = 'data: {"id":"r","model":"m","choices":[{"index":0,"delta":'
+    return Events("".join(f"{start}{json.dumps(delta)}}}]}}\n\n" for delta in deltas))
+
+
+def draft_in(request: Record) -> str:
+    """What the request asks the server to continue."""
+    last = request["messages"][-1]
+    return str(last["content"]) if last["role"] == "assistant" else ""
+
+
 @asynccontextmanager
 async def chat_server(write: Callable[[Record], AsyncIterator[str]]) -> AsyncIterator[int]:
     """Answers each request with the pieces that `write` gives for it. Yields its port."""
@@ -77,6 +96,9 @@ async def chat_server(write: Callable[[Record], AsyncIterator[str]]) -> AsyncIte
             while head := await reader.readuntil(b"\r\n\r\n"):
                 size = int(re.findall(rb"(?i)content-length: (\d+)", head)[0])
                 request = json.loads(await reader.readexactly(size))
+                if "messages" not in request:
+                    writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+                    continue
                 kind = b"text/event-stream" if request["stream"] else b"application/json"
                 writer.write(
                     b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Type: %s\r\n\r\n"
@@ -84,7 +106,8 @@ async def chat_server(write: Callable[[Record], AsyncIterator[str]]) -> AsyncIte
                 )
                 if request["stream"]:
                     async for piece in write(request):
-                        await send(f"data: {chat_reply('delta', piece, None)}\n\n")
+                        is_text = not isinstance(piece, Events)
+                        await send(events_of([{"content": piece}]) if is_text else piece)
                     await send(f"data: {chat_reply('delta', '', 'stop')}\n\ndata: [DONE]\n\n")
                 else:
                     await send(
@@ -113,6 +136,33 @@ async def ask(port: int, request: Record) -> bytes:
         writer.close()
 
 
+async def deltas_from(client: AsyncOpenAI, request: Record) -> AsyncIterator[Record]:
+    """Through OpenAI's own client, which raises APIError for a stream that is cut."""
+    fields = {name: value for name, value in request.items() if name not in ("model", "messages")}
+    async with await client.chat.completions.create(
+        model="m", messages=request["messages"], stream=True, extra_body=fields
+    ) as chunks:
+        async for chunk in chunks:
+            for choice in chunk.choices:
+                yield choice.delta.to_dict()
+
+
+def client_at(port: int) -> AsyncOpenAI:
+    return AsyncOpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="none", max_retries=0)
+
+
+async def in_turns(work: Callable[[int], Awaitable[T]], count: int, at_once: int) -> list[T]:
+    """The results of work(0), work(1) and so on."""
+    indices, results = iter(range(count)), dict[int, T]()
+
+    async def worker() -> None:
+        for index in indices:
+            results[index] = await work(index)
+
+    await asyncio.gather(*(worker() for _ in range(at_once)))
+    return [results[index] for index in range(count)]
+
+
 def text_of(body: bytes) -> str | None:
     """None if the answer is not whole."""
     if body.startswith(b"{"):
@@ -120,4 +170,4 @@ def text_of(body: bytes) -> str | None:
     if not body.endswith(b"data: [DONE]\n\n"):
         return None
     events = [json.loads(event[6:]) for event in body.split(b"\n\n")[:-2]]
-    return "".join(event["choices"][0]["delta"]["content"] for event in events)
+    return "".join(event["choices"][0]["delta"].get("content", "") for event in events)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from corpora import Record
-from loopback import ask, chat_request, chat_server, cled_before, megabytes, text_of
+from loopback import ask, chat_request, chat_server, cled_before, draft_in, megabytes, text_of
 from measures import never_learnt
 
 CLIENTS = 32
@@ -24,11 +24,12 @@ async def soak(minutes: float) -> None:
 
     async def write(request: Record) -> AsyncIterator[str]:
         text = answers[request["answer"]]["text"]
-        if request["seed"] in faulty:  # Once only, as a transient fault.
-            faulty.remove(request["seed"])
+        if request["serial"] in faulty:  # Once only, as a transient fault.
+            faulty.remove(request["serial"])
             text = text[:30] + " and so" * 200
-        elif request["kind"] == "collapses late":
-            text += "!" * 900
+        elif request["kind"] == "collapses late" and "cache_prompt" not in request:
+            text = text[: len(text) // 2] + "!" * 900
+        text = text.removeprefix(draft_in(request))
         for at in range(0, len(text), 40):
             await asyncio.sleep(0.005)
             yield text[at : at + 40]
@@ -38,25 +39,25 @@ async def soak(minutes: float) -> None:
     async def client(port: int) -> None:
         while time.monotonic() < end:
             (kind,) = chance.choices(list(KINDS), list(KINDS.values()))
-            index, seed = chance.randrange(len(answers)), chance.getrandbits(62)
+            index, serial = chance.randrange(len(answers)), chance.getrandbits(62)
             request = chat_request(
                 answers[index]["prompt"],
                 stream=chance.random() < 0.6,
                 answer=index,
                 kind=kind,
-                seed=seed,
+                serial=serial,
             )
             if kind == "corrupted":
-                faulty.add(seed)
+                faulty.add(serial)
             with suppress(TimeoutError):
                 patience = chance.uniform(0, 0.1) if kind == "abandoned" else None
                 body = await asyncio.wait_for(ask(port, request), patience)
-                if kind in ("healthy", "corrupted"):
+                if kind in ("healthy", "corrupted", "collapses late"):
                     sent[f"{kind}, answered right"] += text_of(body) == answers[index]["text"]
             sent[kind] += 1
 
     async with chat_server(write) as upstream:
-        with cled_before(upstream) as (port, process):
+        with cled_before(upstream, "--backend", "llama.cpp") as (port, process):
 
             def show(when: str) -> None:
                 descriptors = len(list(Path(f"/proc/{process.pid}/fd").iterdir()))

@@ -34,7 +34,7 @@ std::string framed(const std::string& data, proxy::Framing framing) {
 void read_exchange(const proxy::Format& format, const std::vector<std::string>& frames) {
   if (frames.empty() || !records::is_json(frames.front())) return;
   proxy::read_json(frames.front(), [&](records::Json request) {
-    const proxy::Checking checking{Detector::builtin(), {}, 0.5, 256};
+    const proxy::Checking checking{Detector::builtin(), {}, {0.2}, 256};
     const proxy::Question question = format.read_request(request);
     if (const auto chat = proxy::as_chat_request(format, request))
       require(records::is_json(*chat), "a translated request is JSON");

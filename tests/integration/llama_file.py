@@ -1,6 +1,7 @@
 """Writes a Llama checkpoint as GGUF: conda-forge's llama.cpp has no converter."""
 
 import json
+import sys
 
 import gguf
 
@@ -40,3 +41,11 @@ def write_gguf(model, tokenizer, file):
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
+
+
+if __name__ == "__main__":
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    name, file = sys.argv[1:]
+    model = AutoModelForCausalLM.from_pretrained(name, dtype="float32")
+    write_gguf(model, AutoTokenizer.from_pretrained(name), file)

@@ -1,31 +1,59 @@
-"""SmolLM2 in two llama.cpp servers, one of which has a flipped weight bit."""
+"""SmolLM2 in two llama.cpp servers, one of which has a flipped weight bit, and in Ollama."""
 
+import threading
+import urllib.request
 from contextlib import ExitStack
 
 import pytest
+from engines import APIS
 from llama_file import write_gguf
-from outside import SMOL, SMOL_FAULT, TOOLS, Server
+from outside import SMOL, SMOL_FAULT, TOOLS, Server, shell
 from servers import free_port
-from wires import CHAT, answer_of
+from streams import streamed
+from wires import CHAT, COMPLETIONS, answer_of
 
 from cled.torch import Subject, flipped
 
-REQUEST = CHAT.request("Why is the sky blue?", temperature=0, max_tokens=48)
+QUESTION = "Why is the sky blue?"
+REQUEST = CHAT.request(QUESTION, temperature=0, max_tokens=48)
 
 
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory):
-    subject, started = Subject.load(SMOL), []
+def files(tmp_path_factory):
+    """The faulty model, and the healthy one."""
+    subject, folder = Subject.load(SMOL), tmp_path_factory.mktemp("models")
+    written = [folder / "faulty.gguf", folder / "healthy.gguf"]
+    for file, fault in zip(written, (SMOL_FAULT, None), strict=True):
+        with flipped(subject.model, fault):
+            write_gguf(subject.model, subject.tokenizer, file)
+    yield written
+    shell("rm -r ./*", folder)
+
+
+@pytest.fixture(scope="module")
+def servers(files):
+    started = []
     with ExitStack() as stack:
-        for fault in (SMOL_FAULT, None):
-            file, port = tmp_path_factory.mktemp("model") / "model.gguf", free_port()
-            with flipped(subject.model, fault):
-                write_gguf(subject.model, subject.tokenizer, file)
-            stack.callback(file.unlink)
+        for file in files:
+            port = free_port()
             command = [TOOLS / "llama-server", "-m", file, "--port", port, "-c", 1024, "-t", 1]
             started.append(Server(command, port, "/health"))
             stack.callback(started[-1].stop)
         yield started
+
+
+@pytest.fixture(scope="module")
+def ollama(files):
+    """Its template for this model ends every turn, the assistant's last one too."""
+    folder, port = files[1].parent, free_port()
+    places = {"HOME": str(folder), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+    server = Server([TOOLS / "ollama", "serve"], port, "/", **places)
+    try:
+        (folder / "Modelfile").write_text(f"FROM {files[1]}\nPARAMETER num_thread 1\n")
+        shell(f"{TOOLS}/ollama create m", folder, **places)
+        yield server
+    finally:
+        server.stop()
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -35,7 +63,67 @@ def test_the_client_gets_the_healthy_answer(rig, servers, stream):
     bad, good = (answer_of(CHAT, server, stream, **REQUEST, **fresh) for server in servers)
     assert "light" in good and "light" not in bad
 
-    proxy = rig.proxy(faulty, "--fallback", healthy.url, "--backend", "llama.cpp")
+    # On a busy machine, a ceiling could let the first words go unjudged.
+    flags = "--fallback", healthy.url, "--backend", "llama.cpp", "--hold-ms", 60_000
+    proxy = rig.proxy(faulty, *flags)
     assert answer_of(CHAT, proxy, stream, **REQUEST) == good
     assert proxy.count("flags_total", upstream=faulty.url) == 1
     assert rig.proxy(healthy).ask(CHAT.path, REQUEST | {"stream": stream}).marks == ("clean", 1)
+
+
+class Tap:
+    """Stands before a server, and can make its latest stream again with one token stuck."""
+
+    def __init__(self, server):
+        self.server, self.gate = server, threading.Event()
+
+    def passes(self, call):
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request(self.server.url + call.path, call.seen.raw, headers)
+        with urllib.request.urlopen(request, timeout=300) as reply:
+            self.type, self.body = reply.headers["Content-Type"], reply.read()
+        call.begin(self.type)
+        call.chunk(self.body)
+        call.chunk(b"")
+
+    def sticks(self, call):
+        end = b"\n" if "ndjson" in self.type else b"\n\n"
+        frames = [frame + end for frame in self.body.split(end)]
+        stuck = next(at for at in range(40, len(frames)) if b'":" ' in frames[at])
+        call.begin(self.type)
+        call.chunk(b"".join(frames[: stuck + 1]))
+        assert self.gate.wait(60)
+        call.chunk(frames[stuck] * 150)
+        call.hang()
+
+
+def check_resuming(rig, server, backend, api):
+    tap = Tap(server)
+    primary, fallback = rig.upstream(tap.passes, tap.sticks), rig.upstream(Tap(server).passes)
+    request = {"prompt": QUESTION, "temperature": 0, "limit": 52}
+    if api in ("completions", "llama") and backend != "ollama":
+        request["prompt"] = "The city of Lisbon lies on seven hills, and"
+    healthy = streamed(api, primary, **request)
+
+    flags = "--fallback", fallback.url, "--backend", backend, "--rerun-timeout", 300
+    proxy = rig.proxy(primary, *flags)
+    got = streamed(api, proxy, tap.gate, **request)
+    assert (got.content, got.usage) == (healthy.content, healthy.usage)
+    assert got.content.split()[2] in fallback.seen[-1].raw.decode()
+    assert proxy.count("requests_total", outcome="resumed") == 1
+
+
+@pytest.mark.parametrize("api", APIS["llama.cpp"])
+def test_llama_cpp_resumes_a_greedy_answer_word_for_word(rig, servers, api):
+    check_resuming(rig, servers[1], "llama.cpp", api)
+
+
+@pytest.mark.parametrize("api", APIS["ollama"])
+def test_ollama_resumes_a_greedy_answer_word_for_word(rig, ollama, api):
+    check_resuming(rig, ollama, "ollama", api)
+
+
+def test_llama_cpp_does_not_echo_so_its_first_words_are_judged(rig, servers):
+    request = COMPLETIONS.request(QUESTION * 40, echo=True, temperature=0, max_tokens=32)
+    proxy = rig.proxy(servers[0], "--mode", "observe")
+    assert proxy.ask(COMPLETIONS.path, request).marks == ("corrupted", 1)

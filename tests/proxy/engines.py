@@ -288,6 +288,7 @@ def answers(
         frames = [frame_of(api, data) for data in getattr(reply, api)()]
         if then:
             last_word = json.dumps(reply.parts[-1][1][-1]).encode()
+            frames = list(itertools.takewhile(lambda one: b"output_text.done" not in one, frames))
             del frames[max(i for i, frame in enumerate(frames) if last_word in frame) + 1 :]
         if gate:
             call.chunk(b"".join(frames[:gate_at]))

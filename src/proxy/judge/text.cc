@@ -30,6 +30,7 @@ Text::Text(const Checking& checking, std::string_view prompt, const Place& where
       checking_(checking),
       options_{checking.sensitivity, prompt, where.channel()},
       stream_(checking.detector, options_),
+      plain_score_(streamed ? checking.detector.threshold(checking.doubt, where.channel()) : 0),
       streamed_(streamed) {}
 
 void Text::feed(std::string_view piece, bool keeps) {
@@ -38,18 +39,24 @@ void Text::feed(std::string_view piece, bool keeps) {
   bytes += piece.size();
   left = false;
   if (!streamed_) return note(stream_.feed(piece), false);
-  for (std::size_t at = 0; at < piece.size(); at += kStepBytes)
-    follow(stream_.feed(piece.substr(at, kStepBytes)));
+  while (!piece.empty()) {
+    const std::string_view step = piece.substr(0, kStepBytes);
+    piece.remove_prefix(step.size());
+    follow(stream_.feed(step), bytes - piece.size());
+  }
   if (++pieces_ >= kLookPieces || bytes >= kLookBytes) look();
 }
 
-void Text::follow(const Report& report) {
+void Text::follow(const Report& report, std::size_t fed) {
   const detail::Standing& standing = stream_.standing();
   if (standing.judged != judged_) {
-    track(flagged_from_, standing.flagged, judged_);
-    track(strict_from_, standing.strict, judged_);
+    // Between the strings of JSON the judged part grows, though no window has closed.
+    const bool closed = standing.judged < fed;
+    track(flagged_from_, standing.flagged && closed, judged_);
+    track(strict_from_, standing.strict && closed, judged_);
     judged_ = standing.judged;
-    if (!standing.flagged && standing.score < checking_.plain_score) vouched_ = judged_;
+    if (!standing.flagged && !standing.certain_from && standing.score < plain_score_)
+      vouched_ = judged_;
   }
   bad_from_ = strict_from_;
   if (standing.certain_from)
@@ -72,7 +79,7 @@ void Text::note(const Report& report, bool lasting) {
 void Text::look() {
   if (judged_ > 0 || std::exchange(looked_, true) || bytes > 2 * kLookBytes) return;
   const Report report = checking_.detector.check(kept, options_, {{}, FinishReason::kLength});
-  if (!report.corrupted() && report.score < checking_.plain_score) vouched_ = bytes;
+  if (!report.corrupted() && report.score < plain_score_) vouched_ = bytes;
 }
 
 void Text::leave() {

@@ -13,7 +13,7 @@ namespace cled::proxy {
 struct Checking {
   Detector detector;
   Sensitivity sensitivity;
-  float plain_score;  // Below it, text is plainly healthy.
+  Budget doubt;  // What even this budget would not flag is plainly healthy.
   // So much certainly bad text in a row is a runaway. Nothing is, if this is empty.
   std::optional<std::size_t> runaway_bytes{};
 };
@@ -68,16 +68,17 @@ class Text {
   [[nodiscard]] bool watched() const;
   // How many of its last bytes are certainly bad.
   [[nodiscard]] std::size_t bad_bytes() const { return bad_from_ ? bytes - *bad_from_ : 0; }
-  [[nodiscard]] bool in_alarm() const { return flagged_from_.has_value(); }
+  [[nodiscard]] bool in_alarm() const { return flagged_from_ || bad_from_; }
 
  private:
-  void follow(const Report& report);
+  void follow(const Report& report, std::size_t fed);
   void note(const Report& report, bool lasting);
   void look();
 
   const Checking& checking_;
   CheckOptions options_;
   Stream stream_;
+  float plain_score_;
   bool streamed_;
   std::size_t pieces_ = 0;
   bool looked_ = false;

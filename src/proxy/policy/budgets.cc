@@ -6,18 +6,9 @@
 #include "base/place.h"
 
 namespace cled::proxy {
-namespace {
-
-// So many healthy answers are in doubt somewhere, for a moment.
-constexpr double kDoubtedShare = 0.2;
-
-}  // namespace
 
 Budgets::Budgets(const Settings& settings, const Detector& detector)
-    : settings_(settings),
-      finest_(detector.finest_budget()),
-      usual_(detector.default_budget()),
-      plain_score_(detector.threshold(Budget{std::max(kDoubtedShare, finest_.share)})) {
+    : settings_(settings), finest_(detector.finest_budget()), usual_(detector.default_budget()) {
   static_cast<void>(detector.threshold(settings.sensitivity));
   for (const auto& entry : settings.model_budgets)
     at_place("the model " + entry.first, [&] { return detector.threshold(entry.second); });
@@ -39,6 +30,8 @@ Sensitivity Budgets::of_each_choice(const Sensitivity& request, std::size_t choi
   if (std::holds_alternative<Threshold>(request)) return request;
   return Budget{std::max(finest_.share, share_of(request) / static_cast<double>(choices))};
 }
+
+Budget Budgets::doubt() const { return {std::max(0.2, finest_.share)}; }
 
 double Budgets::share_of(const Sensitivity& sensitivity) const {
   const auto* budget = std::get_if<Budget>(&sensitivity);

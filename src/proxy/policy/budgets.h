@@ -23,14 +23,13 @@ class Budgets {
   // The share of healthy answers that is expected to be flagged.
   [[nodiscard]] double share_of(const Sensitivity& sensitivity) const;
 
-  // Scores below it are plainly healthy.
-  [[nodiscard]] float plain_score() const { return plain_score_; }
+  // Text that this budget would flag is held back for a moment.
+  [[nodiscard]] Budget doubt() const;
 
  private:
   const Settings& settings_;
   Budget finest_;
   Budget usual_;
-  float plain_score_;
 };
 
 }  // namespace cled::proxy

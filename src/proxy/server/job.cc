@@ -30,7 +30,7 @@ std::optional<Job> job_for(const Session& session, const Format& format,
   const bool sampled = state.sample && std::bernoulli_distribution(settings.sample_share)(chance);
   const Sensitivity sensitivity = sensitivity_of(session, question.model);
   Checking checking{state.detector, state.budgets.of_each_choice(sensitivity, question.choices()),
-                    state.budgets.plain_score()};
+                    state.budgets.doubt()};
   if (mode != Mode::kObserve && settings.runaway_bytes > 0)
     checking.runaway_bytes = settings.runaway_bytes;
   return Job{format,

@@ -51,7 +51,7 @@ Rerun::Standing Rerun::standing_of(Inquiry& inquiry, Clock::time_point now) {
   if (const Text* text = first_.flagged_text();
       text != nullptr && waits_behind_first(inquiry, now)) {
     if (!first_.flag()->strict && !text->in_alarm()) return Standing::kUseless;  // It recovered.
-    if (text->bad_bytes() > 0) {
+    if (first_.flag()->strict && text->in_alarm()) {
       first_.hang_up();
       cancelled_first_ = true;
     }

@@ -1,5 +1,7 @@
+#include "proxy/policy/draft.h"
 #include "proxy/policy/health.h"
 #include "proxy/policy/rerun_cap.h"
+#include "proxy/policy/routing.h"
 #include "proxy/wire/framer.h"
 #include "support.h"
 
@@ -61,6 +63,27 @@ TEST(Health, FlagsNearTheBudgetAreNoSicknessAndASickUpstreamIsProbed) {
   EXPECT_EQ(health.for_first_answer(Health::Time(6s)).front(), 0);
   flag_one_in(5000);
   EXPECT_THAT(changes, ElementsAre(true, false));
+}
+
+TEST(Routing, AFallbackThatStalledRestsForAMinute) {
+  Health health(3, [](std::size_t /*upstream*/, bool /*sick*/) {});
+  proxy::Routing routing(3, health);
+  const proxy::Question question({}, {});
+  routing.note_stall(1, Health::Time(10s));
+  EXPECT_THAT(routing.for_rerun(question, 0, Health::Time(69s)), ElementsAre(2, 0));
+  EXPECT_THAT(routing.for_rerun(question, 0, Health::Time(70s)), ElementsAre(1, 2, 0));
+}
+
+TEST(Draft, ChangesOnlyWhatItIsToldTo) {
+  const records::JsonDocument request(
+      R"({"t": 1.10, "messages" : [ {"n": 1e2} ] ,"options": {"num_ctx": -1, "seed": 1}, "x": 0})");
+  proxy::Draft draft(proxy::kOllamaChat, request);
+  draft.append("messages", "{}", false);
+  draft.set_setting("seed", "2");
+  draft.set_setting("num_predict", "3");
+  draft.set("x", "");
+  EXPECT_EQ(draft.body(), R"({"t": 1.10,"messages":[ {"n": 1e2} ,{}],)"
+                          R"("options":{"num_ctx":-1,"seed":2,"num_predict":3}})");
 }
 
 }  // namespace
