@@ -31,6 +31,8 @@ Sensitivity Budgets::of_each_choice(const Sensitivity& request, std::size_t choi
   return Budget{std::max(finest_.share, share_of(request) / static_cast<double>(choices))};
 }
 
+Budget Budgets::doubt() const { return {std::max(0.2, finest_.share)}; }
+
 double Budgets::share_of(const Sensitivity& sensitivity) const {
   const auto* budget = std::get_if<Budget>(&sensitivity);
   return (budget != nullptr ? *budget : usual_).share;

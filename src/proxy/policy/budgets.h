@@ -23,6 +23,9 @@ class Budgets {
   // The share of healthy answers that is expected to be flagged.
   [[nodiscard]] double share_of(const Sensitivity& sensitivity) const;
 
+  // Text that this budget would flag is held back for a moment.
+  [[nodiscard]] Budget doubt() const;
+
  private:
   const Settings& settings_;
   Budget finest_;
