@@ -10,7 +10,7 @@ int main(int argc, char** argv) {
   mallopt(M_TOP_PAD, 64 << 20);
   mallopt(M_ARENA_MAX, 1);
   return run_commands("cled-lab",
-                      "Flips bits in real language models, and records what they then say.",
+                      "Injects faults into real language models, and records what they then say.",
                       {{"generate", define_generate},
                        {"inject", define_inject},
                        {"study", define_study},

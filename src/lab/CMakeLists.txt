@@ -2,21 +2,25 @@ cled_layer(lab/runtime
   SOURCES
     checkpoint/digest.cc checkpoint/http.cc checkpoint/hub.cc checkpoint/json_file.cc
     checkpoint/safetensors.cc
-    kernels/matrix.cc kernels/product.cc kernels/rows.cc
-    model/attention.cc model/bart.cc model/forward.cc model/layers.cc model/llama.cc model/load.cc
+    jinja/expression.cc jinja/lexer.cc jinja/template.cc jinja/values.cc
+    kernels/matrix.cc kernels/product.cc kernels/rows.cc kernels/storage.cc
+    model/attention.cc model/bart.cc model/cache_damage.cc model/forward.cc model/layers.cc model/llama.cc model/load.cc
     model/loader.cc model/t5.cc
     search/beams.cc search/choice.cc search/search.cc
-    tokenizer/byte_pair.cc tokenizer/chat_template.cc tokenizer/regex.cc
-    tokenizer/sentence_piece.cc tokenizer/tokenizer.cc tokenizer/unigram.cc
+    tokenizer/byte_pair.cc tokenizer/chat_template.cc tokenizer/merges.cc tokenizer/metaspace.cc
+    tokenizer/regex.cc tokenizer/sentence_piece.cc tokenizer/tokenizer.cc tokenizer/unigram.cc
   USES cled_records nlohmann_json::nlohmann_json TBB::tbb
-  LINKS CURL::libcurl OpenSSL::Crypto PkgConfig::highway PkgConfig::pcre2 PkgConfig::sentencepiece)
+  LINKS CURL::libcurl OpenSSL::Crypto PkgConfig::highway PkgConfig::pcre2 PkgConfig::sentencepiece
+    PkgConfig::utf8proc)
 
 # Highway includes these again for each instruction set.
 set_source_files_properties(runtime/kernels/product.cc runtime/kernels/rows.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 cled_layer(lab/faults
-  SOURCES baseline.cc fault.cc memory.cc population.cc reach.cc trials.cc
+  SOURCES
+    baseline.cc deployment.cc fault.cc flip.cc memory.cc negligible.cc population.cc reach.cc
+    targets.cc trials.cc weight_bits.cc
   USES cled_lab_runtime)
 
 cled_layer(lab/quality SOURCES quality.cc USES cled_lab_runtime)
@@ -30,7 +34,7 @@ cled_layer(lab/campaign
 cled_layer(lab/study
   SOURCES
     classifiers.cc corpus.cc detection.cc estimate.cc experiments.cc fault_lists.cc findings.cc
-    harm.cc kinds.cc outputs.cc performance.cc serving.cc
+    harm.cc kinds.cc outputs.cc performance.cc serving.cc windows.cc
   USES cled_lab_campaign cled_training LINKS ${LIBLINEAR})
 
 cled_layer(lab/report

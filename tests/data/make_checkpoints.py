@@ -1,7 +1,7 @@
 """Makes the tiny checkpoints in models/, and records what PyTorch generates with them.
 
-In the environment of bench/environment.yml:
-    PYTHONPATH=build/python:detectors python tests/data/make_checkpoints.py
+Names pick some of them. In the environment of bench/environment.yml:
+    PYTHONPATH=build/python:recipes python tests/data/make_checkpoints.py qwen2
 """
 
 import gzip
@@ -9,6 +9,7 @@ import io
 import json
 import random
 import shutil
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +27,7 @@ EXAMPLES = list(read_records(MODELS.parents[2] / "examples" / "inputs.jsonl"))
 ENGLISH = [example["input"] for example in EXAMPLES]
 GERMAN = [example["reference"] for example in EXAMPLES]
 AWKWARD = ["  Two  spaces,\ta tab\nand a line. ", "Naïve ﬁsh: 1234 語 😀", "It's </s> <unk>", ""]
+DECOMPOSED = "Cafe\u0301 in 2024,\r\n\n  they'LL say"
 
 # The sizes of the first weights of every tensor, which bit 30 turns into infinity, NaN and 8.5e37.
 PLANTED = [1.0, 1.5, 0.25]
@@ -47,6 +49,33 @@ CHAT_ML = (
     " + '<|im_end|>' + '\n'}}{% endfor %}"
     "{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
 )
+# Each gives what its family's own template gives for one message of a user.
+QWEN2_CHAT = (
+    "{%- if messages[0].role != 'system' %}\n"
+    "  {{- '<|im_start|>system\\nYou are a helpful assistant.<|im_end|>\\n' }}\n"
+    "{%- endif %}\n" + CHAT_ML
+)
+MISTRAL_CHAT = (
+    "{{ bos_token }}{% for turn in messages if turn.role == 'user' %}"
+    "[INST] {{ turn.content }}[/INST]{% endfor %}"
+)
+LLAMA3_CHAT = (
+    "{{ bos_token }}{% for turn in messages + [namespace(role='assistant')] %}"
+    "<|start_header_id|>{{ turn.role }}<|end_header_id|>{{ '\\n\\n' }}"
+    "{% if not loop.last %}{{ turn.content | trim }}<|eot_id|>{% endif %}{% endfor %}"
+)
+LLAMA3_WORDS = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*"
+    r"|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+LLAMA_SHAPE = {
+    "hidden_size": 32,
+    "intermediate_size": 72,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "pad_token_id": 0,
+}
 BART_SHAPE = {"d_model": 24, "max_position_embeddings": 128, "activation_function": "gelu"} | {
     f"{side}_{name}": size
     for side in ("encoder", "decoder")
@@ -138,18 +167,74 @@ def llama(folder):
         chat_template=CHAT_ML,
     )
     tokenizer.save_pretrained(folder)
-    return hf.LlamaForCausalLM(
-        hf.LlamaConfig(
-            vocab_size=len(tokenizer),
-            hidden_size=32,
-            intermediate_size=72,
-            num_hidden_layers=2,
-            num_attention_heads=4,
-            num_key_value_heads=2,
-            tie_word_embeddings=True,
-            pad_token_id=0,
-        )
+    config = hf.LlamaConfig(vocab_size=len(tokenizer), tie_word_embeddings=True, **LLAMA_SHAPE)
+    return hf.LlamaForCausalLM(config)
+
+
+def qwen(folder, config, template, **settings):
+    special = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    tokenizer = hf.Qwen2Tokenizer(
+        **train_byte_pairs(special), extra_special_tokens=special[1:], chat_template=template
     )
+    tokenizer.add_tokens(["<think>", "</think>"])
+    tokenizer.save_pretrained(folder)
+    # As in the real ones, the model has more rows than the tokeniser has tokens.
+    return hf.AutoModelForCausalLM.from_config(
+        config(vocab_size=len(tokenizer) + 6, eos_token_id=2, **LLAMA_SHAPE, **settings)
+    )
+
+
+def qwen2(folder):
+    window = {"use_sliding_window": True, "sliding_window": 70, "max_window_layers": 1}
+    return qwen(folder, hf.Qwen2Config, QWEN2_CHAT, tie_word_embeddings=True, **window)
+
+
+def qwen3(folder):
+    return qwen(folder, hf.Qwen3Config, CHAT_ML, head_dim=12)
+
+
+def mistral(folder):
+    trainer = tokenizers.SentencePieceBPETokenizer()
+    spelled = [f"<0x{byte:02X}>" for byte in range(256)]
+    special = ["<unk>", "<s>", "</s>", "[INST]", "[/INST]"]
+    trainer.train_from_iterator(
+        ENGLISH + GERMAN, vocab_size=400, special_tokens=special + spelled, show_progress=False
+    )
+    model = json.loads(trainer.to_str())["model"]
+    tokenizer = hf.LlamaTokenizer(
+        vocab=model["vocab"],
+        merges=[tuple(merge) for merge in model["merges"]],
+        extra_special_tokens=special[3:],
+        add_bos_token=True,
+        chat_template=MISTRAL_CHAT,
+    )
+    tokenizer.save_pretrained(folder)
+    config = hf.MistralConfig(vocab_size=len(tokenizer), sliding_window=20, **LLAMA_SHAPE)
+    return hf.MistralForCausalLM(config)
+
+
+def llama3(folder):
+    special = ["<|begin_of_text|>", "<|start_header_id|>", "<|eot_id|>", "<|end_header_id|>"]
+    plain = tokenizers.Tokenizer(
+        tokenizers.models.BPE(**train_byte_pairs(special), ignore_merges=True)
+    )
+    steps = tokenizers.pre_tokenizers
+    plain.pre_tokenizer = steps.Sequence(
+        [
+            steps.Split(tokenizers.Regex(LLAMA3_WORDS), "isolated"),
+            steps.ByteLevel(add_prefix_space=False, use_regex=False),
+        ]
+    )
+    plain.decoder = tokenizers.decoders.ByteLevel()
+    plain.add_special_tokens(special)
+    tokenizer = hf.TokenizersBackend(
+        tokenizer_object=plain, bos_token=special[0], add_bos_token=True, chat_template=LLAMA3_CHAT
+    )
+    tokenizer.save_pretrained(folder)
+    rope = {"rope_type": "llama3", "rope_theta": 500.0, "original_max_position_embeddings": 32}
+    rope |= {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+    config = hf.LlamaConfig(vocab_size=len(tokenizer), rope_parameters=rope, **LLAMA_SHAPE)
+    return hf.LlamaForCausalLM(config)
 
 
 def randomised(model):
@@ -188,7 +273,7 @@ def expectations(folder):
             (tokens,) = replace(subject, search=search).answer([text])
         return {"input": text, "search": search, "fault": fault, "text": subject.decode(tokens)}
 
-    for text in ENGLISH + AWKWARD:
+    for text in ENGLISH + AWKWARD + ([DECOMPOSED] if "qwen" in folder.name else []):
         for search in (GREEDY, *BEAMS):
             yield record(text, search) | {"token_ids": subject.encode(text)}
     names = {"lm_head.weight"}
@@ -204,15 +289,21 @@ def expectations(folder):
 
 
 def main():
-    shutil.rmtree(MODELS, ignore_errors=True)
     for name, build, dtype, shard_size in [
         ("t5-gated", lambda folder: t5(folder, gated=True), torch.float32, "80KB"),
         ("t5-plain", lambda folder: t5(folder, gated=False), torch.float32, "1GB"),
         ("marian", marian, torch.float32, "1GB"),
         ("bart", bart, torch.float16, "1GB"),
         ("llama", llama, torch.bfloat16, "1GB"),
+        ("llama3", llama3, torch.bfloat16, "1GB"),
+        ("qwen2", qwen2, torch.bfloat16, "1GB"),
+        ("qwen3", qwen3, torch.bfloat16, "1GB"),
+        ("mistral", mistral, torch.bfloat16, "1GB"),
     ]:
+        if name not in (sys.argv[1:] or [name]):
+            continue
         torch.manual_seed(0)
+        shutil.rmtree(MODELS / name, ignore_errors=True)
         (folder := MODELS / name).mkdir(parents=True)
         model = build(folder)
         assert any(is_lively(randomised(model)) for _ in range(200))

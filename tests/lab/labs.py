@@ -4,6 +4,7 @@ import csv
 import gzip
 import random
 
+import pytest
 from conftest import DATA, ROOT, as_lines, parse_lines, run
 
 MODELS = DATA / "models"
@@ -31,6 +32,11 @@ def read_lines(file):
 def read_faults(campaign):
     """Without the first row, which is the healthy pass."""
     return list(csv.DictReader((campaign / "faults.csv").read_text().splitlines()))[1:]
+
+
+def rounded(records):
+    """For comparing with records whose regrets were summed in another order."""
+    return [r | {"regret": pytest.approx(r["regret"], abs=0.01, rel=1e-4)} for r in records]
 
 
 def results_of(campaign):

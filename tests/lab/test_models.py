@@ -7,7 +7,7 @@ import pytest
 from conftest import as_lines, cled, parse_lines
 from labs import INPUTS, MODELS, generate, lab, read_lines
 
-NAMES = ["t5-gated", "t5-plain", "marian", "bart", "llama"]
+NAMES = ["t5-gated", "t5-plain", "marian", "bart", "llama", "llama3", "qwen2", "qwen3", "mistral"]
 
 
 def flags_for(search):

@@ -18,13 +18,15 @@ struct GenerateArguments {
 
 int run(const GenerateArguments& options) {
   if (!options.fault && options.source.fault_field.empty() && options.manner != lab::Manner()) {
-    throw Error("--fault-format and --onset describe a fault; add --fault or --fault-field");
+    throw Error(
+        "--site, --fault-format, --part and --onset describe a fault; add --fault or "
+        "--fault-field");
   }
   const auto common = options.fault
                           ? std::optional(lab::parse_fault(*options.fault, options.manner))
                           : std::nullopt;
   const Progress progress = progress_display();
-  const lab::Subject subject(options.settings, progress);
+  const lab::Subject subject(options.settings, progress, print_warning);
   std::size_t done = 0;
   lab::generate_each(
       subject, options.source, common, options.manner,
@@ -40,17 +42,19 @@ int run(const GenerateArguments& options) {
 }  // namespace
 
 Action define_generate(CLI::App& command) {
-  command.description(
-      "Print a record for each input, from the healthy model or with one bit flipped");
+  command.description("Print a record for each input, from the healthy model or under one fault");
   command.footer(R"(Examples:
   cled-lab generate --model google-t5/t5-small --inputs examples/inputs.jsonl --prefix 'translate English to German: '
-  cled-lab generate ... --fault encoder.block.2.layer.0.SelfAttention.v.weight:1000:30 | cled check --jsonl)");
+  cled-lab generate ... --fault encoder.block.2.layer.0.SelfAttention.v.weight:1000:30 | cled check --jsonl
+  cled-lab generate ... --site cache --fault layers.3.cross_values:700:30 --onset 5
+  cled-lab generate ... --fault doubled-tokens:0.1)");
   auto options = std::make_shared<GenerateArguments>();
   add_prompt_options(command, options->settings, options->source);
   add_search_options(command, options->settings);
   command
       .add_option("--fault", options->fault,
-                  "The bit to flip: a row-major index, and 0 (lowest) to 31 (sign)")
+                  "The bit to flip: a row-major index, and a bit from 0 (lowest). Or a fault of "
+                  "deployment, as KIND:SETTING")
       ->option_text("TENSOR:INDEX:BIT")
       ->group("Faults");
   command
@@ -58,7 +62,7 @@ Action define_generate(CLI::App& command) {
                   "Where an input has a fault of its own")
       ->option_text("FIELD")
       ->group("Faults");
-  add_manner_options(command, options->manner);
+  add_manner_options(command, options->settings, options->manner);
   return [options] { return run(*options); };
 }
 

@@ -32,7 +32,7 @@ void set_shard(lab::Schedule& schedule, const std::string& text) {
 
 int run(const InjectArguments& options) {
   const Progress progress = progress_display();
-  const lab::Subject subject(options.settings, progress);
+  const lab::Subject subject(options.settings, progress, print_warning);
   print_summary(
       lab::run_campaign(subject, options.source, lab::random_faults(subject, options.selection),
                         options.schedule, options.out, progress),
@@ -43,13 +43,15 @@ int run(const InjectArguments& options) {
 }  // namespace
 
 Action define_inject(CLI::App& command) {
-  command.description(
-      "Run a campaign of random bit flips, and write records that `cled train` reads");
+  command.description("Run a campaign of random faults, and write records that `cled train` reads");
   command.footer(R"(Run the same command again to resume, or with a higher goal to go further.
 
 Examples:
   cled-lab inject --model google-t5/t5-small --inputs news.jsonl --prefix 'summarize: ' --relevant 100 --out run
   cled-lab inject ... --faults 500 --bits 26-30 --direction 0to1 --roles W_V,W_O --side decoder --out run
+  cled-lab inject ... --faults 500 --site activations --bits 30 --out run
+  cled-lab inject ... --faults 500 --fault-format q8_0 --part scale --out run
+  cled-lab inject ... --faults 50 --site deployment --kinds lost-blocks,drop-top --out run
   cled train run/records.jsonl --out mine.cled)");
   auto options = std::make_shared<InjectArguments>();
   lab::Schedule& schedule = options->schedule;
@@ -71,7 +73,7 @@ Examples:
       ->option_text("I/N")
       ->excludes(relevant);
   add_search_options(command, options->settings);
-  add_selection_options(command, options->selection);
+  add_selection_options(command, options->settings, options->selection);
   command.callback([faults, relevant] {
     if (faults->empty() && relevant->empty()) throw CLI::RequiredError("--faults or --relevant");
   });

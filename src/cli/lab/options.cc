@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "cli/common/console.h"
 #include "lab/campaign/folder.h"
 
@@ -73,16 +71,34 @@ void add_search_options(CLI::App& command, lab::Settings& settings) {
   command.option_defaults()->group("Options");
 }
 
-void add_manner_options(CLI::App& command, lab::Manner& manner) {
-  add_choice(command, "--fault-format", manner.format, lab::kFormatNames,
-             "Flip the bit in this form of the weight (default: f32)")
-      ->group("Faults");
-  add_count(command, "--onset", manner.onset, "Generate N tokens before the fault begins", 0,
-            lab::kMaxTokens)
+void add_manner_options(CLI::App& command, lab::Settings& settings, lab::Manner& manner,
+                        bool* fixed_onset) {
+  command.option_defaults()->group("Faults");
+  add_choice(command, "--site", manner.site, lab::kSiteNames,
+             "Where the fault strikes (default: weights)");
+  add_choice(command, "--fault-format", manner.storage.format, lab::kFormatNames,
+             "Flip the bit in this form of the number (default: f32)");
+  add_choice(
+      command, "--part", manner.storage.part, lab::kPartNames,
+      "In a quantised format, flip the number's own bits or its block's scale (default: value)");
+  auto* onset = add_count(command, "--onset", manner.onset,
+                          "Generate N tokens before the fault begins", 0, lab::kMaxTokens);
+  if (fixed_onset != nullptr)
+    onset->each([fixed_onset](const std::string& /*text*/) { *fixed_onset = true; });
+  command.add_flag("--exact", settings.exact,
+                   "Run even the flips that are far too small to change a greedy answer");
+  command.option_defaults()->group("Options");
+}
+
+void add_kind_options(CLI::App& command, lab::Settings& settings, lab::Selection& selection) {
+  add_manner_options(command, settings, selection.manner, &selection.fixed_onset);
+  add_choices(command, "--kinds", selection.kinds, lab::kMistakeNames,
+              "With --site deployment, only these of")
       ->group("Faults");
 }
 
-void add_selection_options(CLI::App& command, lab::Selection& selection) {
+void add_selection_options(CLI::App& command, lab::Settings& settings, lab::Selection& selection) {
+  add_kind_options(command, settings, selection);
   command.option_defaults()->group("Faults");
   add_ranges(command, "--bits", selection.bits, "Only these bits, like 30,23-26; 0 is the lowest",
              31);
@@ -92,21 +108,10 @@ void add_selection_options(CLI::App& command, lab::Selection& selection) {
       .add_option("--tensors", selection.tensors, "Only tensors whose names match a shell pattern")
       ->delimiter(',')
       ->option_text("PATTERN,...");
-  const auto set_roles = [&selection](const std::vector<std::string>& names) {
-    std::set<lab::Role> roles;
-    for (const std::string& name : names)
-      roles.insert(named<lab::Role>("--roles", lab::kRoleNames, name));
-    selection.roles.assign(roles.begin(), roles.end());
-  };
-  command
-      .add_option_function<std::vector<std::string>>(
-          "--roles", set_roles, fmt::format("Only these of {}", fmt::join(lab::kRoleNames, ", ")))
-      ->delimiter(',')
-      ->option_text("LIST");
+  add_choices(command, "--roles", selection.roles, lab::kRoleNames, "Only these of");
   add_choice(command, "--side", selection.side, lab::kSideNames, "Only this half of the model");
   add_ranges(command, "--layers", selection.layers, "Only these layers, from 0", 9999);
   command.option_defaults()->group("Options");
-  add_manner_options(command, selection.manner);
 }
 
 void print_summary(const lab::Results& results, const std::string& folder) {

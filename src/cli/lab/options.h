@@ -16,9 +16,13 @@ void add_model_option(CLI::App& command, std::string& model);
 void add_prompt_options(CLI::App& command, lab::Settings& settings, lab::InputSource& source);
 // With --seed.
 void add_search_options(CLI::App& command, lab::Settings& settings);
-void add_manner_options(CLI::App& command, lab::Manner& manner);
-// With the manner.
-void add_selection_options(CLI::App& command, lab::Selection& selection);
+// With --exact. `fixed_onset` may be null; otherwise it tells whether --onset was given.
+void add_manner_options(CLI::App& command, lab::Settings& settings, lab::Manner& manner,
+                        bool* fixed_onset = nullptr);
+// The manner, and the kinds of a fault of deployment.
+void add_kind_options(CLI::App& command, lab::Settings& settings, lab::Selection& selection);
+// Those, and the bits and places.
+void add_selection_options(CLI::App& command, lab::Settings& settings, lab::Selection& selection);
 
 void print_summary(const lab::Results& results, const std::string& folder);
 

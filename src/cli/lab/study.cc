@@ -27,7 +27,7 @@ int run(const StudyArguments& options) {
   const std::filesystem::path out = options.out;
   lab::report::prepare(out);
   const Progress progress = progress_display();
-  const lab::Subject subject(options.settings, progress);
+  const lab::Subject subject(options.settings, progress, print_warning);
   const study::Experiments experiments(subject, options.source, options.design,
                                        out / study::kCampaignsFolder);
   if (const std::size_t texts = experiments.design().texts;
@@ -51,6 +51,7 @@ int run(const StudyArguments& options) {
   if (findings.contains("dataset")) show("Data set:", study::kDatasetFile);
   if (findings.contains("detection")) {
     show("Detector:", study::kDetectorFile);
+    if (exists(out / study::kWindowDetectorFile)) show("Windows:", study::kWindowDetectorFile);
   } else if (options.design.relevant > 0) {
     print_warning(
         "the data set is too small for a detector; give more inputs, or raise --texts and "
@@ -71,11 +72,11 @@ void add_size_options(CLI::App& command, study::Design& design) {
             kMaxTrials);
   add_count(command, "--relevance-inputs", design.relevance_inputs,
             "Judge whether a fault is relevant on N inputs (default: 1)", 1, lab::kMaxInputs);
-  add_ranges(command, "--bits", design.bits, "Seek relevant faults only in these bits, like 20-31",
-             31);
+  add_ranges(command, "--bits", design.sought.bits,
+             "Seek relevant faults only in these bits, like 20-31", 31);
   add_count(command, "--texts", design.texts, "Texts of each class in the data set (default: 1000)",
             1, lab::kMaxInputs);
-  command.option_defaults()->group("StudyArguments");
+  command.option_defaults()->group("Options");
 }
 
 }  // namespace
@@ -85,6 +86,7 @@ Action define_study(CLI::App& command) {
       "Run all the paper's experiments on a model, and write a report and a detector");
   command.footer(
       R"(Every input needs a reference. Run the same command again to resume, or with more --trials to go further.
+The options under Faults choose those of the detectors' data set; the report covers every site and format.
 
 Examples:
   cled-lab study --model google-t5/t5-small --inputs news.jsonl --prefix 'summarize: ' --out study
@@ -99,6 +101,7 @@ Examples:
            "The share of served generations that a fault strikes (default: 0.01)", 0.001, 1);
   add_size_options(command, options->design);
   add_search_options(command, options->settings);
+  add_kind_options(command, options->settings, options->design.sought);
   return [options] { return run(*options); };
 }
 

@@ -13,7 +13,7 @@ struct TokenizeArguments {
 };
 
 int run(const TokenizeArguments& options) {
-  const lab::Subject subject(options.settings, progress_display());
+  const lab::Subject subject(options.settings, progress_display(), print_warning);
   lab::for_each_input(options.source, [&](const lab::Input& input) {
     print(fmt::format("{{\"id\": {}, \"token_ids\": [{}]}}\n", input.id,
                       fmt::join(subject.prompt_for(input, lab::Purpose::kAnswer).tokens, ", ")));

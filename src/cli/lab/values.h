@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/App.hpp>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,22 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Enum& value,
   };
   return command.add_option_function<std::string>(name, set, help)
       ->option_text(fmt::format("{}", fmt::join(names, "|")));
+}
+
+// Of several, separated by commas. The result is sorted, like that of add_ranges().
+template <typename Enum, typename Names>
+CLI::Option* add_choices(CLI::App& command, const std::string& name, std::vector<Enum>& values,
+                         const Names& names, const std::string& help) {
+  const auto set = [&values, &names, name](const std::vector<std::string>& texts) {
+    std::set<Enum> chosen;
+    for (const std::string& text : texts) chosen.insert(named<Enum>(name, names, text));
+    values.assign(chosen.begin(), chosen.end());
+  };
+  return command
+      .add_option_function<std::vector<std::string>>(
+          name, set, fmt::format("{} {}", help, fmt::join(names, ", ")))
+      ->delimiter(',')
+      ->option_text("LIST");
 }
 
 }  // namespace cled::cli

@@ -19,7 +19,8 @@ void run_batch(const Subject& subject, const std::vector<Job>& jobs, std::vector
   const auto baselines = run_baselines(subject.model(), subject.search(), std::move(prompts));
   std::vector<Trial> trials;
   for (const Job& job : jobs) {
-    if (job.patch) trials.push_back({baselines[job.prompt].get(), job.patch.get()});
+    if (job.fault)
+      trials.push_back(subject.trial_of(job.input, *baselines[job.prompt], *job.fault, *job.patch));
   }
   const std::vector<Effect> effects =
       run_trials(subject.model(), subject.search(), trials, [](std::size_t /*settled*/) {});
@@ -35,7 +36,7 @@ void run_batch(const Subject& subject, const std::vector<Job>& jobs, std::vector
 void generate_each(const Subject& subject, const InputSource& source,
                    const std::optional<Fault>& fault, Manner manner, const VisitOutput& visit) {
   const auto patch_for = [&](const Fault& one) {
-    return std::make_shared<const Patch>(make_patch(subject.model(), one));
+    return std::make_shared<const Patch>(make_patch(subject.deployment(), one));
   };
   const std::shared_ptr<const Patch> common = fault ? patch_for(*fault) : nullptr;
   std::vector<Job> jobs;
@@ -57,7 +58,7 @@ void generate_each(const Subject& subject, const InputSource& source,
     }
     if (!is_shared()) prompts.push_back(std::move(prompt));
     job.prompt = prompts.size() - 1;
-    job.input.text = std::string();
+    if (!job.fault || !job.fault->mistake) job.input.forget_texts();
     jobs.push_back(std::move(job));
   });
   run_batch(subject, jobs, std::move(prompts), visit);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/place.h"
 #include "base/utf8.h"
 #include "cled/error.h"
@@ -50,6 +52,8 @@ void for_each_input(const InputSource& source, const std::function<void(Input)>&
   records::JsonFields fields(
       {source.id_field, source.input_field, source.reference_field, source.fault_field});
   std::size_t count = 0;
+  std::shared_ptr<const std::string> previous;
+  std::shared_ptr<const std::string> latest;
   for (const std::string& file : source.files) {
     records::LineReader reader(file);
     for (records::Block block; count < source.limit && reader.next(block);) {
@@ -59,6 +63,9 @@ void for_each_input(const InputSource& source, const std::function<void(Input)>&
         Input input =
             at_place(place, [&] { return parse_input(source, fields.parse(line), ++count); });
         input.place = place;
+        if (!latest || *latest != input.text)
+          previous = std::exchange(latest, std::make_shared<const std::string>(input.text));
+        input.previous = previous;
         visit(std::move(input));
       });
     }

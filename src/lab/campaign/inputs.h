@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -28,6 +29,14 @@ struct Input {
   std::string text;
   std::optional<std::string> reference;
   std::optional<std::string> fault;
+  // The last earlier text that differs from this one, as the request that a server ran before it.
+  std::shared_ptr<const std::string> previous{};
+
+  // Once it has its tokens, only a fault of deployment reads them again.
+  void forget_texts() {
+    std::string().swap(text);
+    previous.reset();
+  }
 };
 
 // In order and in constant memory. Throws Error at the first bad line, or if there are no inputs.

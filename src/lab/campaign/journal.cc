@@ -28,19 +28,23 @@ std::string checksum(std::string_view bytes) {
                      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
-// Values are kept as bits, since JSON has no NaN or infinity.
+// Values are kept as bits, since JSON has no NaN or infinity. Version 1 spells out the parts of a
+// fault, and the faults of version 2 go by their names.
 json flip_json(const Flip& flip) {
   const Fault& fault = flip.fault;
-  return {{"tensor", fault.tensor},
-          {"index", fault.index},
-          {"bit", fault.bit},
-          {"format", name_in(kFormatNames, fault.manner.format)},
-          {"onset", fault.manner.onset},
-          {"role", name_in(kRoleNames, flip.role)},
-          {"side", name_in(kSideNames, flip.side)},
-          {"layer", flip.layer ? json(*flip.layer) : json()},
-          {"before", std::bit_cast<std::uint32_t>(flip.before)},
-          {"after", std::bit_cast<std::uint32_t>(flip.after)}};
+  json found = {{"role", name_in(kRoleNames, flip.role)},
+                {"side", name_in(kSideNames, flip.side)},
+                {"layer", flip.layer ? json(*flip.layer) : json()},
+                {"before", std::bit_cast<std::uint32_t>(flip.before)},
+                {"after", std::bit_cast<std::uint32_t>(flip.after)}};
+  found.update(fault.manner.flips_float_weights()
+                   ? json{{"tensor", fault.tensor},
+                          {"index", fault.index},
+                          {"bit", fault.bit},
+                          {"format", name_in(kFormatNames, fault.manner.storage.format)},
+                          {"onset", fault.manner.onset}}
+                   : json{{"name", fault.name()}});
+  return found;
 }
 
 Flip flip_from(const json& flip) {
@@ -49,10 +53,11 @@ Flip flip_from(const json& flip) {
   const auto value = [&](const char* key) {
     return std::bit_cast<float>(flip.at(key).get<std::uint32_t>());
   };
-  return {{text("tensor"),
-           number("index"),
-           flip.at("bit").get<unsigned>(),
-           {value_in<FloatFormat>(kFormatNames, text("format")).value(), number("onset")}},
+  const std::string name = flip.contains("name")
+                               ? text("name")
+                               : fmt::format("{}:{}:{}:{}@{}", text("tensor"), number("index"),
+                                             number("bit"), text("format"), number("onset"));
+  return {parse_fault(name, {}),
           value_in<Role>(kRoleNames, text("role")).value(),
           value_in<Side>(kSideNames, text("side")).value(),
           flip.at("layer").is_null() ? std::nullopt : std::optional(number("layer")),

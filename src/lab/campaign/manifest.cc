@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr const char* kKind = "cled-lab campaign";
 
 Json settings_json(const Settings& settings) {
@@ -33,16 +33,25 @@ Json settings_json(const Settings& settings) {
 }
 
 Json selection_json(const Selection& selection) {
+  const Manner& manner = selection.manner;
   Json roles = Json::array();
   for (const Role role : selection.roles) roles.push_back(name_in(kRoleNames, role));
-  return {{"bits", selection.bits},
-          {"direction", name_in(kDirectionNames, selection.direction)},
-          {"tensors", selection.tensors},
-          {"roles", roles},
-          {"side", name_in(kSideNames, selection.side)},
-          {"layers", selection.layers},
-          {"format", name_in(kFormatNames, selection.manner.format)},
-          {"onset", selection.manner.onset}};
+  Json found = {{"bits", selection.bits},
+                {"direction", name_in(kDirectionNames, selection.direction)},
+                {"tensors", selection.tensors},
+                {"roles", roles},
+                {"side", name_in(kSideNames, selection.side)},
+                {"layers", selection.layers},
+                {"format", name_in(kFormatNames, manner.storage.format)},
+                {"onset", manner.onset}};
+  if (manner.flips_float_weights()) return found;
+  found["site"] = name_in(kSiteNames, manner.site);
+  found["part"] = name_in(kPartNames, manner.storage.part);
+  found["kinds"] = Json::array();
+  for (const Mistake::Kind kind : selection.kinds)
+    found["kinds"].push_back(name_in(kMistakeNames, kind));
+  if (manner.site != Site::kWeights && !selection.fixed_onset) found["onset"] = nullptr;
+  return found;
 }
 
 std::string text_of(const Json& value, int indent = -1) {
@@ -52,9 +61,11 @@ std::string text_of(const Json& value, int indent = -1) {
 }  // namespace
 
 FaultSource random_faults(const Subject& subject, const Selection& selection) {
-  return {text_of(selection_json(selection)),
-          [population = Population(subject.model(), selection), seed = subject.settings().seed](
-              std::size_t number) { return population.draw(seed, number); }};
+  return {
+      text_of(selection_json(selection)),
+      [population = Population(subject.deployment(), selection), seed = subject.settings().seed](
+          std::size_t number) { return population.draw(seed, number); },
+      selection.manner.flips_float_weights()};
 }
 
 Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned,
@@ -62,7 +73,7 @@ Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Sche
     : schedule(planned) {
   const std::string& revision = subject.checkpoint().revision;
   const Json root = {{"kind", kKind},
-                     {"version", kVersion},
+                     {"version", faults.flips_float_weights ? 1 : kVersion},
                      {"model",
                       {{"name", subject.settings().model},
                        {"revision", revision.empty() ? Json() : Json(revision)},
@@ -105,6 +116,8 @@ Json Manifest::as_json() const {
                                        : Json{{"faults", schedule.faults}};
   return root;
 }
+
+std::size_t Manifest::version() const { return rest_->at("version"); }
 
 void Manifest::write(const std::filesystem::path& file) const {
   write_file(file, text_of(as_json(), 2) + '\n');

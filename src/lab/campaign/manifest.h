@@ -15,6 +15,8 @@ namespace cled::lab {
 struct FaultSource {
   std::string description;  // As JSON. Equal descriptions give equal faults.
   std::function<Fault(std::size_t number)> at;
+  // Then the campaign is written as version 1, which earlier releases read too.
+  bool flips_float_weights = true;
 };
 
 // Uniform over the selection, by the subject's seed. Throws Error.
@@ -35,6 +37,8 @@ class Manifest {
   [[nodiscard]] std::string difference(const Manifest& other) const;
 
   [[nodiscard]] nlohmann::ordered_json as_json() const;
+
+  [[nodiscard]] std::size_t version() const;
 
   Schedule schedule;
 

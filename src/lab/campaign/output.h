@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "lab/faults/fault.h"
+#include "lab/faults/flip.h"
 #include "lab/quality/quality.h"
 
 namespace cled::lab {

@@ -15,11 +15,14 @@ namespace {
 // Tensor names come from the loaders, and hold nothing that needs quoting.
 std::string csv_line(const FaultResult& result) {
   std::string line = fmt::format("{},", result.number);
-  if (const auto& flip = result.flip) {
-    line += fmt::format("{},{},{},{},{},{},{},{}", flip->fault.tensor, flip->fault.index,
-                        flip->fault.bit, name_in(kRoleNames, flip->role),
-                        name_in(kSideNames, flip->side),
-                        flip->layer ? std::to_string(*flip->layer) : "", flip->before, flip->after);
+  if (const auto& flip = result.flip; flip && !flip->fault.mistake) {
+    line +=
+        fmt::format("{},{},{},{},{},{},", flip->fault.tensor, flip->fault.index, flip->fault.bit,
+                    name_in(kRoleNames, flip->role), name_in(kSideNames, flip->side),
+                    flip->layer ? std::to_string(*flip->layer) : "");
+    line += flip->fault.manner.site == Site::kWeights
+                ? fmt::format("{},{}", flip->before, flip->after)
+                : ",";
   } else {
     line += ",,,,,,,";
   }
@@ -45,8 +48,12 @@ Standing standing_of(const Schedule& schedule, const Journal& journal) {
 }
 
 Results::Results(const std::filesystem::path& folder)
+    : Results(folder, Manifest(folder / kManifestFile)) {}
+
+Results::Results(const std::filesystem::path& folder, const Manifest& manifest)
     : folder_(folder),
-      schedule_(Manifest(folder / kManifestFile).schedule),
+      schedule_(manifest.schedule),
+      names_faults_(manifest.version() >= 2),
       journal_(folder / kJournalFile, schedule_),
       standing_(standing_of(schedule_, journal_)) {}
 
@@ -107,9 +114,14 @@ void Results::publish() const {
     for (const Output& output : entry.outputs) records.write(record_line(entry, output));
   });
   records::LineWriter faults(folder_ / kFaultsFile);
-  faults.write(
-      "number,tensor,index,bit,role,side,layer,before,after,inputs,changed,harmful,rouge1,bleu");
-  for_each_fault([&](const FaultResult& result) { faults.write(csv_line(result)); });
+  const auto write = [&](const std::string& line, const std::string& name) {
+    faults.write(names_faults_ ? line + ',' + name : line);
+  };
+  write("number,tensor,index,bit,role,side,layer,before,after,inputs,changed,harmful,rouge1,bleu",
+        "fault");
+  for_each_fault([&](const FaultResult& result) {
+    write(csv_line(result), result.flip ? result.flip->fault.name() : "");
+  });
   records.commit();
   faults.commit();
 }

@@ -8,6 +8,8 @@
 
 namespace cled::lab {
 
+class Manifest;
+
 // One fault over all its inputs, or the healthy pass.
 struct FaultResult {
   std::size_t number = 0;
@@ -54,8 +56,11 @@ class Results {
   void publish() const;
 
  private:
+  Results(const std::filesystem::path& folder, const Manifest& manifest);
+
   std::filesystem::path folder_;
   Schedule schedule_;
+  bool names_faults_;  // In a last column of faults.csv, from version 2 on.
   Journal journal_;
   Standing standing_;
 };

@@ -37,7 +37,6 @@ void Rounds::run(std::size_t first, std::size_t last, const Advanced& advanced) 
     Prompt prompt = subject_.prompt_for(input, tried ? Purpose::kTrials : Purpose::kAnswer);
     if (!subject_.has_room(prompts, prompt))
       run_group(std::exchange(group, {}), std::exchange(prompts, {}));
-    input.text = std::string();
     group.push_back({index, std::move(input)});
     prompts.push_back(std::move(prompt));
   });
@@ -101,10 +100,11 @@ void Rounds::try_faults(const std::vector<Member>& group, std::span<const std::s
   std::vector<std::pair<std::size_t, const Member*>> owners;
   for (const std::size_t number : faults) {
     const Fault fault = fault_at_(number);
-    patches.push_back(make_patch(subject_.model(), fault));
+    patches.push_back(make_patch(subject_.deployment(), fault));
     for (const Member& member : group) {
       if (!lacks(number, member.index)) continue;
-      trials.push_back({baselines_.at(member.index).get(), &patches.back()});
+      trials.push_back(
+          subject_.trial_of(member.input, *baselines_.at(member.index), fault, patches.back()));
       owners.emplace_back(entries.size(), &member);
     }
     entries.push_back({number, journal_.through(number), group.back().index + 1,

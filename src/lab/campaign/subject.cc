@@ -6,18 +6,20 @@
 
 #include "base/place.h"
 #include "base/random.h"
+#include "lab/faults/negligible.h"
 #include "lab/runtime/checkpoint/digest.h"
 #include "lab/runtime/checkpoint/safetensors.h"
 #include "lab/runtime/model/load.h"
 
 namespace cled::lab {
 
-Subject::Subject(Settings settings, const Progress& progress)
+Subject::Subject(Settings settings, const Progress& progress, Warn warn)
     : settings_(std::move(settings)),
       checkpoint_(find_checkpoint(settings_.model, progress)),
       model_(load_model(checkpoint_.folder, progress)),
       tokenizer_(checkpoint_.folder, settings_.chat_template),
-      memory_(*model_, settings_.search) {
+      memory_(*model_, settings_.search),
+      warn_(std::move(warn)) {
   if (settings_.max_input == 0) settings_.max_input = std::min(model_->usual_input, kMaxTokens);
   if (std::max(settings_.max_input, search().max_new) > model_->max_positions) {
     throw Error(fmt::format("{} has {} positions; keep --max-input and --max-new within that",
@@ -34,20 +36,48 @@ const std::string& Subject::fingerprint() const {
   return fingerprint_ = digest.hex();
 }
 
+void Subject::require_known(const Tokens& tokens) const {
+  if (const Token last = tokens.empty() ? 0 : std::ranges::max(tokens);
+      last >= model_->vocabulary()) {
+    throw Error(
+        fmt::format("the tokeniser gives the id {}, which the model lacks; get the model's own "
+                    "tokeniser files",
+                    last));
+  }
+}
+
 Prompt Subject::prompt_for(const Input& input, Purpose purpose) const {
   // By id, so that an input keeps its noise wherever it stands in the file.
   const std::uint64_t stream = std::stoull(Digest().add(input.id).hex().substr(0, 16), nullptr, 16);
   return at_place(input.place, [&] {
-    Tokens tokens = tokenizer_.encode(settings_.prefix + input.text, settings_.max_input);
+    auto [tokens, cut] = tokenizer_.encode(settings_.prefix + input.text, settings_.max_input);
     if (tokens.empty()) throw Error("the input has no tokens; write one, or remove the record");
-    if (const Token last = std::ranges::max(tokens); last >= model_->vocabulary()) {
-      throw Error(
-          fmt::format("the tokeniser gives the id {}, which the model lacks; get the model's own "
-                      "tokeniser files",
-                      last));
+    require_known(tokens);
+    if (cut && warn_) {
+      std::exchange(warn_, nullptr)(
+          fmt::format("{}: the input is cut to {} tokens, and later ones may be too; raise "
+                      "--max-input to keep more",
+                      input.place, tokens.size()));
     }
     return Prompt{std::move(tokens), Random(settings_.seed, stream).next(), purpose};
   });
+}
+
+Trial Subject::trial_of(const Input& input, const Baseline& baseline, const Fault& fault,
+                        const Patch& patch) const {
+  Trial trial{&baseline, &patch};
+  if (!settings_.exact && is_negligible(*model_, patch, baseline)) trial.patch = nullptr;
+  if (!fault.mistake) return trial;
+  if (fault.mistake->kind == Mistake::Kind::kTemplate) {
+    trial.other_prompt = tokenizer_.encode_as(fault.mistake->family, settings_.prefix + input.text,
+                                              settings_.max_input);
+    if (trial.other_prompt.empty()) trial.patch = nullptr;  // A model cannot start from nothing.
+  } else if (fault.mistake->kind == Mistake::Kind::kForeignBlocks && input.previous) {
+    trial.other_prompt =
+        tokenizer_.encode(settings_.prefix + *input.previous, settings_.max_input).tokens;
+  }
+  at_place(input.place, [&] { require_known(trial.other_prompt); });
+  return trial;
 }
 
 bool Subject::has_room(std::span<const Prompt> batch, const Prompt& next) const {
@@ -69,6 +99,7 @@ Output Subject::output_of(const Input& input, const Answer& answer) const {
 Output Subject::output_of(const Input& input, const Baseline& baseline,
                           const Effect& effect) const {
   Output output = output_of(input, effect.changed ? effect.answer : baseline.answer);
+  if (effect.changed) output.tokens = effect.generated;
   output.changed = effect.changed;
   output.regret = effect.regret;
   return output;

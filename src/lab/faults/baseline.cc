@@ -1,11 +1,57 @@
 #include "lab/faults/baseline.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "lab/runtime/search/choice.h"
 
 namespace cled::lab {
+namespace {
+
+float loss_at(const Model& model, const Search& search, const Sequence& sequence,
+              const Tokens& answer, std::size_t output, const float* logits) {
+  if (Chooser(model, search).forced(sequence, output)) return 0;
+  // A beam search whose scores collapsed can end with no token at all, which reads as ending at
+  // once.
+  const Token at_once = model.special.ends.empty() ? 0 : model.special.ends.front();
+  return logits[argmax(logits, model.vocabulary())] -
+         logits[answer.empty() ? at_once : answer[output]];
+}
+
+// Even an empty answer has one step.
+std::size_t steps_of(const Tokens& answer) { return std::max<std::size_t>(answer.size(), 1); }
+
+double sum_of(const std::vector<float>& losses) {
+  return std::accumulate(losses.begin(), losses.end(), 0.0);
+}
+
+// One pass over each answer, which gives all that trials start from.
+void prepare_for_trials(const Model& model, const Search& search,
+                        std::span<Baseline* const> baselines) {
+  const bool greedy = search.beams == 1 && search.temperature == 0;
+  std::vector<Pass> passes;
+  std::vector<std::vector<float>> leads;
+  for (Baseline* baseline : baselines) {
+    baseline->sequence = replay(*baseline, baseline->answer.tokens, 0);
+    baseline->losses.resize(steps_of(baseline->answer.tokens));
+    leads.emplace_back(baseline->losses.size());
+    passes.push_back({.sequence = &baseline->sequence,
+                      .record = search.beams > 1 ? nullptr : &baseline->decoder});
+  }
+  decode(model, passes, [&](std::size_t pass, std::size_t output, float* logits) {
+    Baseline& baseline = *baselines[pass];
+    baseline.losses[output] =
+        loss_at(model, search, baseline.sequence, baseline.answer.tokens, output, logits);
+    const float lead = greedy ? Chooser(model, search).lead(baseline.sequence, output, logits) : 0;
+    leads[pass][output] = std::isnan(lead) ? 0 : lead;
+  });
+  for (std::size_t i = 0; i < baselines.size(); ++i)
+    baselines[i]->narrowest_lead = std::ranges::min(leads[i]);
+}
+
+}  // namespace
 
 std::vector<std::shared_ptr<const Baseline>> run_baselines(const Model& model, const Search& search,
                                                            std::vector<Prompt> prompts) {
@@ -32,20 +78,11 @@ std::vector<std::shared_ptr<const Baseline>> run_baselines(const Model& model, c
   std::vector<Answer> answers = generate(model, search, std::move(sequences));
 
   std::vector<Baseline*> kept;
-  std::vector<Pass> passes;
-  std::vector<const Tokens*> tokens;
   for (std::size_t i = 0; i < baselines.size(); ++i) {
-    Baseline& baseline = *baselines[i];
-    baseline.answer = std::move(answers[i]);
-    if (baseline.prompt.purpose != Purpose::kTrials) continue;
-    baseline.sequence = replay(baseline, baseline.answer.tokens, 0);
-    kept.push_back(&baseline);
-    passes.push_back(
-        {.sequence = &baseline.sequence, .record = search.beams > 1 ? nullptr : &baseline.decoder});
-    tokens.push_back(&baseline.answer.tokens);
+    baselines[i]->answer = std::move(answers[i]);
+    if (baselines[i]->prompt.purpose == Purpose::kTrials) kept.push_back(baselines[i].get());
   }
-  const std::vector<double> own = regrets(model, search, passes, tokens);
-  for (std::size_t i = 0; i < kept.size(); ++i) kept[i]->regret = own[i];
+  prepare_for_trials(model, search, kept);
   return {baselines.begin(), baselines.end()};
 }
 
@@ -58,22 +95,31 @@ Sequence replay(const Baseline& baseline, const Tokens& answer, std::size_t posi
   return sequence;
 }
 
-std::vector<double> regrets(const Model& model, const Search& search, std::span<const Pass> passes,
-                            std::span<const Tokens* const> answers) {
-  const Chooser chooser(model, search);
-  // A beam search whose scores collapsed can end with no token at all, which reads as ending at
-  // once.
-  const Token at_once = model.special.ends.empty() ? 0 : model.special.ends.front();
-  std::vector<std::vector<float>> losses(passes.size(), std::vector<float>(search.max_new));
+std::vector<float> regrets(const Model& model, const Search& search,
+                           std::span<const OtherAnswer> answers) {
+  std::vector<Sequence> sequences;
+  std::vector<Pass> passes;
+  std::vector<std::vector<float>> losses;
+  sequences.reserve(answers.size());
+  for (const auto [healthy, tokens] : answers) {
+    // Up to the first token that differs, the losses are the healthy answer's.
+    const auto common = static_cast<std::size_t>(
+        std::ranges::mismatch(*tokens, healthy->answer.tokens).in1 - tokens->begin());
+    const std::size_t first = std::min(common, steps_of(*tokens) - 1);
+    sequences.push_back(replay(*healthy, *tokens, healthy->sequence.prompt_size - 1 + first));
+    passes.push_back({&sequences.back()});
+    losses.emplace_back(healthy->losses).resize(steps_of(*tokens));
+  }
   decode(model, passes, [&](std::size_t pass, std::size_t output, const float* logits) {
-    if (chooser.forced(*passes[pass].sequence, output)) return;
-    const Token token = answers[pass]->empty() ? at_once : (*answers[pass])[output];
-    losses[pass][output] = logits[argmax(logits, model.vocabulary())] - logits[token];
+    losses[pass][output] =
+        loss_at(model, search, sequences[pass], *answers[pass].tokens, output, logits);
   });
-  std::vector<double> sums;
-  sums.reserve(losses.size());
-  for (const std::vector<float>& of_tokens : losses)
-    sums.push_back(std::accumulate(of_tokens.begin(), of_tokens.end(), 0.0));
+  std::vector<float> sums;
+  sums.reserve(answers.size());
+  for (std::size_t i = 0; i < answers.size(); ++i) {
+    sums.push_back(
+        static_cast<float>(std::max(0.0, sum_of(losses[i]) - sum_of(answers[i].baseline->losses))));
+  }
   return sums;
 }
 

@@ -27,7 +27,9 @@ struct Baseline {
   Trace encoder{};
   Trace decoder{};      // Not under beam search.
   Sequence sequence{};  // After a pass over the answer.
-  double regret = 0;    // The answer's own; 0 under plain greedy search.
+  std::vector<float>
+      losses{};              // Of each token, as regrets() sums them; 0 under plain greedy search.
+  float narrowest_lead = 0;  // Of any token over the next best; 0 unless the search is greedy.
 };
 
 // All in one batch.
@@ -37,9 +39,16 @@ std::vector<std::shared_ptr<const Baseline>> run_baselines(const Model& model, c
 // The baseline's sequence, ready for a pass from `position` on that gives the logits of `answer`.
 Sequence replay(const Baseline& baseline, const Tokens& answer, std::size_t position);
 
-// For each pass over an answer: the sum, over its tokens, of the log-probability of the model's
-// first choice less that of the token. Tokens that the checkpoint dictates do not count.
-std::vector<double> regrets(const Model& model, const Search& search, std::span<const Pass> passes,
-                            std::span<const Tokens* const> answers);
+// An answer to a baseline's prompt that is not the baseline's own.
+struct OtherAnswer {
+  const Baseline* baseline;
+  const Tokens* tokens;
+};
+
+// For each: the sum, over its tokens, of the log-probability of the healthy model's first choice
+// less that of the token; less the healthy answer's own sum, and at least 0. Tokens that the
+// checkpoint dictates do not count.
+std::vector<float> regrets(const Model& model, const Search& search,
+                           std::span<const OtherAnswer> answers);
 
 }  // namespace cled::lab

@@ -2,53 +2,53 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "lab/runtime/checkpoint/half.h"
-#include "lab/runtime/model/model.h"
+#include "lab/faults/deployment.h"
+#include "lab/runtime/kernels/storage.h"
 
 namespace cled::lab {
 
-// By FloatFormat.
-inline constexpr std::array<std::string_view, 3> kFormatNames = {"f32", "f16", "bf16"};
+enum class Site { kWeights, kActivations, kCache, kDeployment };
+inline constexpr std::array<std::string_view, 4> kSiteNames = {"weights", "activations", "cache",
+                                                               "deployment"};
 
-// How a bit is flipped, wherever it is.
+// How a fault strikes, wherever it is.
 struct Manner {
-  FloatFormat format = FloatFormat::kF32;  // The weight is rounded to this first.
-  std::size_t onset = 0;                   // So many output tokens come before the fault.
+  Site site = Site::kWeights;
+  Storage storage{};
+  std::size_t onset = 0;  // So many output tokens come before the fault.
 
+  // Whether it is the paper's sort of fault, the only one in campaigns of version 1.
+  [[nodiscard]] bool flips_float_weights() const {
+    return site == Site::kWeights && !storage.is_quantised();
+  }
   bool operator==(const Manner&) const = default;
 };
 
+// Throws Error if its parts contradict one another.
+void require_coherent(const Manner& manner);
+
+// A flipped bit or, at Site::kDeployment, a mistake.
 struct Fault {
   std::string tensor;
   std::size_t index = 0;  // Row-major.
   unsigned bit = 0;       // 0 is the lowest.
   Manner manner{};
+  std::optional<Mistake> mistake{};
 
-  // TENSOR:INDEX:BIT, followed by the manner unless it is the usual one.
+  // [SITE/]TENSOR:INDEX:BIT[:FORMAT[:PART]][@ONSET] or KIND:SETTING[@ONSET], without the parts that
+  // are the usual ones.
   [[nodiscard]] std::string name() const;
   bool operator==(const Fault&) const = default;
 };
 
-// Of TENSOR:INDEX:BIT. Throws Error.
+// The first token is computed with the cache that it fills, so a fault of the cache comes after it.
+Fault with_earliest_onset(Fault fault);
+
+// Of a name. `manner` gives the parts that it leaves out. Throws Error.
 Fault parse_fault(std::string_view text, Manner manner);
-
-// A fault, and what it hits in a model.
-struct Flip {
-  Fault fault;
-  Role role = Role::kBias;
-  Side side = Side::kBoth;
-  std::optional<std::size_t> layer{};
-  float before = 0;
-  float after = 0;
-};
-
-// Both throw Error if the model has no such bit.
-Flip locate(const Model& model, const Fault& fault);
-Patch make_patch(const Model& model, const Fault& fault);
-
-[[noreturn]] void refuse_tensor_name(const Model& model, std::string_view name);
 
 }  // namespace cled::lab

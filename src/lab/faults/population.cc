@@ -2,20 +2,20 @@
 
 #include <fmt/core.h>
 #include <fnmatch.h>
-#include <tbb/parallel_for_each.h>
 
 #include <algorithm>
 #include <bit>
 
-#include "base/random.h"
-#include "cled/error.h"
 #include "lab/faults/reach.h"
+#include "lab/faults/targets.h"
 
 namespace cled::lab {
 namespace {
 
-bool matches(const std::string& pattern, const Parameter& parameter) {
-  return fnmatch(pattern.c_str(), parameter.name.c_str(), 0) == 0;
+using Draw = std::function<Fault(Random&)>;
+
+bool matches(const std::string& pattern, const Parameter& target) {
+  return fnmatch(pattern.c_str(), target.name.c_str(), 0) == 0;
 }
 
 template <typename List, typename Value>
@@ -23,87 +23,150 @@ bool allows(const List& list, const Value& value) {
   return list.empty() || std::find(list.begin(), list.end(), value) != list.end();
 }
 
-bool is_selected(const Model& model, const Selection& selection, const Parameter& parameter) {
-  const auto named = [&](const std::string& pattern) { return matches(pattern, parameter); };
-  return (selection.tensors.empty() || std::ranges::any_of(selection.tensors, named)) &&
-         allows(selection.roles, parameter.role) && allows(selection.layers, parameter.layer) &&
-         (selection.side == Side::kBoth || selection.side == parameter.side) &&
-         (selection.manner.onset == 0 || reach_of(model, *parameter.tensor).decoder_stage);
+bool is_used_in_every_step(const Model& model, Site site, const Parameter& target) {
+  return site == Site::kCache || reach_of(model, *target.tensor).decoder_stage;
 }
 
-// A tensor with several names counts once, under its own if that is selected.
-std::vector<const Parameter*> selected_parameters(const Model& model, const Selection& selection) {
+bool is_selected(const Model& model, const Selection& selection, const Parameter& target) {
+  const Manner& manner = selection.manner;
+  const auto named = [&](const std::string& pattern) { return matches(pattern, target); };
+  return (selection.tensors.empty() || std::ranges::any_of(selection.tensors, named)) &&
+         allows(selection.roles, target.role) && allows(selection.layers, target.layer) &&
+         (selection.side == Side::kBoth || selection.side == target.side) &&
+         (manner.onset == 0 || is_used_in_every_step(model, manner.site, target)) &&
+         (!manner.storage.is_quantised() || can_be_quantised(target));
+}
+
+// By name. A tensor with several names counts once, under its own if that is selected.
+std::vector<Parameter> selected_targets(const Model& model, const Selection& selection) {
+  const std::vector<Parameter> all = targets_at(model, selection.manner.site);
   for (const std::string& pattern : selection.tensors) {
-    const auto named = [&](const Parameter& parameter) { return matches(pattern, parameter); };
-    if (std::ranges::none_of(model.parameters, named)) refuse_tensor_name(model, pattern);
+    const auto named = [&](const Parameter& target) { return matches(pattern, target); };
+    if (std::ranges::none_of(all, named)) refuse_tensor_name(all, selection.manner.site, pattern);
   }
-  std::vector<const Parameter*> selected;
-  for (const Parameter& parameter : model.parameters) {
-    const bool counted = std::ranges::count(selected, parameter.tensor, &Parameter::tensor) > 0;
-    if (!counted && is_selected(model, selection, parameter)) selected.push_back(&parameter);
+  std::vector<Parameter> selected;
+  for (const Parameter& target : all) {
+    const bool counted = std::ranges::count(selected, target.tensor, &Parameter::tensor) > 0;
+    if (!counted && is_selected(model, selection, target)) selected.push_back(target);
   }
+  if (selected.empty()) throw EmptySelection();
   std::ranges::sort(selected, {}, &Parameter::name);
   return selected;
 }
 
+std::uint32_t selected_mask(const Selection& selection) {
+  const unsigned width = selection.manner.storage.bits();
+  std::uint32_t mask = selection.bits.empty() ? ~0U >> (32 - width) : 0;
+  for (const std::size_t bit : selection.bits) {
+    if (bit >= width) {
+      throw Error(fmt::format("the bit {} is out of range; give bits from 0 (lowest) to {}", bit,
+                              width - 1));
+    }
+    mask |= 1U << bit;
+  }
+  return mask;
+}
+
+// Uniform over the steps from `first` on that an answer can have.
+std::size_t draw_step(std::size_t first, std::size_t max_new, Random& random) {
+  return first + random.below(std::max(max_new, first + 1) - first);
+}
+
+Draw in_weights(const Model& model, const Selection& selection) {
+  const std::uint32_t mask = selected_mask(selection);
+  WeightBits bits(selected_targets(model, selection), selection.manner.storage, mask,
+                  selection.direction);
+  if (bits.size() == 0) throw EmptySelection();
+  return [bits = std::move(bits), manner = selection.manner](Random& random) {
+    Fault fault = bits.at(random.below(bits.size()));
+    fault.manner = manner;
+    return fault;
+  };
+}
+
+// Uniform over the numbers that the targets have for one position.
+Fault draw_number(const std::vector<Parameter>& targets, bool any_position, Random& random) {
+  std::size_t numbers = 0;
+  for (const Parameter& target : targets) numbers += target.tensor->rows();
+  std::size_t column = random.below(numbers);
+  auto target = targets.begin();
+  for (; column >= target->tensor->rows(); ++target) column -= target->tensor->rows();
+  const std::size_t position = any_position ? random.below(kMaxTokens) : 0;
+  return {target->name, position * target->tensor->rows() + column};
+}
+
+// In activations or a cache: first the step, and then a number among those that it uses.
+Draw in_passing_values(const Deployment& deployment, const Selection& selection) {
+  const Manner manner = selection.manner;
+  if (selection.direction != Direction::kAny) {
+    throw Error(fmt::format("the bits of the {} differ from input to input; leave out --direction",
+                            name_in(kSiteNames, manner.site)));
+  }
+  const std::uint32_t mask = selected_mask(selection);
+  const std::vector<Parameter> at_first = selected_targets(*deployment.model, selection);
+  std::vector<Parameter> later = at_first;
+  std::erase_if(later, [&](const Parameter& target) {
+    return !is_used_in_every_step(*deployment.model, manner.site, target);
+  });
+  return [=, fixed = selection.fixed_onset || later.empty()](Random& random) {
+    const bool of_cache = manner.site == Site::kCache;
+    const std::size_t step =
+        fixed ? manner.onset : draw_step(of_cache ? 1 : 0, deployment.max_new, random);
+    Fault fault = draw_number(step == 0 ? at_first : later, of_cache || step == 0, random);
+    std::uint32_t bits = mask;
+    for (auto skipped = random.below(std::popcount(mask)); skipped > 0; --skipped) bits &= bits - 1;
+    fault.bit = static_cast<unsigned>(std::countr_zero(bits));
+    fault.manner = {manner.site, manner.storage, step};
+    return fault;
+  };
+}
+
+Draw in_deployment(const Deployment& deployment, const Selection& selection) {
+  if (!selection.bits.empty() || selection.direction != Direction::kAny ||
+      !selection.tensors.empty() || !selection.roles.empty() || selection.side != Side::kBoth ||
+      !selection.layers.empty()) {
+    throw Error(
+        "a fault of deployment has no bit, tensor or layer; choose among them with --kinds");
+  }
+  std::vector<Mistake::Kind> kinds;
+  for (std::size_t index = 0; index < kMistakeNames.size(); ++index) {
+    const auto kind = static_cast<Mistake::Kind>(index);
+    if (!allows(selection.kinds, kind)) continue;
+    const std::string_view obstacle = deployment.obstacle_to(kind, selection.manner.onset);
+    if (obstacle.empty()) {
+      kinds.push_back(kind);
+    } else if (!selection.kinds.empty()) {
+      throw Error(fmt::format("{}: {}", kMistakeNames[index], obstacle));
+    }
+  }
+  return [=, manner = selection.manner, fixed = selection.fixed_onset](Random& random) {
+    const Mistake mistake = draw_mistake(deployment, kinds[random.below(kinds.size())], random);
+    Fault fault{.tensor = "", .manner = manner, .mistake = mistake};
+    if (mistake.is_of_cache() && !fixed)
+      fault.manner.onset = draw_step(1, deployment.max_new, random);
+    return fault;
+  };
+}
+
 }  // namespace
 
-Population::Population(const Model& model, const Selection& selection)
-    : manner_(selection.manner), direction_(selection.direction) {
-  const unsigned width = bits_in(manner_.format);
-  if (selection.bits.empty()) mask_ = ~0U >> (32 - width);
-  for (const std::size_t bit : selection.bits) {
-    if (bit >= width)
-      throw Error(fmt::format("the bit {} is out of range; give bits from 0 (lowest) to {} (sign)",
-                              bit, width - 1));
-    mask_ |= 1U << bit;
+Population::Population(const Deployment& deployment, const Selection& selection) {
+  require_coherent(selection.manner);
+  const Site site = selection.manner.site;
+  if (site != Site::kDeployment && !selection.kinds.empty())
+    throw Error("--kinds chooses among faults of deployment; add --site deployment");
+  if (site == Site::kWeights) {
+    draw_ = in_weights(*deployment.model, selection);
+  } else if (site == Site::kDeployment) {
+    draw_ = in_deployment(deployment, selection);
+  } else {
+    draw_ = in_passing_values(deployment, selection);
   }
-  for (const Parameter* parameter : selected_parameters(model, selection)) {
-    for (std::size_t index = 0; index < parameter->tensor->blocks(); ++index)
-      blocks_.push_back({parameter, index});
-  }
-  tbb::parallel_for_each(blocks_, [this](Block& block) { block.end = count(block); });
-  std::uint64_t total = 0;
-  for (Block& block : blocks_) block.end = total += block.end;
-  if (total == 0) throw EmptySelection();
-}
-
-std::uint32_t Population::selected_bits(float weight) const {
-  if (direction_ == Direction::kAny) return mask_;
-  const std::uint32_t bits = to_bits(weight, manner_.format);
-  return mask_ & (direction_ == Direction::kOneToZero ? bits : ~bits);
-}
-
-std::uint64_t Population::count(const Block& block) const {
-  const Tensor& tensor = *block.parameter->tensor;
-  const std::size_t first = block.index * kPanel;
-  const std::size_t end = std::min(first + kPanel, tensor.rows());
-  if (direction_ == Direction::kAny) return (end - first) * tensor.columns() * std::popcount(mask_);
-  std::uint64_t total = 0;
-  for (std::size_t column = 0; column < tensor.columns(); ++column) {
-    for (std::size_t row = first; row < end; ++row)
-      total += std::popcount(selected_bits(value_of(tensor, row, column, nullptr)));
-  }
-  return total;
 }
 
 Fault Population::draw(std::uint64_t seed, std::size_t number) const {
-  std::uint64_t rank = Random(seed, number).below(blocks_.back().end);
-  const auto block = std::ranges::upper_bound(blocks_, rank, {}, &Block::end);
-  if (block != blocks_.begin()) rank -= block[-1].end;
-  const Tensor& tensor = *block->parameter->tensor;
-  std::size_t index = block->index * kPanel * tensor.columns();
-  if (direction_ == Direction::kAny) {
-    index += rank / std::popcount(mask_);
-    rank %= std::popcount(mask_);
-  }
-  for (;; ++index) {
-    for (std::uint32_t bits = selected_bits(tensor.at(index)); bits != 0; bits &= bits - 1) {
-      if (rank-- == 0)
-        return {block->parameter->name, index, static_cast<unsigned>(std::countr_zero(bits)),
-                manner_};
-    }
-  }
+  Random random(seed, number);
+  return with_earliest_onset(draw_(random));
 }
 
 }  // namespace cled::lab

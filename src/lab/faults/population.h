@@ -1,20 +1,16 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "cled/error.h"
-#include "lab/faults/fault.h"
+#include "lab/faults/weight_bits.h"
 
 namespace cled::lab {
 
-enum class Direction { kAny, kZeroToOne, kOneToZero };
-inline constexpr std::array<std::string_view, 3> kDirectionNames = {"any", "0to1", "1to0"};
-
-// Which bits may flip. An empty list allows all, so the default is the paper's fault model.
+// Which faults may be drawn. An empty list allows all, so the default is the paper's fault model.
 struct Selection {
   std::vector<std::size_t> bits{};
   Direction direction = Direction::kAny;
@@ -23,6 +19,9 @@ struct Selection {
   Side side = Side::kBoth;
   std::vector<std::size_t> layers{};
   Manner manner{};
+  // Otherwise a fault that strikes at one moment, in activations or a cache, draws its step.
+  bool fixed_onset = false;
+  std::vector<Mistake::Kind> kinds{};  // At Site::kDeployment.
 };
 
 struct EmptySelection : Error {
@@ -32,30 +31,17 @@ struct EmptySelection : Error {
             "lists roles and layers)") {}
 };
 
-// The selected bits of a model's weights. They are numbered by tensor name, index and bit, an order
-// that stored campaigns rely on.
+// The faults that a selection allows.
 class Population {
  public:
-  // Throws EmptySelection, or Error for a pattern or a bit that cannot be meant.
-  Population(const Model& model, const Selection& selection);
+  // Throws EmptySelection, or Error for choices that cannot be meant.
+  Population(const Deployment& deployment, const Selection& selection);
 
-  // Uniform, and a function of its arguments alone.
+  // Uniform over the bits, or over the kinds of mistake. A function of its arguments alone.
   [[nodiscard]] Fault draw(std::uint64_t seed, std::size_t number) const;
 
  private:
-  struct Block {
-    const Parameter* parameter;
-    std::size_t index;
-    std::uint64_t end = 0;  // How many bits this and the earlier blocks hold.
-  };
-
-  [[nodiscard]] std::uint32_t selected_bits(float weight) const;
-  [[nodiscard]] std::uint64_t count(const Block& block) const;
-
-  Manner manner_;
-  Direction direction_;
-  std::uint32_t mask_ = 0;
-  std::vector<Block> blocks_;
+  std::function<Fault(Random&)> draw_;
 };
 
 }  // namespace cled::lab

@@ -16,6 +16,10 @@ struct Reach {
   std::optional<std::size_t> decoder_stage{};  // decoder.stages() is the output layer.
 };
 
+// Throws Error for a tensor that no stage is known to read, which must not pass for a harmless one.
 Reach reach_of(const Model& model, const Tensor& tensor);
+
+// Of a patch that acts inside the model, from its onset on.
+Reach reach_of(const Model& model, const Patch& patch);
 
 }  // namespace cled::lab

@@ -1,6 +1,7 @@
 #include "lab/faults/trials.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "lab/faults/memory.h"
@@ -11,33 +12,65 @@ namespace cled::lab {
 namespace {
 
 // The reach of a patch on one input, less the parts that this input never reads.
-Reach reach_on(const Model& model, const Search& search, const Trial& trial) {
-  const Patch& patch = *trial.patch;
-  const Baseline& baseline = *trial.baseline;
-  if (search.beams == 1 && patch.onset >= baseline.answer.tokens.size()) return {};
-  Reach reach = reach_of(model, *patch.tensor);
-  if (patch.onset > 0) reach = {.decoder_stage = reach.decoder_stage};
-  if (patch.tensor != model.decoder.embedding) return reach;
+Reach reach_on(const Model& model, const Baseline& baseline, const Patch& patch) {
+  Reach reach = reach_of(model, patch);
+  const auto* changed = change_in<ChangedWeights>(&patch);
+  if (changed == nullptr || changed->tensor != model.decoder.embedding) return reach;
 
   const auto looks_up = [&](const Tokens& tokens) {
-    return !patch.output_only && std::ranges::count(tokens, patch.row) > 0;
+    return !changed->output_only && std::ranges::count(tokens, changed->row) > 0;
   };
   if (!looks_up(baseline.prompt.tokens)) reach.encoder_stage.reset();
   if (!looks_up(baseline.sequence.tokens) && !looks_up(baseline.answer.explored)) {
     reach.decoder_stage =
-        patch.tensor == model.head.weight ? std::optional(model.decoder.stages()) : std::nullopt;
+        changed->tensor == model.head.weight ? std::optional(model.decoder.stages()) : std::nullopt;
   }
   return reach;
 }
 
-// Trials go through two pools. Those in the first are checked against the healthy answer, in one
-// pass. The few that leave it wait in the second, since generating is efficient only in a batch.
+// The first stage of the decoder that is not as in the healthy run.
+std::size_t first_changed_stage(const Reach& reach) {
+  constexpr std::size_t kFirstCrossStage = 2;
+  const std::size_t stage = reach.cross_sublayer ? *reach.cross_sublayer + 1
+                                                 : reach.decoder_stage.value_or(kFirstCrossStage);
+  return reach.encoder_stage ? std::min(stage, kFirstCrossStage) : stage;
+}
+
+// A request's sequence, ready for its first pass.
+Sequence encoded_sequence(const Model& model, const Tokens& prompt) {
+  Sequence sequence = start_sequence(model, prompt);
+  encode(model, std::array{Encoding{&prompt, {&sequence}}});
+  return sequence;
+}
+
+std::shared_ptr<const std::vector<KeyValues>> memory_of(const Model& model, const Tokens& prompt) {
+  Sequence sequence = encoded_sequence(model, prompt);
+  if (!model.encoder) decode(model, std::array{Pass{&sequence}}, [](auto... /*logits*/) {});
+  return std::make_shared<const std::vector<KeyValues>>(std::move(sequence.memory));
+}
+
+Answer miscopied(const Model& model, const Chooser& chooser, const Answer& answer,
+                 const MiscopiedTokens& fault, std::size_t onset) {
+  Answer copy{.tokens = {}, .cut = answer.cut};
+  for (std::size_t i = 0; i < answer.tokens.size(); ++i) {
+    const Token token = answer.tokens[i];
+    const bool struck = i >= onset && !chooser.is_end(token) && fault.tokens.includes(i);
+    copy.tokens.insert(copy.tokens.end(), struck ? fault.copies : 1, token);
+  }
+  copy.tokens.resize(std::min(copy.tokens.size(), model.max_positions));  // Regret reads them all.
+  return copy;
+}
+
+// Trials go through two pools. Those in the first are checked against the healthy answer, many
+// tokens to a pass. The few that leave it wait in the second, since generating is efficient only in
+// a batch.
 class Runner {
  public:
   Runner(const Model& model, const Search& search, std::span<const Trial> trials,
          const std::function<void(std::size_t)>& advanced)
       : model_(model),
         search_(search),
+        chooser_(model, search),
         memory_(model, search),
         trials_(trials),
         advanced_(advanced),
@@ -56,34 +89,64 @@ class Runner {
     Reach reach;
     Sequence sequence;
     std::size_t bytes;
+    std::optional<Answer> answer{};  // If it is known without generating.
   };
 
   [[nodiscard]] const Baseline& baseline(const Flight& flight) const {
     return *trials_[flight.trial].baseline;
   }
 
-  void admit(std::size_t index) {
-    constexpr std::size_t kCheckedRows = 1024;  // Enough to fill the batches of a pass.
-    const Baseline& healthy = *trials_[index].baseline;
-    const Reach reach = reach_on(model_, search_, trials_[index]);
-    if (!reach.encoder_stage && !reach.cross_sublayer && !reach.decoder_stage)
-      return advanced_(++settled_);
-
-    const std::size_t bytes = memory_.generating_bytes(healthy.prompt) +
-                              (reach.encoder_stage ? memory_.encoded_bytes(healthy.prompt)
-                                                   : memory_.cross_bytes(healthy.prompt));
+  void make_room(std::size_t bytes) {
+    constexpr std::size_t kCheckedRows = 2048;  // Enough to fill the batches of a pass.
     if (bytes_ + bytes > memory_.for_trials() || unchecked_rows_ >= kCheckedRows) check();
     // A check needs some room to work in; beams need none.
     const std::size_t room =
         unchecked_.empty() && search_.beams == 1 ? memory_.for_trials() / 4 : 0;
     if (bytes_ + std::max(bytes, room) > memory_.for_trials()) finish();
+    bytes_ += bytes;
+  }
 
-    Sequence sequence = search_.beams > 1 ? replay(healthy, {}, 0) : healthy.sequence;
-    sequence.patch = trials_[index].patch;
+  void admit(std::size_t index) {
+    const Trial& trial = trials_[index];
+    const Baseline& healthy = *trial.baseline;
+    const Patch* patch = trial.patch;
+    if (patch == nullptr || (search_.beams == 1 && patch->onset >= healthy.answer.tokens.size()))
+      return advanced_(++settled_);
+
+    Flight flight{index, {}, {}, memory_.generating_bytes(healthy.prompt)};
+    if (const auto* slips = change_in<MiscopiedTokens>(patch)) {
+      flight.answer = miscopied(model_, chooser_, healthy.answer, *slips, patch->onset);
+    } else if (change_in<OtherPrompt>(patch) != nullptr) {
+      flight.sequence = encoded_sequence(model_, trial.other_prompt);
+      flight.sequence.noise = healthy.prompt.noise;
+    } else {
+      return admit_for_check(std::move(flight));
+    }
+    make_room(flight.bytes);
+    waiting_.push_back(std::move(flight));
+  }
+
+  void admit_for_check(Flight flight) {
+    const Trial& trial = trials_[flight.trial];
+    const Baseline& healthy = *trial.baseline;
+    const Reach& reach = flight.reach = reach_on(model_, healthy, *trial.patch);
+    if (!reach.encoder_stage && !reach.cross_sublayer && !reach.decoder_stage)
+      return advanced_(++settled_);
+
+    const bool in_all_layers =
+        reach.encoder_stage || change_in<ReplacedBlocks>(trial.patch) != nullptr;
+    flight.bytes +=
+        in_all_layers ? memory_.encoded_bytes(healthy.prompt) : memory_.cross_bytes(healthy.prompt);
+    if (!trial.other_prompt.empty()) flight.bytes += memory_.baseline_bytes({trial.other_prompt});
+    make_room(flight.bytes);
+
+    Sequence& sequence = flight.sequence =
+        search_.beams > 1 ? replay(healthy, {}, 0) : healthy.sequence;
+    sequence.patch = trial.patch;
+    if (!trial.other_prompt.empty()) sequence.stranger = memory_of(model_, trial.other_prompt);
     if (search_.beams == 1) sequence.computed = sequence.first_patched_position();
     unchecked_rows_ += sequence.tokens.size() - sequence.computed;
-    bytes_ += bytes;
-    unchecked_.push_back({index, reach, std::move(sequence), bytes});
+    unchecked_.push_back(std::move(flight));
   }
 
   void renew_encoded() {
@@ -101,84 +164,88 @@ class Runner {
     encode(model_, encodings);
   }
 
-  // What each unchecked trial chooses after each beginning of its healthy answer.
-  std::vector<Tokens> choices_along_healthy_answers() {
-    constexpr std::size_t kFirstCrossStage = 2;
-    const Chooser chooser(model_, search_);
+  // What each unchecked trial chooses along its healthy answer, up to `outputs` past its onset.
+  std::vector<Tokens> choices_along_healthy_answers(std::size_t outputs) {
     std::vector<Pass> passes;
     std::vector<Tokens> choices;
     for (Flight& flight : unchecked_) {
-      const Reach& reach = flight.reach;
-      std::size_t stage = reach.cross_sublayer ? *reach.cross_sublayer + 1
-                                               : reach.decoder_stage.value_or(kFirstCrossStage);
-      if (reach.encoder_stage) stage = std::min(stage, kFirstCrossStage);
-      passes.push_back({&flight.sequence, stage, &baseline(flight).decoder});
-      choices.push_back(baseline(flight).answer.tokens);
+      const Baseline& healthy = baseline(flight);
+      Sequence& sequence = flight.sequence;
+      sequence.tokens = healthy.sequence.tokens;
+      sequence.tokens.resize(std::min(sequence.tokens.size(),
+                                      sequence.prompt_size - 1 + sequence.patch->onset + outputs));
+      passes.push_back({&sequence, first_changed_stage(flight.reach), &healthy.decoder});
+      choices.push_back(healthy.answer.tokens);
     }
     decode(model_, passes, [&](std::size_t pass, std::size_t output, float* logits) {
-      choices[pass][output] = chooser.choose(*passes[pass].sequence, output, logits);
+      choices[pass][output] = chooser_.choose(*passes[pass].sequence, output, logits);
     });
     return choices;
   }
 
+  // Leaves unchecked only those that have kept to their healthy answers and not reached the end.
+  void follow_healthy_answers(std::size_t outputs) {
+    const std::vector<Tokens> choices = choices_along_healthy_answers(outputs);
+    auto own = choices.begin();
+    for (Flight& flight : std::exchange(unchecked_, {})) {
+      const Baseline& healthy = baseline(flight);
+      Sequence& sequence = flight.sequence;
+      if (const auto other = std::ranges::mismatch(*own, healthy.answer.tokens).in1;
+          other != own->end()) {
+        sequence.computed = sequence.prompt_size + static_cast<std::size_t>(other - own->begin());
+        sequence.tokens.resize(sequence.computed);
+        sequence.tokens.push_back(*other);
+        waiting_.push_back(std::move(flight));
+      } else if (sequence.computed < healthy.sequence.tokens.size()) {
+        unchecked_.push_back(std::move(flight));
+      } else {
+        bytes_ -= flight.bytes;
+        advanced_(++settled_);
+      }
+      ++own;
+    }
+  }
+
   void check() {
     renew_encoded();
-    // Any beam may overtake the answer's, so no single pass can clear a beam search.
-    const std::vector<Tokens> choices =
-        search_.beams > 1 ? std::vector<Tokens>() : choices_along_healthy_answers();
-    for (std::size_t i = 0; i < unchecked_.size(); ++i) {
-      Flight& flight = unchecked_[i];
-      if (search_.beams == 1) {
-        const auto first_other =
-            std::ranges::mismatch(choices[i], baseline(flight).answer.tokens).in1;
-        if (first_other == choices[i].end()) {
-          bytes_ -= flight.bytes;
-          advanced_(++settled_);
-          continue;
-        }
-        Sequence& sequence = flight.sequence;
-        sequence.computed =
-            sequence.prompt_size + static_cast<std::size_t>(first_other - choices[i].begin());
-        sequence.tokens.resize(sequence.computed);
-        sequence.tokens.push_back(*first_other);
-      }
-      waiting_.push_back(std::move(flight));
-    }
-    unchecked_.clear();
     unchecked_rows_ = 0;
+    // Any beam may overtake the answer's, so no pass along the answer can clear a beam search.
+    if (search_.beams > 1) {
+      for (Flight& flight : std::exchange(unchecked_, {})) waiting_.push_back(std::move(flight));
+    }
+    // In growing stretches, since a fault that does harm mostly shows it at once.
+    for (std::size_t outputs = 8; !unchecked_.empty(); outputs *= 8)
+      follow_healthy_answers(outputs);
   }
 
   void finish() {
     std::vector<Sequence> sequences;
-    sequences.reserve(waiting_.size());
-    for (Flight& flight : waiting_) sequences.push_back(std::move(flight.sequence));
-    std::vector<Answer> answers = generate(model_, search_, std::move(sequences));
+    for (Flight& flight : waiting_) {
+      if (!flight.answer) sequences.push_back(std::move(flight.sequence));
+    }
+    std::vector<Answer> generated = generate(model_, search_, std::move(sequences));
 
-    std::vector<Flight*> changed;
-    std::vector<Pass> passes;
-    std::vector<const Tokens*> tokens;
-    for (std::size_t i = 0; i < waiting_.size(); ++i) {
-      Flight& flight = waiting_[i];
+    std::vector<Effect*> changed;
+    std::vector<OtherAnswer> answers;
+    auto next = generated.begin();
+    for (Flight& flight : waiting_) {
       const Baseline& healthy = baseline(flight);
       bytes_ -= flight.bytes;
-      if (answers[i].tokens == healthy.answer.tokens) continue;
-      flight.sequence = replay(healthy, answers[i].tokens, healthy.sequence.prompt_size - 1);
-      effects_[flight.trial] = {std::move(answers[i]), true};
-      changed.push_back(&flight);
-      passes.push_back({&flight.sequence});
-      tokens.push_back(&effects_[flight.trial].answer.tokens);
+      Answer& answer = flight.answer ? *flight.answer : *next++;
+      if (answer.tokens == healthy.answer.tokens) continue;
+      const std::size_t length = (flight.answer ? healthy.answer : answer).tokens.size();
+      changed.push_back(&(effects_[flight.trial] = {std::move(answer), length, true}));
+      answers.push_back({&healthy, &changed.back()->answer.tokens});
     }
-    const std::vector<double> sums = regrets(model_, search_, passes, tokens);
-    for (std::size_t i = 0; i < changed.size(); ++i) {
-      effects_[changed[i]->trial].regret =
-          static_cast<float>(std::max(0.0, sums[i] - baseline(*changed[i]).regret));
-    }
+    const std::vector<float> sums = regrets(model_, search_, answers);
+    for (std::size_t i = 0; i < changed.size(); ++i) changed[i]->regret = sums[i];
     advanced_(settled_ += waiting_.size());
     waiting_.clear();
   }
 
   const Model& model_;
   const Search& search_;
+  Chooser chooser_;
   MemoryPlan memory_;
   std::span<const Trial> trials_;
   const std::function<void(std::size_t)>& advanced_;

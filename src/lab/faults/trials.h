@@ -12,11 +12,15 @@ namespace cled::lab {
 
 struct Trial {
   const Baseline* baseline;  // Of Purpose::kTrials.
-  const Patch* patch;
+  const Patch* patch;        // Null for a trial that is known to change nothing.
+  // For OtherPrompt, that prompt. For ReplacedBlocks, that of the request whose blocks they are, if
+  // there is one.
+  Tokens other_prompt{};
 };
 
 struct Effect {
-  Answer answer{};  // Empty unless it changed.
+  Answer answer{};            // Empty unless it changed.
+  std::size_t generated = 0;  // Tokens, before any were lost or doubled on the way out.
   bool changed = false;
   float regret = 0;
 };

@@ -21,7 +21,7 @@ set style fill solid noborder
 set boxwidth 0.8
 set errorbars 0.5
 unset key
-blue = '#2166ac'; red = '#c0392b'; grey = '#444444'
+blue = '#2166ac'; red = '#c0392b'; green = '#1b7837'; grey = '#444444'
 )";
 
 constexpr const char* kBitAxis = R"(
@@ -111,12 +111,14 @@ plot $cells using 1:2:(0.48):(0.45):(100 * $3):xticlabels(4):yticlabels(5) with 
 )");
 }
 
-std::string detection_curve(const Json& forest) {
+std::string detection_curve(const Json& detection) {
+  const Json& forest = detection["classifiers"]["forest"];
   const auto line = [](const Json& row) {
     return row["recomputation"].dump() + ' ' + columns(row["recall"]);
   };
   return draw(340, block("random", forest["random"]["curve"], line) +
-                       block("unseen", forest["unseen"]["curve"], line) + R"(
+                       block("unseen", forest["unseen"]["curve"], line) +
+                       block("windows", detection["windows"]["unseen"]["curve"], line) + R"(
 set logscale x
 set xrange [0.09:22]
 set xtics (0.1, 0.2, 0.5, 1, 2, 5, 10, 20)
@@ -128,8 +130,9 @@ set key bottom right
 set style fill transparent solid 0.15 noborder
 plot $random using (100 * $1):(100 * $3):(100 * $4) with filledcurves lc rgb blue notitle, \
      $unseen using (100 * $1):(100 * $3):(100 * $4) with filledcurves lc rgb red notitle, \
-     $random using (100 * $1):(100 * $2) with linespoints pt 7 ps 0.6 lw 2 lc rgb blue title 'random split', \
-     $unseen using (100 * $1):(100 * $2) with linespoints pt 5 ps 0.6 lw 2 lc rgb red title 'unseen faults and inputs', \
+     $random using (100 * $1):(100 * $2) with linespoints pt 7 ps 0.6 lw 2 lc rgb blue title 'forest, random split', \
+     $unseen using (100 * $1):(100 * $2) with linespoints pt 5 ps 0.6 lw 2 lc rgb red title 'forest, unseen', \
+     $windows using (100 * $1):(100 * $2) with linespoints pt 9 ps 0.7 lw 2 lc rgb green title 'windows, unseen', \
      '+' using (1):(90) every ::0::0 with points pt 2 lw 2 lc rgb grey title 'the paper'
 )");
 }
@@ -156,7 +159,7 @@ Figures draw_figures(const Json& findings) {
                      {"score-by-bit", score_by_bit(findings["bits"], findings["design"]["metric"])},
                      {"harm-by-place", heat_map(findings["places"])}};
   if (findings.contains("detection")) {
-    figures["detection"] = detection_curve(findings["detection"]["classifiers"]["forest"]);
+    figures["detection"] = detection_curve(findings["detection"]);
     figures["importance"] = importance(findings["detection"]["importance"]);
   }
   return figures;

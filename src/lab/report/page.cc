@@ -75,6 +75,14 @@ mustache::data interval(const std::string& form) {
   });
 }
 
+// The cells by which it compares classifiers.
+std::string comparison() {
+  std::string cells;
+  for (const char* name : {"paper_split.accuracy", "unseen.accuracy", "unseen.recall_at_1_percent"})
+    cells += fmt::format("<td>{{{{#{0}}}}}{{{{>rate}}}}{{{{/{0}}}}}</td>", name);
+  return cells;
+}
+
 }  // namespace
 
 std::string render_page(const Json& findings, const Figures& figures) {
@@ -85,6 +93,7 @@ std::string render_page(const Json& findings, const Figures& figures) {
   view.set("metric_name", findings["design"]["metric"] == "bleu" ? "BLEU" : "ROUGE-1");
   view.set("rate", interval("percent"));
   view.set("fine-rate", interval("fine"));
+  view.set("comparison", mustache::partial(comparison));
   view.set("mean", interval("plain"));
   return mustache::mustache(std::string(cled_report_page, cled_report_page_end)).render(view);
 }

@@ -17,8 +17,9 @@ constexpr const char* kFiguresFolder = "figures";
 void prepare(const std::filesystem::path& folder) {
   run_gnuplot("set terminal svg\n");
   if (exists(folder / study::kCampaignsFolder / kInputsFile)) return;
-  require_free_names(folder, std::array{kPageFile, kNumbersFile, kFiguresFolder,
-                                        study::kDatasetFile, study::kDetectorFile});
+  require_free_names(folder,
+                     std::array{kPageFile, kNumbersFile, kFiguresFolder, study::kDatasetFile,
+                                study::kDetectorFile, study::kWindowDetectorFile});
 }
 
 void write(const study::Json& findings, const std::filesystem::path& folder) {

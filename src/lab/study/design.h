@@ -33,7 +33,7 @@ struct Design {
   // Section V: the data set and the detector. With no relevant faults, all that is left out.
   std::size_t relevant = 100;
   std::size_t relevance_inputs = 1;  // A random fault is judged on so many.
-  std::vector<std::size_t> bits{};   // It is in one of these; in any, if empty.
+  Selection sought{};                // It is one of these.
   std::size_t texts = 1000;          // Of each class.
   double fault_rate = 0.01;  // The share of served generations that a relevant fault strikes.
 };

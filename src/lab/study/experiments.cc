@@ -18,8 +18,11 @@ namespace {
 constexpr std::size_t kSearchInputs = 16;
 
 FaultSource from_list(std::vector<Fault> faults, const std::string& name) {
+  const bool in_float_weights = std::ranges::all_of(
+      faults, [](const Fault& fault) { return fault.manner.flips_float_weights(); });
   return {fmt::format(R"({{"experiment": "{}"}})", name),
-          [list = std::move(faults)](std::size_t number) { return list.at(number - 1); }};
+          [list = std::move(faults)](std::size_t number) { return list.at(number - 1); },
+          in_float_weights};
 }
 
 std::size_t divided_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
@@ -51,7 +54,7 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
 
   const auto add = [&](const char* name, auto list_faults, std::size_t inputs_per_fault) {
     std::vector<Fault> faults =
-        list_faults(subject.model(), design_.trials, subject.settings().seed);
+        list_faults(subject.deployment(), design_.trials, subject.settings().seed);
     const Schedule schedule{
         .faults = faults.size(), .inputs_per_fault = inputs_per_fault, .inputs = design_.probe};
     listed_.emplace_back(Part{name, schedule}, from_list(std::move(faults), name));
@@ -59,8 +62,10 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
   add("by-bit", faults_by_bit, 0);
   add("raised", faults_that_raise, 0);
   add("by-place", faults_by_place, divided_up(design_.probe, 4));
+  add("by-site", faults_by_site, 0);
   if (design_.relevant == 0) return;
 
+  sought_ = random_faults(subject, design_.sought);
   search_ = {"search",
              {.relevant = design_.relevant,
               .inputs_per_fault = design_.relevance_inputs,
@@ -94,14 +99,17 @@ double Experiments::work_left() const {
                                   part.schedule.inputs_below(fault, journal.through(fault)));
     }
     // About one flip in two of the top exponent bit is relevant, and few others are.
-    const std::size_t faults_for_one = (design_.bits.empty() ? 32 : design_.bits.size()) * 3 / 2;
+    const Selection& sought = design_.sought;
+    const std::size_t bits =
+        sought.bits.empty() ? sought.manner.storage.bits() : sought.bits.size();
+    const std::size_t faults_for_one = sought.manner.site == Site::kDeployment ? 2 : bits * 3 / 2;
     const std::size_t missing =
         part.schedule.relevant > 0 ? part.schedule.relevant - standing.relevant : 0;
     return work +
            cost * static_cast<double>(missing * faults_for_one * part.schedule.input_count(1));
   };
   const double work = left(listed_[0].first, usual_cost) + left(listed_[1].first, kChangingCost) +
-                      left(listed_[2].first, kChangingCost);
+                      left(listed_[2].first, kChangingCost) + left(listed_[3].first, usual_cost);
   return design_.relevant == 0 ? work
                                : work + left(search_, usual_cost) + left(texts_, kChangingCost);
 }
@@ -136,9 +144,9 @@ Campaigns Experiments::run(const Progress& progress) const {
   const auto run_listed = [&](std::size_t i) {
     return run_part(listed_[i].first, listed_[i].second, progress);
   };
-  Campaigns campaigns{run_listed(0), run_listed(1), run_listed(2), {}, {}};
+  Campaigns campaigns{run_listed(0), run_listed(1), run_listed(2), run_listed(3), {}, {}};
   if (design_.relevant == 0) return campaigns;
-  campaigns.search = run_part(search_, random_faults(subject_, {.bits = design_.bits}), progress);
+  campaigns.search = run_part(search_, sought_, progress);
   campaigns.texts = run_texts(*campaigns.search, progress);
   return campaigns;
 }

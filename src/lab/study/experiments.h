@@ -13,6 +13,7 @@ struct Campaigns {
   Results by_bit;
   Results raised;
   Results by_place;
+  Results by_site;
   std::optional<Results> search;  // Random faults, until enough were relevant.
   std::optional<Results> texts;   // The relevant ones on all the inputs.
 };
@@ -53,6 +54,7 @@ class Experiments {
   File lock_;
   std::size_t inputs_ = 0;
   std::vector<std::pair<Part, FaultSource>> listed_;  // In the order of Campaigns.
+  FaultSource sought_;
   Part search_;
   Part texts_;
 };

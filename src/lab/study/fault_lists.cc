@@ -15,13 +15,13 @@ struct Stratum {
 };
 
 // `experiment` keeps the lists independent of one another.
-std::vector<Fault> draw_in_passes(const Model& model, const std::vector<Stratum>& strata,
+std::vector<Fault> draw_in_passes(const Deployment& deployment, const std::vector<Stratum>& strata,
                                   std::size_t trials, std::uint64_t seed,
                                   std::uint64_t experiment) {
   std::vector<std::optional<Population>> populations(strata.size());
   for (std::size_t i = 0; i < strata.size(); ++i) {
     try {
-      populations[i].emplace(model, strata[i].selection);
+      populations[i].emplace(deployment, strata[i].selection);
     } catch (const EmptySelection&) {
       continue;  // A finding: the report says that the model has no such weight.
     }
@@ -39,14 +39,16 @@ std::vector<Fault> draw_in_passes(const Model& model, const std::vector<Stratum>
 
 }  // namespace
 
-std::vector<Fault> faults_by_bit(const Model& model, std::size_t trials, std::uint64_t seed) {
+std::vector<Fault> faults_by_bit(const Deployment& deployment, std::size_t trials,
+                                 std::uint64_t seed) {
   std::vector<Stratum> strata;
   for (std::size_t bit = 0; bit < 32; ++bit)
     strata.push_back({{.bits = {bit}, .roles = paper_roles()}, bit < kLowestExponentBit ? 4U : 1U});
-  return draw_in_passes(model, strata, trials, seed, 1);
+  return draw_in_passes(deployment, strata, trials, seed, 1);
 }
 
-std::vector<Fault> faults_that_raise(const Model& model, std::size_t trials, std::uint64_t seed) {
+std::vector<Fault> faults_that_raise(const Deployment& deployment, std::size_t trials,
+                                     std::uint64_t seed) {
   std::vector<Stratum> strata;
   for (std::size_t rank = 0; rank < kRaisedBits; ++rank) {
     strata.push_back({{.bits = {kTopExponentBit - rank},
@@ -54,13 +56,14 @@ std::vector<Fault> faults_that_raise(const Model& model, std::size_t trials, std
                        .roles = paper_roles()},
                       2});
   }
-  return draw_in_passes(model, strata, trials, seed, 2);
+  return draw_in_passes(deployment, strata, trials, seed, 2);
 }
 
-std::vector<Fault> faults_by_place(const Model& model, std::size_t trials, std::uint64_t seed) {
+std::vector<Fault> faults_by_place(const Deployment& deployment, std::size_t trials,
+                                   std::uint64_t seed) {
   const std::vector<Role> roles = paper_roles();
   std::set<std::tuple<Side, std::size_t, Role>> places;
-  for (const Parameter& parameter : model.parameters) {
+  for (const Parameter& parameter : deployment.model->parameters) {
     if (std::ranges::count(roles, parameter.role) > 0)
       places.emplace(parameter.side, parameter.layer.value(), parameter.role);
   }
@@ -74,7 +77,29 @@ std::vector<Fault> faults_by_place(const Model& model, std::size_t trials, std::
                        .layers = {layer}},
                       12});
   }
-  return draw_in_passes(model, strata, trials, seed, 3);
+  return draw_in_passes(deployment, strata, trials, seed, 3);
+}
+
+std::vector<Fault> faults_by_site(const Deployment& deployment, std::size_t trials,
+                                  std::uint64_t seed) {
+  std::vector<Stratum> strata;
+  const auto add_bits = [&](const Manner& manner, const std::vector<Role>& roles) {
+    for (std::size_t bit = 0; bit < manner.storage.bits(); ++bit)
+      strata.push_back({{.bits = {bit}, .roles = roles, .manner = manner}, 24});
+  };
+  for (std::size_t index = 0; index < kFormatNames.size(); ++index) {
+    const Storage values{static_cast<Format>(index)};
+    add_bits({.storage = values}, paper_roles());
+    if (values.is_quantised()) add_bits({.storage = {values.format, Part::kScale}}, paper_roles());
+  }
+  add_bits({Site::kActivations}, {});
+  add_bits({Site::kCache}, {});
+  for (std::size_t index = 0; index < kMistakeNames.size(); ++index) {
+    const auto kind = static_cast<Mistake::Kind>(index);
+    if (deployment.obstacle_to(kind, 0).empty())
+      strata.push_back({{.manner = {Site::kDeployment}, .kinds = {kind}}, 3});
+  }
+  return draw_in_passes(deployment, strata, trials, seed, 4);
 }
 
 std::vector<Fault> faults_in_turn(std::span<const Fault> relevant, const Schedule& schedule) {

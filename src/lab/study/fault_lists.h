@@ -11,13 +11,21 @@
 namespace cled::lab::study {
 
 // Of every sign and exponent bit, and a quarter as many of each fraction bit.
-std::vector<Fault> faults_by_bit(const Model& model, std::size_t trials, std::uint64_t seed);
+std::vector<Fault> faults_by_bit(const Deployment& deployment, std::size_t trials,
+                                 std::uint64_t seed);
 
 // 0 to 1: half as many for each top exponent bit that is 0 in any weight.
-std::vector<Fault> faults_that_raise(const Model& model, std::size_t trials, std::uint64_t seed);
+std::vector<Fault> faults_that_raise(const Deployment& deployment, std::size_t trials,
+                                     std::uint64_t seed);
 
 // The top exponent bit from 0 to 1: a twelfth as many for each role in each layer.
-std::vector<Fault> faults_by_place(const Model& model, std::size_t trials, std::uint64_t seed);
+std::vector<Fault> faults_by_place(const Deployment& deployment, std::size_t trials,
+                                   std::uint64_t seed);
+
+// Beyond the paper. In 24 trials: one for each bit of the weights in every format, of the
+// activations and of the cache, and eight for each kind of mistake that the deployment can have.
+std::vector<Fault> faults_by_site(const Deployment& deployment, std::size_t trials,
+                                  std::uint64_t seed);
 
 // The relevant faults, each once and then again wherever the schedule gives one only inputs that it
 // has not met.

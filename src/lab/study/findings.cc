@@ -11,20 +11,33 @@
 #include "lab/study/detection.h"
 #include "lab/study/harm.h"
 #include "lab/study/serving.h"
+#include "lab/study/windows.h"
 #include "training/train.h"
 
 namespace cled::lab::study {
 namespace {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 
 Json design_json(const Design& design) {
+  const Manner& manner = design.sought.manner;
+  Json kinds = Json::array();
+  for (const Mistake::Kind kind : design.sought.kinds)
+    kinds.push_back(name_in(kMistakeNames, kind));
   return {{"metric", name_in(kMetricNames, design.metric)},
           {"trials", design.trials},
           {"probe", design.probe},
           {"relevant", design.relevant},
           {"relevance_inputs", design.relevance_inputs},
-          {"bits", design.bits},
+          {"bits", design.sought.bits},
+          {"site", name_in(kSiteNames, manner.site)},
+          {"format", manner.site == Site::kDeployment
+                         ? Json()
+                         : Json(name_in(kFormatNames, manner.storage.format))},
+          {"part",
+           manner.storage.is_quantised() ? Json(name_in(kPartNames, manner.storage.part)) : Json()},
+          {"kinds", kinds},
+          {"onset", design.sought.fixed_onset ? Json(manner.onset) : Json()},
           {"texts", design.texts}};
 }
 
@@ -61,11 +74,11 @@ Json dataset_json(const Campaigns& campaigns, const Outputs& outputs, const Corp
 }
 
 // Null if the data set is too small, which should not cost the user the rest of the report.
-std::shared_ptr<const detail::DetectorModel> try_training(const Corpus& corpus, std::uint64_t seed,
+std::shared_ptr<const detail::DetectorModel> try_training(const training::Dataset& dataset,
+                                                          std::uint64_t seed,
                                                           const Progress& progress) {
   try {
-    return is_large_enough(corpus) ? training::train(corpus.dataset, {.seed = seed}, progress).model
-                                   : nullptr;
+    return training::train(dataset, {.seed = seed}, progress).model;
   } catch (const Error&) {
     return nullptr;
   }
@@ -100,18 +113,26 @@ Json run_study(const Subject& subject, const Experiments& experiments,
                 {"weights", bit_means(subject.model())},
                 {"bits", harm_by_bit(campaigns, design.metric)},
                 {"places", harm_by_place(campaigns.by_place)},
+                {"sites", harm_by_site(campaigns.by_site, design.metric)},
                 {"outputs", typical_outputs(outputs)}};
   if (!campaigns.texts) return found;
 
   const Corpus corpus =
       make_corpus(*campaigns.texts, outputs, seed, folder / kDatasetFile, progress);
   found["dataset"] = dataset_json(campaigns, outputs, corpus, design.metric);
-  const auto detector = try_training(corpus, seed, progress);
+  const auto detector =
+      is_large_enough(corpus) ? try_training(corpus.dataset, seed, progress) : nullptr;
   if (!detector) return found;
 
   write_file(folder / kDetectorFile, detail::serialize_detector(*detector));
   const double check_seconds = seconds_per_check(Detector(detector), outputs.healthy);
   found["detection"] = detection(corpus, seed, progress);
+  const training::Dataset examples =
+      with_contexts(corpus, folder / kDatasetFile, outputs, experiments.first_inputs(design.texts),
+                    subject.settings().prefix, progress);
+  found["detection"]["windows"] = window_detection(corpus, examples, seed, progress);
+  if (const auto windows = try_training(examples, seed, progress))
+    write_file(folder / kWindowDetectorFile, detail::serialize_detector(*windows));
   found["timing"] = {{"model_ms", seconds_per_generation * 1e3},
                      {"model_threads", tbb::global_control::active_value(
                                            tbb::global_control::max_allowed_parallelism)},

@@ -48,6 +48,42 @@ Json effect_of_bit(const Results& results, unsigned bit, Metric metric) {
        harmful >= 2 && score.value < kCriticalScore * score_of(faults[0].healthy_quality, metric)}};
 }
 
+// Without its onset, which differs from fault to fault.
+Json kind_json(const Fault& fault) {
+  const Storage storage = fault.manner.storage;
+  Json kind = {{"site", name_in(kSiteNames, fault.manner.site)}};
+  if (fault.mistake) {
+    kind["kind"] = name_in(kMistakeNames, fault.mistake->kind);
+  } else {
+    kind["format"] = name_in(kFormatNames, storage.format);
+  }
+  if (storage.is_quantised()) kind["part"] = name_in(kPartNames, storage.part);
+  return kind;
+}
+
+// An answer that ends before a fault begins says nothing about it, and does not count.
+Json effect_of_kind(const Faults& faults, const std::vector<std::size_t>& lengths, Metric metric) {
+  std::vector<Fraction> changed;
+  std::vector<Fraction> harmful;
+  std::vector<Fraction> kept;
+  for (const FaultResult& fault : faults) {
+    const auto reached = std::ranges::count_if(
+        lengths, [&](std::size_t tokens) { return fault.flip->fault.manner.onset < tokens; });
+    // A beam can run on past the end of the answer.
+    const double outputs =
+        std::max(static_cast<double>(reached), static_cast<double>(fault.changed));
+    changed.push_back({static_cast<double>(fault.changed), outputs});
+    harmful.push_back({static_cast<double>(fault.harmful), outputs});
+    if (fault.changed > 0)
+      kept.push_back({score_of(fault.quality, metric), score_of(fault.healthy_quality, metric)});
+  }
+  return {{"faults", faults.size()},
+          {"relevant", kept.size()},
+          {"changed", rate_of(changed)},
+          {"harmful", rate_of(harmful)},
+          {"score_kept", mean_of(kept)}};
+}
+
 bool is_said_to_matter_little(Role role) {
   return role == Role::kQuery || role == Role::kKey || role == Role::kActivated;
 }
@@ -128,6 +164,26 @@ Json harm_by_place(const Results& results) {
                               {"harmful", harmful_share(faults)}});
   }
   return found;
+}
+
+Json harm_by_site(const Results& results, Metric metric) {
+  std::vector<std::size_t> lengths;
+  results.for_each_entry([&](const Entry& entry) {
+    if (entry.flip) return;
+    for (const Output& output : entry.outputs) lengths.push_back(output.tokens);
+  });
+  std::vector<Json> kinds;
+  std::vector<Faults> groups;
+  for (const FaultResult& fault : faults_of(results, [](const Flip& /*flip*/) { return true; })) {
+    const Json kind = kind_json(fault.flip->fault);
+    const auto place = static_cast<std::size_t>(std::ranges::find(kinds, kind) - kinds.begin());
+    if (place == kinds.size()) kinds.push_back(kind);
+    groups.resize(kinds.size());
+    groups[place].push_back(fault);
+  }
+  for (std::size_t i = 0; i < kinds.size(); ++i)
+    kinds[i].update(effect_of_kind(groups[i], lengths, metric));
+  return kinds;
 }
 
 }  // namespace cled::lab::study

@@ -15,4 +15,7 @@ Json harm_by_bit(const Campaigns& campaigns, Metric metric);
 // By role and layer, with the paper's claim that W_Q, W_K and W_F1 matter little.
 Json harm_by_place(const Results& results);
 
+// Beyond the paper: by site and format, and by kind for faults of deployment.
+Json harm_by_site(const Results& results, Metric metric);
+
 }  // namespace cled::lab::study

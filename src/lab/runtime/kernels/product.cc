@@ -14,8 +14,8 @@ using Tag = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<Tag>;
 
 constexpr std::size_t kLanes = hn::MaxLanes(Tag());
-constexpr std::size_t kTileRows = 6;
 constexpr std::size_t kLineBytes = 64;
+constexpr std::size_t kAhead = 8 * kPanel;  // A panel is too large for the first-level cache.
 
 // The sums of a tile stay in registers: 24 of AVX-512's 32, or 12 of 16 elsewhere.
 constexpr std::size_t vectors_for(std::size_t rows) { return kLanes == 16 || rows <= 2 ? 4 : 2; }
@@ -50,7 +50,10 @@ HWY_NOINLINE void multiply_tile(const Product& p, std::size_t first_row, Fetch f
       __builtin_prefetch(fetch.place, 0, 2);
       Vector weights[kVectors];
 #pragma GCC unroll 4
-      for (std::size_t v = 0; v < kVectors; ++v) weights[v] = hn::Load(tag, panel + v * kLanes);
+      for (std::size_t v = 0; v < kVectors; ++v) {
+        weights[v] = hn::Load(tag, panel + v * kLanes);
+        if (kLanes * sizeof(float) == kLineBytes) __builtin_prefetch(panel + v * kLanes + kAhead);
+      }
 #pragma GCC unroll 6
       for (std::size_t r = 0; r < kRows; ++r) {
         const Vector input = hn::Set(tag, left[r][k]);

@@ -6,6 +6,9 @@
 
 namespace cled::lab {
 
+// A multiple of so many rows is multiplied fastest.
+inline constexpr std::size_t kTileRows = 6;
+
 // out[rows][kPanel] = left[rows][depth] * panel[depth][kPanel].
 struct Product {
   const float* left;

@@ -12,13 +12,30 @@ namespace cled::lab {
 namespace {
 
 constexpr std::size_t kMaxQueries = 48;
+// Of generated tokens. Each meets one more key than the last, and those it takes on its own.
+constexpr std::size_t kMaxRaggedQueries = 12;
+
+void norm_heads(const Stack& stack, const Norm& norm, Matrix& vectors, Rows rows) {
+  if (norm.weight == nullptr) return;
+  for_each_row(rows.size(), [&](std::size_t row) {
+    Matrix normed(1, stack.head_width);  // The kernel writes past a head's end.
+    for (std::size_t column = 0; column < vectors.columns(); column += stack.head_width) {
+      float* head = vectors.row(row) + column;
+      rms_norm(head, block_of(*norm.weight, 0, rows[row].patch), stack.head_width, stack.epsilon,
+               normed.row(0));
+      std::copy_n(normed.row(0), stack.head_width, head);
+    }
+  });
+}
 
 void rotate(const Stack& stack, Matrix& vectors, Rows rows) {
   const std::size_t half = stack.rotary_frequencies.size();
   if (half == 0) return;
   for_each_row(rows.size(), [&](std::size_t row) {
+    const auto* wrong = change_in<WrongRotation>(rows[row].patch);
+    const auto& frequencies = wrong != nullptr ? wrong->frequencies : stack.rotary_frequencies;
     for (std::size_t i = 0; i < half; ++i) {
-      const float angle = static_cast<float>(rows[row].position) * stack.rotary_frequencies[i];
+      const float angle = static_cast<float>(rows[row].position) * frequencies[i];
       const float cosine = std::cos(angle);
       const float sine = std::sin(angle);
       for (std::size_t column = i; column < vectors.columns(); column += stack.head_width) {
@@ -31,11 +48,16 @@ void rotate(const Stack& stack, Matrix& vectors, Rows rows) {
   });
 }
 
-// Neighbouring rows that read the same keys.
+struct KeyRange {
+  std::size_t first;
+  std::size_t end;
+};
+
+// Neighbouring rows that read one memory from the same key on. The last reads furthest.
 struct Queries {
   std::size_t first_row;
   std::size_t count;
-  std::size_t keys;
+  KeyRange keys;  // Of the last.
 };
 
 class Attention {
@@ -44,21 +66,27 @@ class Attention {
       : stack_(stack),
         sublayer_(sublayer),
         rows_(rows),
-        to_self_(stack.sublayers[sublayer].kind == Sublayer::Kind::kSelfAttention) {}
+        to_self_(stack.sublayers[sublayer].kind == Sublayer::Kind::kSelfAttention),
+        window_(stack.sublayers[sublayer].window) {}
 
   [[nodiscard]] Matrix run(const Matrix& queries) const {
     const std::vector<Queries> groups = group_rows();
     Matrix out(rows_.size(), queries.columns());
-    const std::size_t most_keys = std::ranges::max(groups, {}, &Queries::keys).keys;
-    tbb::parallel_for(
-        tbb::blocked_range<std::size_t>(0, stack_.heads * groups.size()), [&](const auto& tasks) {
-          Scratch scratch{{kMaxQueries, most_keys},
-                          {kMaxQueries, kPanel},
-                          Floats::zeros(most_keys + kMaxQueries + kPanel)};
-          for (std::size_t task = tasks.begin(); task < tasks.end(); ++task) {
-            run_head(groups[task % groups.size()], task / groups.size(), queries, scratch, out);
-          }
-        });
+    std::size_t most_keys = 0;
+    for (const Queries& group : groups) most_keys = std::max(most_keys, group.keys.end);
+    // Heads that share their keys run in turn, while those are in the cache.
+    const std::size_t sharing = stack_.heads / stack_.key_heads;
+    const tbb::blocked_range<std::size_t> all(0, stack_.key_heads * groups.size());
+    tbb::parallel_for(all, [&](const auto& tasks) {
+      Scratch scratch{{kMaxQueries, most_keys},
+                      {kMaxQueries, kPanel},
+                      Floats::zeros(most_keys + kMaxQueries + kPanel)};
+      for (std::size_t task = tasks.begin(); task < tasks.end(); ++task) {
+        const std::size_t first_head = task / groups.size() * sharing;
+        for (std::size_t head = first_head; head < first_head + sharing; ++head)
+          run_head(groups[task % groups.size()], head, queries, scratch, out);
+      }
+    });
     return out;
   }
 
@@ -73,22 +101,34 @@ class Attention {
     return rows_[row].sequence->memory[sublayer_];
   }
 
-  // A generated token never meets later ones, so a pass over many equals generating one by one.
-  // A prompt's tokens do, behind an additive mask, which lets a NaN through as PyTorch's does.
-  [[nodiscard]] std::size_t keys_for(std::size_t row) const {
-    return to_self_ ? std::max(rows_[row].position + 1, rows_[row].sequence->prompt_size)
-                    : memory(row).size();
+  [[nodiscard]] KeyRange visible_to(std::size_t row) const {
+    const std::size_t end = rows_[row].position + 1;
+    return {window_ > 0 && end > window_ ? end - window_ : 0, end};
+  }
+
+  // A generated token meets only the keys that it may see, so a pass over many equals generating
+  // one by one. A prompt's tokens meet all of the prompt, behind an additive mask, which lets a NaN
+  // through as PyTorch's does.
+  [[nodiscard]] KeyRange keys_for(std::size_t row) const {
+    if (!to_self_) return {0, memory(row).size()};
+    const std::size_t prompt_size = rows_[row].sequence->prompt_size;
+    return rows_[row].position < prompt_size ? KeyRange{0, prompt_size} : visible_to(row);
+  }
+
+  [[nodiscard]] bool joins(const Queries& group, std::size_t row) const {
+    const KeyRange keys = keys_for(row);
+    return group.count < (keys.end == group.keys.end ? kMaxQueries : kMaxRaggedQueries) &&
+           keys.first == group.keys.first &&
+           (rows_[row].sequence == rows_[row - 1].sequence ||
+            (!to_self_ && memory(row).shares_all_with(memory(row - 1))));
   }
 
   [[nodiscard]] std::vector<Queries> group_rows() const {
     std::vector<Queries> groups;
     for (std::size_t row = 0; row < rows_.size(); ++row) {
-      const bool joins = row > 0 && groups.back().count < kMaxQueries &&
-                         groups.back().keys == keys_for(row) &&
-                         (rows_[row].sequence == rows_[row - 1].sequence ||
-                          (!to_self_ && memory(row).shares_all_with(memory(row - 1))));
-      if (!joins) groups.push_back({row, 0, keys_for(row)});
+      if (row == 0 || !joins(groups.back(), row)) groups.push_back({row, 0, {}});
       ++groups.back().count;
+      groups.back().keys = keys_for(row);
     }
     return groups;
   }
@@ -97,30 +137,45 @@ class Attention {
   void add_relative_bias(const Queries& group, std::size_t head, Scratch& scratch) const {
     const Row& last = rows_[group.first_row + group.count - 1];
     const std::size_t middle = stack_.buckets.size() / 2;
-    for (std::size_t i = 0; i < group.keys + group.count - 1; ++i) {
+    for (std::size_t i = 0; i < group.keys.end + group.count - 1; ++i) {
       const std::size_t distance =
           std::clamp(middle + i, last.position, last.position + 2 * middle) - last.position;
       scratch.bias.data()[i] =
           value_of(*stack_.relative_bias, stack_.buckets[distance], head, last.patch);
     }
     for (std::size_t i = 0; i < group.count; ++i) {
-      add_to(scratch.scores.row(i), scratch.bias.data() + (group.count - 1 - i), group.keys);
+      add_to(scratch.scores.row(i), scratch.bias.data() + (group.count - 1 - i), group.keys.end);
     }
   }
 
   void weigh(const Queries& group, std::size_t head, Scratch& scratch) const {
+    const std::size_t first = group.keys.first;
     if (stack_.attention_scale != 1) {
       for (std::size_t i = 0; i < group.count; ++i)
-        scale_by(scratch.scores.row(i), stack_.attention_scale, group.keys);
+        scale_by(scratch.scores.row(i) + first, stack_.attention_scale, group.keys.end - first);
     }
     if (to_self_ && stack_.relative_bias != nullptr) add_relative_bias(group, head, scratch);
     for (std::size_t i = 0; i < group.count; ++i) {
       float* scores = scratch.scores.row(i);
-      const std::size_t visible =
-          to_self_ && stack_.causal ? rows_[group.first_row + i].position + 1 : group.keys;
-      for (std::size_t key = visible; key < group.keys; ++key)
-        scores[key] += std::numeric_limits<float>::lowest();
-      softmax(scores, group.keys);
+      const KeyRange met = keys_for(group.first_row + i);
+      const KeyRange visible = to_self_ && stack_.causal ? visible_to(group.first_row + i) : met;
+      for (const KeyRange hidden :
+           {KeyRange{first, visible.first}, KeyRange{visible.end, met.end}}) {
+        for (std::size_t key = hidden.first; key < hidden.end; ++key)
+          scores[key] += std::numeric_limits<float>::lowest();
+      }
+      softmax(scores + first, met.end - first);
+    }
+  }
+
+  // Adds the values of `keys`, from `column` on, to the mix of `count` of the group's rows.
+  void mix(const Queries& group, std::size_t first, std::size_t count, KeyRange keys,
+           std::size_t key_head, std::size_t column, Scratch& scratch) const {
+    for (std::size_t key = keys.first; key < keys.end; key += kPanel - key % kPanel) {
+      const float* values = memory(group.first_row).values(stack_, key_head, key / kPanel, column);
+      multiply({scratch.scores.row(first) + key, scratch.scores.stride(),
+                values + key % kPanel * kPanel, scratch.mixed.row(first), scratch.mixed.stride(),
+                count, std::min(kPanel - key % kPanel, keys.end - key), key > group.keys.first});
     }
   }
 
@@ -128,23 +183,20 @@ class Attention {
                 Matrix& out) const {
     const KeyValues& source = memory(group.first_row);
     const std::size_t key_head = head / (stack_.heads / stack_.key_heads);
-    const std::size_t pages = panels_for(group.keys);
     const std::size_t first_column = head * stack_.head_width;
     Matrix& scores = scratch.scores;
-    for (std::size_t page = 0; page < pages; ++page) {
+    for (std::size_t page = group.keys.first / kPanel; page < panels_for(group.keys.end); ++page) {
       multiply({queries.row(group.first_row) + first_column, queries.stride(),
                 source.keys(stack_, key_head, page), scores.row(0) + page * kPanel, scores.stride(),
                 group.count, stack_.head_width, false, source.values(stack_, key_head, page, 0)});
     }
     weigh(group, head, scratch);
+    const KeyRange common = keys_for(group.first_row);
     for (std::size_t column = 0; column < stack_.head_width; column += kPanel) {
-      for (std::size_t page = 0; page < pages; ++page) {
-        multiply({scores.row(0) + page * kPanel, scores.stride(),
-                  source.values(stack_, key_head, page, column), scratch.mixed.row(0),
-                  scratch.mixed.stride(), group.count, std::min(kPanel, group.keys - page * kPanel),
-                  page > 0});
-      }
+      mix(group, 0, group.count, common, key_head, column, scratch);
       for (std::size_t i = 0; i < group.count; ++i) {
+        mix(group, i, 1, {common.end, keys_for(group.first_row + i).end}, key_head, column,
+            scratch);
         std::copy_n(scratch.mixed.row(i), std::min(kPanel, stack_.head_width - column),
                     out.row(group.first_row + i) + first_column + column);
       }
@@ -155,6 +207,7 @@ class Attention {
   std::size_t sublayer_;
   Rows rows_;
   bool to_self_;
+  std::size_t window_;
 };
 
 }  // namespace
@@ -162,6 +215,7 @@ class Attention {
 void remember(const Stack& stack, std::size_t sublayer, const Matrix& input, Rows rows) {
   Matrix keys = apply(stack.sublayers[sublayer].key, input, rows);
   const Matrix values = apply(stack.sublayers[sublayer].value, input, rows);
+  norm_heads(stack, stack.sublayers[sublayer].key_norm, keys, rows);
   rotate(stack, keys, rows);
   for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
     while (end < rows.size() && rows[end].sequence == rows[first].sequence) ++end;
@@ -179,6 +233,7 @@ void remember(const Stack& stack, std::size_t sublayer, const Matrix& input, Row
 
 Matrix attend(const Stack& stack, std::size_t sublayer, const Matrix& input, Rows rows) {
   Matrix queries = apply(stack.sublayers[sublayer].query, input, rows);
+  norm_heads(stack, stack.sublayers[sublayer].query_norm, queries, rows);
   rotate(stack, queries, rows);
   return apply(stack.sublayers[sublayer].output, Attention(stack, sublayer, rows).run(queries),
                rows);

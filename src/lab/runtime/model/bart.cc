@@ -25,17 +25,21 @@ Tensor sinusoids(std::size_t positions, std::size_t width) {
   return table;
 }
 
-Sublayer attention(Loader& loader, std::size_t width, const std::string& name,
-                   Sublayer::Kind kind) {
-  const auto projection = [&](const char* part, Role role) {
-    return loader.linear(name + part, role, width, width, true);
-  };
-  return {.kind = kind,
-          .norm = loader.norm(name + "_layer_norm", width, true),
-          .query = projection(".q_proj", Role::kQuery),
-          .key = projection(".k_proj", Role::kKey),
-          .value = projection(".v_proj", Role::kValue),
-          .output = projection(".out_proj", Role::kOutput)};
+LayerLayout bart_layout(bool decodes) {
+  using enum Slot;
+  using enum Sublayer::Kind;
+  const std::vector<TensorLayout> attention = {{kNorm, "_layer_norm", kBiased},
+                                               {kQuery, ".q_proj", kBiased},
+                                               {kKey, ".k_proj", kBiased},
+                                               {kValue, ".v_proj", kBiased},
+                                               {kOutput, ".out_proj", kBiased}};
+  const std::vector<TensorLayout> feed_forward = {{kNorm, "final_layer_norm", kBiased},
+                                                  {kActivated, "fc1", kBiased},
+                                                  {kOutput, "fc2", kBiased}};
+  LayerLayout layout = {{kSelfAttention, "self_attn", attention}};
+  if (decodes) layout.push_back({kCrossAttention, "encoder_attn", attention});
+  layout.push_back({kFeedForward, "", feed_forward});
+  return layout;
 }
 
 Stack load_stack(Loader& loader, const Tensor* embedding, Side side, bool marian) {
@@ -69,18 +73,8 @@ Stack load_stack(Loader& loader, const Tensor* embedding, Side side, bool marian
           : loader.matrix(positions, Role::kPosition, rows, width);
   if (!marian) stack.embedding_norm = loader.norm(prefix + ".layernorm_embedding", width, true);
 
-  const std::size_t inner = config.size(name + "_ffn_dim");
-  loader.layers(prefix + ".layers.", config.size(name + "_layers"), [&](const std::string& layer) {
-    stack.sublayers.push_back(
-        attention(loader, width, layer + "self_attn", Sublayer::Kind::kSelfAttention));
-    if (stack.causal)
-      stack.sublayers.push_back(
-          attention(loader, width, layer + "encoder_attn", Sublayer::Kind::kCrossAttention));
-    stack.sublayers.push_back(
-        {.norm = loader.norm(layer + "final_layer_norm", width, true),
-         .activated = loader.linear(layer + "fc1", Role::kActivated, inner, width, true),
-         .output = loader.linear(layer + "fc2", Role::kFeedForwardOutput, width, inner, true)});
-  });
+  loader.layers(stack, prefix + ".layers.", config.size(name + "_layers"),
+                bart_layout(stack.causal), config.size(name + "_ffn_dim"));
   return stack;
 }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "lab/runtime/model/attention.h"
+#include "lab/runtime/model/cache_damage.h"
 #include "lab/runtime/model/layers.h"
 
 namespace cled::lab {
@@ -47,6 +48,7 @@ void run_sublayer(const Stack& stack, std::size_t index, Rows rows, Matrix& stat
   if (stack.norm_first) apply(sublayer.norm, stack.epsilon, state, rows, normed);
   const Matrix& input = stack.norm_first ? normed : state;
 
+  if (stack.causal && sublayer.kind != Kind::kFeedForward) damage_caches(stack, index, rows);
   if (sublayer.kind == Kind::kSelfAttention) remember(stack, index, input, rows);
   const Matrix change = sublayer.kind == Kind::kFeedForward
                             ? feed_forward(stack, sublayer, input, rows)
@@ -110,14 +112,18 @@ void run_passes(const Stack& stack, std::span<const Pass> passes,
   }
 }
 
-Sequence sequence_for(const Stack& stack, const Tokens& prompt) {
-  return {prompt, prompt.size(), 0, std::vector<KeyValues>(stack.sublayers.size())};
+Sequence sequence_for(const Stack& stack, const Tokens& prompt, std::size_t input_size) {
+  return {.tokens = prompt,
+          .prompt_size = prompt.size(),
+          .memory = std::vector<KeyValues>(stack.sublayers.size()),
+          .input_size = input_size};
 }
 
 }  // namespace
 
 Sequence start_sequence(const Model& model, const Tokens& prompt) {
-  return sequence_for(model.decoder, model.encoder ? Tokens{model.special.decoder_start} : prompt);
+  return sequence_for(model.decoder, model.encoder ? Tokens{model.special.decoder_start} : prompt,
+                      prompt.size());
 }
 
 void encode(const Model& model, std::span<const Encoding> encodings) {
@@ -126,7 +132,8 @@ void encode(const Model& model, std::span<const Encoding> encodings) {
   std::vector<Pass> passes;
   inputs.reserve(encodings.size());
   for (const Encoding& encoding : encodings) {
-    Sequence& input = inputs.emplace_back(sequence_for(*model.encoder, *encoding.input));
+    Sequence& input =
+        inputs.emplace_back(sequence_for(*model.encoder, *encoding.input, encoding.input->size()));
     input.patch = encoding.pass.sequence->patch;
     passes.emplace_back(encoding.pass).sequence = &input;
   }

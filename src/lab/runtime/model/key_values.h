@@ -32,6 +32,22 @@ class KeyValues {
     }
   }
 
+  // Makes one stored position writable.
+  void unshare(std::size_t position) {
+    std::shared_ptr<Floats>& page = pages_[position / kPanel];
+    if (page.use_count() > 1) page = std::make_shared<Floats>(page->data(), page->size());
+  }
+
+  void read(const Stack& stack, std::size_t head, std::size_t position, float* key,
+            float* value) const {
+    const std::size_t page = position / kPanel;
+    const std::size_t slot = position % kPanel;
+    for (std::size_t i = 0; i < stack.head_width; ++i) {
+      key[i] = keys(stack, head, page)[i * kPanel + slot];
+      value[i] = values(stack, head, page, i - i % kPanel)[slot * kPanel + i % kPanel];
+    }
+  }
+
   // Threads may write different heads or positions at once.
   void write(const Stack& stack, std::size_t head, std::size_t position, const float* key,
              const float* value) {

@@ -46,6 +46,32 @@ void compute_panel(const Linear& linear, const Matrix& input, Rows rows, Range r
   }
 }
 
+std::size_t flipped_position(const FlippedOutput& fault, const Sequence& sequence) {
+  if (sequence.patch->onset > 0) return sequence.first_patched_position();
+  if (fault.span == FlippedOutput::Span::kLast) return sequence.prompt_size - 1;
+  return fault.position %
+         (fault.span == FlippedOutput::Span::kInput ? sequence.input_size : sequence.prompt_size);
+}
+
+void flip_outputs(const Linear& linear, Rows rows, Matrix& out) {
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto* fault = change_in<FlippedOutput>(rows[row].patch);
+    if (fault != nullptr && fault->weight == linear.weight &&
+        rows[row].position == flipped_position(*fault, *rows[row].sequence))
+      fault->flip.apply({out.row(row), out.columns()});
+  }
+}
+
+// Into how many parts the rows of a product are split: enough that a part stays in the second-level
+// cache while all the panels pass, and that few panels still keep the threads busy.
+std::size_t parts_for(std::size_t rows, std::size_t depth, std::size_t blocks) {
+  constexpr std::size_t kCachedFloats = std::size_t{1} << 17;
+  constexpr std::size_t kFewestRows = 48;  // With fewer, fetching the weights takes the time.
+  const auto tasks_wanted = 4 * static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
+  const std::size_t wanted = std::max(tasks_wanted / blocks, rows * depth / kCachedFloats) + 1;
+  return std::min(wanted, std::max<std::size_t>(1, rows / kFewestRows));
+}
+
 }  // namespace
 
 void for_each_row(std::size_t count, const std::function<void(std::size_t)>& work) {
@@ -60,7 +86,8 @@ void embed(const Stack& stack, Rows rows, Matrix& out) {
   for_each_row(rows.size(), [&](std::size_t index) {
     const Row& row = rows[index];
     const Token token = row.sequence->tokens[row.position];
-    const Patch* patch = row.patch != nullptr && row.patch->output_only ? nullptr : row.patch;
+    const auto* changed = change_in<ChangedWeights>(row.patch);
+    const Patch* patch = changed != nullptr && changed->output_only ? nullptr : row.patch;
     float* values = out.row(index);
     for (std::size_t i = 0; i < stack.width; ++i) {
       values[i] = value_of(*stack.embedding, token, i, patch) * stack.embedding_scale;
@@ -73,18 +100,17 @@ void embed(const Stack& stack, Rows rows, Matrix& out) {
 }
 
 Matrix apply(const Linear& linear, const Matrix& input, Rows rows) {
-  constexpr std::size_t kMinRowsPerTask = 48;
   Matrix out(rows.size(), linear.weight->rows());
   const std::size_t blocks = linear.weight->blocks();
-  // Rows are split too only if there are too few panels to keep the threads busy.
-  const auto tasks_wanted = 4 * static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
-  const std::size_t parts = std::min(tasks_wanted / blocks, rows.size() / kMinRowsPerTask) + 1;
+  const std::size_t parts = parts_for(rows.size(), input.columns(), blocks);
+  const auto first_row = [&](std::size_t part) {
+    return part == parts ? rows.size() : part * rows.size() / parts / kTileRows * kTileRows;
+  };
   tbb::parallel_for(std::size_t{0}, parts * blocks, [&](std::size_t task) {
     const std::size_t part = task / blocks;
-    compute_panel(linear, input, rows,
-                  {part * rows.size() / parts, (part + 1) * rows.size() / parts}, task % blocks,
-                  out);
+    compute_panel(linear, input, rows, {first_row(part), first_row(part + 1)}, task % blocks, out);
   });
+  flip_outputs(linear, rows, out);
   return out;
 }
 

@@ -1,6 +1,6 @@
 #include "lab/runtime/model/load.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
@@ -56,9 +56,12 @@ Architecture require_supported(const JsonFile& config) {
   if (type == "t5") return Architecture::kT5;
   if (type == "marian") return Architecture::kMarian;
   if (type == "bart") return Architecture::kBart;
-  if (type == "llama") return Architecture::kLlama;
-  config.refuse(fmt::format(
-      "the architecture \"{}\" is not supported; use a t5, marian, bart or llama model", type));
+  const std::vector<std::string_view> llamas = llama_model_types();
+  if (std::ranges::count(llamas, type) > 0) return Architecture::kLlama;
+  config.refuse(
+      fmt::format("the architecture \"{}\" is not supported; use one of t5, marian, bart, {}, or "
+                  "run the model with cled.torch",
+                  type, fmt::join(llamas, ", ")));
 }
 
 std::unique_ptr<const Model> load_model(const std::filesystem::path& folder,

@@ -9,6 +9,7 @@
 
 namespace cled::lab {
 
+// kLlama stands for its variants too.
 enum class Architecture { kT5, kMarian, kBart, kLlama };
 
 // Throws Error, with its name, for any other.

@@ -46,12 +46,6 @@ const Tensor* Loader::vector(const std::string& name, Role role, std::size_t siz
   return load(name, role, {size});
 }
 
-Linear Loader::linear(const std::string& name, Role role, std::size_t outputs, std::size_t inputs,
-                      bool biased) {
-  return {matrix(name + ".weight", role, outputs, inputs),
-          biased ? vector(name + ".bias", Role::kBias, outputs) : nullptr};
-}
-
 Norm Loader::norm(const std::string& name, std::size_t size, bool biased) {
   return {vector(name + ".weight", Role::kNorm, size),
           biased ? vector(name + ".bias", Role::kNorm, size) : nullptr};
@@ -93,9 +87,61 @@ const Tensor* Loader::embedding_and_head(std::initializer_list<const char*> name
   return embedding;
 }
 
-void Loader::layers(const std::string& prefix, std::size_t count,
-                    const std::function<void(const std::string&)>& load) {
-  for (layer_ = 0; *layer_ < count; ++*layer_) load(fmt::format("{}{}.", prefix, *layer_));
+Sublayer Loader::sublayer(const Stack& stack, const std::string& layer,
+                          const SublayerLayout& layout, std::size_t inner) {
+  const bool attends = layout.kind != Sublayer::Kind::kFeedForward;
+  const std::size_t queries = stack.heads * stack.head_width;
+  const std::size_t keys = stack.key_heads * stack.head_width;
+  Sublayer part{layout.kind};
+  for (const TensorLayout& tensor : layout.tensors) {
+    const std::string name = layer + layout.prefix + tensor.name;
+    const bool biased = tensor.bias.always ||
+                        (tensor.bias.if_flag != nullptr && config.flag(tensor.bias.if_flag, false));
+    const auto linear = [&](Role role, std::size_t outputs, std::size_t inputs) {
+      return Linear{matrix(name + ".weight", role, outputs, inputs),
+                    biased ? vector(name + ".bias", Role::kBias, outputs) : nullptr};
+    };
+    switch (tensor.slot) {
+      case Slot::kNorm:
+        part.norm = norm(name, stack.width, biased);
+        break;
+      case Slot::kQuery:
+        part.query = linear(Role::kQuery, queries, stack.width);
+        break;
+      case Slot::kKey:
+        part.key = linear(Role::kKey, keys, stack.width);
+        break;
+      case Slot::kValue:
+        part.value = linear(Role::kValue, keys, stack.width);
+        break;
+      case Slot::kQueryNorm:
+        part.query_norm = norm(name, stack.head_width, false);
+        break;
+      case Slot::kKeyNorm:
+        part.key_norm = norm(name, stack.head_width, false);
+        break;
+      case Slot::kActivated:
+        part.activated = linear(Role::kActivated, inner, stack.width);
+        break;
+      case Slot::kGated:
+        part.gated = linear(Role::kGated, inner, stack.width);
+        break;
+      case Slot::kOutput:
+        part.output = attends ? linear(Role::kOutput, stack.width, queries)
+                              : linear(Role::kFeedForwardOutput, stack.width, inner);
+        break;
+    }
+  }
+  return part;
+}
+
+void Loader::layers(Stack& stack, const std::string& prefix, std::size_t count,
+                    const LayerLayout& layout, std::size_t inner) {
+  for (layer_ = 0; *layer_ < count; ++*layer_) {
+    for (const SublayerLayout& part : layout)
+      stack.sublayers.push_back(
+          sublayer(stack, fmt::format("{}{}.", prefix, *layer_), part, inner));
+  }
   layer_.reset();
   const std::string beyond = fmt::format("{}{}.", prefix, count);
   const auto next = weights_.entries().lower_bound(beyond);

@@ -7,7 +7,7 @@
 #include "base/progress.h"
 #include "lab/runtime/checkpoint/json_file.h"
 #include "lab/runtime/checkpoint/safetensors.h"
-#include "lab/runtime/model/model.h"
+#include "lab/runtime/model/layout.h"
 
 namespace cled::lab {
 
@@ -23,17 +23,16 @@ class Loader {
   const Tensor* matrix(const std::string& name, Role role, std::size_t rows, std::size_t columns);
   const Tensor* vector(const std::string& name, Role role, std::size_t size);
   // Of name.weight and, if `biased`, name.bias.
-  Linear linear(const std::string& name, Role role, std::size_t outputs, std::size_t inputs,
-                bool biased);
   Norm norm(const std::string& name, std::size_t size, bool biased);
 
   // Loads the embedding, which checkpoints store under any of several names, and the output layer.
   const Tensor* embedding_and_head(std::initializer_list<const char*> names, std::size_t width,
                                    bool tied_by_default);
 
-  // Calls load(prefix + index + '.') for each layer, and refuses weights that have more.
-  void layers(const std::string& prefix, std::size_t count,
-              const std::function<void(const std::string&)>& load);
+  // Adds the layers PREFIX0., PREFIX1. and so on to a stack that has its widths, and refuses
+  // weights that have more. `inner` is the width of the feed-forward block.
+  void layers(Stack& stack, const std::string& prefix, std::size_t count, const LayerLayout& layout,
+              std::size_t inner);
 
   [[nodiscard]] Activation activation(const std::string& name) const;
 
@@ -43,6 +42,8 @@ class Loader {
 
  private:
   const Tensor* load(const std::string& name, Role role, const std::vector<std::size_t>& shape);
+  Sublayer sublayer(const Stack& stack, const std::string& layer, const SublayerLayout& layout,
+                    std::size_t inner);
   [[nodiscard]] bool holds_same_values(const std::string& name, const Tensor& tensor) const;
 
   Safetensors weights_;
@@ -52,6 +53,8 @@ class Loader {
 
 void load_t5(Loader& loader);
 void load_bart(Loader& loader, bool marian);
+// Llama, and the families that differ from it in little.
+std::vector<std::string_view> llama_model_types();
 void load_llama(Loader& loader);
 
 }  // namespace cled::lab

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <deque>
@@ -10,7 +11,7 @@
 
 #include "base/names.h"
 #include "lab/runtime/kernels/rows.h"
-#include "lab/runtime/model/tensor.h"
+#include "lab/runtime/model/patch.h"
 #include "lab/runtime/token.h"
 
 // One description for every architecture. A null tensor is a part that the model does not have.
@@ -35,9 +36,12 @@ struct Sublayer {
   Linear query{};
   Linear key{};
   Linear value{};
+  Norm query_norm{};  // Of each head, before the rotation.
+  Norm key_norm{};
   Linear activated{};  // The feed-forward input that goes through the activation.
   Linear gated{};      // The one that the result multiplies.
   Linear output{};
+  std::size_t window = 0;  // Self-attention sees only so many positions; 0 is all.
 };
 
 // An encoder or a decoder. It runs in stages: 0 embeds, 1 to n are the sublayers, and n + 1 is the
@@ -57,6 +61,7 @@ struct Stack {
   float embedding_scale = 1;
   const Tensor* positions = nullptr;
   std::size_t first_position_row = 0;
+  float rotary_base = 0;
   std::vector<float> rotary_frequencies;
   const Tensor* relative_bias = nullptr;
   std::vector<std::size_t> buckets;  // Its row by key minus query position, with 0 in the middle.
@@ -66,6 +71,13 @@ struct Stack {
   Norm final_norm;
 
   [[nodiscard]] std::size_t stages() const { return sublayers.size() + 2; }
+
+  // The sort of attention by which a decoder reads the prompt.
+  [[nodiscard]] Sublayer::Kind prompt_attention() const {
+    using enum Sublayer::Kind;
+    return std::ranges::count(sublayers, kCrossAttention, &Sublayer::kind) > 0 ? kCrossAttention
+                                                                               : kSelfAttention;
+  }
 };
 
 enum class Role {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,10 @@ struct Sequence {
   std::size_t computed = 0;       // A pass computes the positions from this one on.
   std::vector<KeyValues> memory;  // By sublayer: of itself, or of the encoder's output.
   const Patch* patch = nullptr;
-  std::uint64_t noise = 0;  // Seeds sampling.
+  std::uint64_t noise = 0;     // Seeds sampling.
+  std::size_t input_size = 0;  // Of the encoder's input if there is one, and else of the prompt.
+  // The memory of another request, for a patch of ReplacedBlocks. May be null.
+  std::shared_ptr<const std::vector<KeyValues>> stranger{};
 
   [[nodiscard]] std::span<const Token> generated() const {
     return std::span(tokens).subspan(prompt_size);

@@ -28,29 +28,32 @@ std::vector<std::size_t> relative_buckets(std::size_t count, std::size_t max_dis
   return buckets;
 }
 
-Sublayer attention(Loader& loader, const Stack& stack, const std::string& prefix,
-                   Sublayer::Kind kind) {
-  const std::string name =
-      prefix + (kind == Sublayer::Kind::kSelfAttention ? "SelfAttention." : "EncDecAttention.");
-  const std::size_t inner = stack.heads * stack.head_width;
-  return {.kind = kind,
-          .norm = loader.norm(prefix + "layer_norm", stack.width, false),
-          .query = loader.linear(name + "q", Role::kQuery, inner, stack.width, false),
-          .key = loader.linear(name + "k", Role::kKey, inner, stack.width, false),
-          .value = loader.linear(name + "v", Role::kValue, inner, stack.width, false),
-          .output = loader.linear(name + "o", Role::kOutput, stack.width, inner, false)};
-}
-
-Sublayer feed_forward(Loader& loader, const Stack& stack, const std::string& prefix, bool gated) {
-  const std::string name = prefix + "DenseReluDense.";
-  const std::size_t inner = loader.config.size("d_ff");
-  return {
-      .norm = loader.norm(prefix + "layer_norm", stack.width, false),
-      .activated = loader.linear(name + (gated ? "wi_0" : "wi"), Role::kActivated, inner,
-                                 stack.width, false),
-      .gated =
-          gated ? loader.linear(name + "wi_1", Role::kGated, inner, stack.width, false) : Linear(),
-      .output = loader.linear(name + "wo", Role::kFeedForwardOutput, stack.width, inner, false)};
+LayerLayout t5_layout(bool decodes, bool gated) {
+  using enum Slot;
+  using enum Sublayer::Kind;
+  LayerLayout layout = {{kSelfAttention,
+                         "layer.0.",
+                         {{kNorm, "layer_norm"},
+                          {kQuery, "SelfAttention.q"},
+                          {kKey, "SelfAttention.k"},
+                          {kValue, "SelfAttention.v"},
+                          {kOutput, "SelfAttention.o"}}}};
+  const SublayerLayout cross = {kCrossAttention,
+                                "layer.1.",
+                                {{kNorm, "layer_norm"},
+                                 {kQuery, "EncDecAttention.q"},
+                                 {kKey, "EncDecAttention.k"},
+                                 {kValue, "EncDecAttention.v"},
+                                 {kOutput, "EncDecAttention.o"}}};
+  const std::vector<TensorLayout> plain = {
+      {kNorm, "layer_norm"}, {kActivated, "DenseReluDense.wi"}, {kOutput, "DenseReluDense.wo"}};
+  const std::vector<TensorLayout> with_gate = {{kNorm, "layer_norm"},
+                                               {kActivated, "DenseReluDense.wi_0"},
+                                               {kGated, "DenseReluDense.wi_1"},
+                                               {kOutput, "DenseReluDense.wo"}};
+  if (decodes) layout.push_back(cross);
+  layout.push_back({kFeedForward, decodes ? "layer.2." : "layer.1.", gated ? with_gate : plain});
+  return layout;
 }
 
 Stack load_stack(Loader& loader, const Tensor* embedding, Side side) {
@@ -79,17 +82,9 @@ Stack load_stack(Loader& loader, const Tensor* embedding, Side side) {
   stack.buckets = relative_buckets(buckets, max_distance, stack.causal);
 
   const std::size_t layers = config.size("num_layers");
-  loader.layers(name + ".block.", stack.causal ? config.size("num_decoder_layers", layers) : layers,
-                [&](const std::string& block) {
-                  stack.sublayers.push_back(
-                      attention(loader, stack, block + "layer.0.", Sublayer::Kind::kSelfAttention));
-                  if (stack.causal)
-                    stack.sublayers.push_back(attention(loader, stack, block + "layer.1.",
-                                                        Sublayer::Kind::kCrossAttention));
-                  stack.sublayers.push_back(
-                      feed_forward(loader, stack, block + (stack.causal ? "layer.2." : "layer.1."),
-                                   projection.starts_with("gated-")));
-                });
+  loader.layers(stack, name + ".block.",
+                stack.causal ? config.size("num_decoder_layers", layers) : layers,
+                t5_layout(stack.causal, projection.starts_with("gated-")), config.size("d_ff"));
   stack.final_norm = loader.norm(name + ".final_layer_norm", stack.width, false);
   return stack;
 }

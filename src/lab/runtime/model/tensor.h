@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "lab/runtime/kernels/matrix.h"
 
@@ -39,6 +40,14 @@ class Tensor {
     return block(where.block)[where.offset];
   }
 
+  [[nodiscard]] std::vector<float> row(std::size_t index) const {
+    const float* first = block(index / kPanel) + index % kPanel;
+    std::vector<float> values(columns_);
+    for (std::size_t column = 0; column < columns_; ++column)
+      values[column] = first[column * column_step_];
+    return values;
+  }
+
   // From the block's rows, row-major. Each block is set once, before the tensor is used.
   void set_block(std::size_t index, const float* values) {
     float* out = values_.data() + index * block_size_;
@@ -64,36 +73,5 @@ class Tensor {
   std::size_t column_step_;
   Floats values_;
 };
-
-// One weight with another value. The model stays read-only: rows that carry a patch read its copy
-// of one block instead, so a batch can hold a different fault in every row.
-struct Patch {
-  Patch(const Tensor& target, std::size_t index, float value)
-      : tensor(&target), row(index / target.columns()) {
-    const Tensor::Place where = target.place(row, index % target.columns());
-    block = where.block;
-    values = Floats(target.block(block), target.block_size());
-    values.data()[where.offset] = value;
-  }
-
-  const Tensor* tensor;
-  std::size_t row;
-  std::size_t block;
-  Floats values;
-  bool output_only = false;  // Of a tied embedding: looking tokens up is spared.
-  std::size_t onset = 0;     // The first output token that is computed with it.
-};
-
-// `patch` may be null.
-inline const float* block_of(const Tensor& tensor, std::size_t block, const Patch* patch) {
-  const bool patched = patch != nullptr && patch->tensor == &tensor && patch->block == block;
-  return patched ? patch->values.data() : tensor.block(block);
-}
-
-inline float value_of(const Tensor& tensor, std::size_t row, std::size_t column,
-                      const Patch* patch) {
-  const Tensor::Place where = tensor.place(row, column);
-  return block_of(tensor, where.block, patch)[where.offset];
-}
 
 }  // namespace cled::lab

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "base/random.h"
 
@@ -42,6 +43,9 @@ void Chooser::apply_rules(const Sequence& sequence, std::size_t output, float* s
   if (const auto token = forced(sequence, output)) {
     std::fill_n(scores, model_.vocabulary(), kNever);
     scores[*token] = 0;
+  } else if (const auto* dropped = change_in<DroppedTop>(sequence.patch)) {
+    if (output >= sequence.patch->onset && dropped->tokens.includes(output))
+      scores[argmax(scores, model_.vocabulary())] = kNever;
   }
 }
 
@@ -90,6 +94,12 @@ Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logit
     }
   }
   return best;
+}
+
+float Chooser::lead(const Sequence& sequence, std::size_t output, float* logits) const {
+  apply_rules(sequence, output, logits);
+  const float best = std::exchange(logits[argmax(logits, model_.vocabulary())], kNever);
+  return best - logits[argmax(logits, model_.vocabulary())];
 }
 
 bool Chooser::is_end(Token token) const {

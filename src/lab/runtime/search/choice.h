@@ -15,12 +15,16 @@ class Chooser {
   // Whether the checkpoint dictates this output token.
   [[nodiscard]] std::optional<Token> forced(const Sequence& sequence, std::size_t output) const;
 
-  // transformers' logits processors. Only the sequence's tokens before `output` count.
+  // transformers' logits processors, and then a patch of DroppedTop. Only the sequence's tokens
+  // before `output` count.
   void apply_rules(const Sequence& sequence, std::size_t output, float* scores) const;
 
   // Greedy or sampled. The noise depends on sequence.noise, `output` and the token alone, so a
   // fault changes a sample only as far as it changes the logits.
   [[nodiscard]] Token choose(const Sequence& sequence, std::size_t output, float* logits) const;
+
+  // By how much the greedy choice beats the next. It overwrites the logits.
+  [[nodiscard]] float lead(const Sequence& sequence, std::size_t output, float* logits) const;
 
   [[nodiscard]] bool is_end(Token token) const;
   [[nodiscard]] bool is_finished(std::span<const Token> generated) const;

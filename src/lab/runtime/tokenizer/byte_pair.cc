@@ -1,16 +1,15 @@
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <array>
+#include <cstdlib>
 #include <nlohmann/json.hpp>
-#include <queue>
-#include <unordered_map>
 
 #include "base/utf8.h"
 #include "cled/error.h"
-#include "lab/runtime/checkpoint/json_whole.h"
 #include "lab/runtime/tokenizer/codec.h"
+#include "lab/runtime/tokenizer/merges.h"
 #include "lab/runtime/tokenizer/regex.h"
-#include "records/line_reader.h"
 
 namespace cled::lab {
 namespace {
@@ -19,6 +18,9 @@ using nlohmann::json;
 
 constexpr std::string_view kGpt2Words =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
+constexpr std::string_view kQwenWords =
+    R"((?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 // Vocabularies spell each byte as a visible character.
 constexpr std::array<char32_t, 256> kByteCharacters = [] {
@@ -38,34 +40,48 @@ std::string spelled(std::string_view bytes) {
   return text;
 }
 
+// Unicode's form NFC, of valid UTF-8.
+std::string composed(const std::string& text) {
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(bytes, std::free);
+  if (size < 0)
+    throw Error(fmt::format("the text cannot be normalised: {}", utf8proc_errmsg(size)));
+  return {bytes, bytes + size};
+}
+
 class BytePairCodec final : public Codec {
  public:
-  explicit BytePairCodec(const TokenizerFiles& files) {
-    if (files.description.has("model")) {
-      read_description(files.description);
-    } else {
-      read_vocabulary_and_merges(files.folder);
+  explicit BytePairCodec(const TokenizerFiles& files)
+      : merges_(files.description.has("model") ? Merges(files.description) : Merges(files.folder)) {
+    const bool described = files.description.has("model");
+    if (described) read_steps(files.description);
+    for (const char* name : {"<s>", "</s>", "<pad>", "<unk>", "<|endoftext|>"}) {
+      if (const auto id = merges_.id_of(name); id && !described) added.push_back({name, *id});
     }
-    // transformers rebuilds these classes with GPT-2's splitting, whatever tokenizer.json says.
-    if (!files.description.has("model") ||
-        files.config.text("tokenizer_class", "").starts_with("GPT2Tokenizer")) {
+    // transformers rebuilds these classes with their own steps, whatever tokenizer.json says.
+    const std::string kind = files.config.text("tokenizer_class", "");
+    if (kind.starts_with("Qwen2Tokenizer")) {
+      splitters_ = {Regex(kQwenWords)};
+      composes_ = true;
+    } else if (!described || kind.starts_with("GPT2Tokenizer")) {
       splitters_ = {Regex(kGpt2Words)};
     }
     prefix_space_ = files.config.flag("add_prefix_space", false);
-    for (const auto& entry : ids_) spellings_[entry.second] = entry.first;
   }
 
-  void encode(std::string_view text, Tokens& tokens) const override {
-    split(prefix_space_ && !text.starts_with(' ') ? ' ' + std::string(text) : std::string(text), 0,
-          tokens);
+  void encode(std::string_view text, bool /*opens*/, Tokens& tokens) const override {
+    std::string spaced(prefix_space_ && !text.starts_with(' ') ? 1 : 0, ' ');
+    spaced += text;
+    split(composes_ ? composed(spaced) : spaced, 0, tokens);
   }
 
-  [[nodiscard]] std::string decode(const Tokens& tokens) const override {
+  [[nodiscard]] std::string decode(const Tokens& tokens, bool /*opens*/) const override {
     std::string bytes;
     for (const Token token : tokens) {
-      const auto found = spellings_.find(token);
-      const std::string_view spelling =
-          found != spellings_.end() ? found->second : std::string_view();
+      const std::string_view spelling = merges_.spelling_of(token);
       for (std::size_t at = 0; at < spelling.size();) {
         const CodePoint point = decode_utf8(spelling, at);
         bytes += static_cast<char>(std::ranges::find(kByteCharacters, point.code) -
@@ -77,59 +93,18 @@ class BytePairCodec final : public Codec {
   }
 
  private:
-  struct Merge {
-    std::size_t rank;
-    Token result;
-  };
-
-  static std::uint64_t pair_key(Token left, Token right) {
-    return std::uint64_t{left} << 32 | right;
-  }
-
-  bool add_merge(const std::string& left, const std::string& right) {
-    if (!ids_.contains(left) || !ids_.contains(right) || !ids_.contains(left + right)) return false;
-    merges_.emplace(pair_key(ids_[left], ids_[right]), Merge{merges_.size(), ids_[left + right]});
-    return true;
-  }
-
-  bool add_merge(std::string_view both) {
-    const std::size_t space = both.find(' ');
-    return add_merge(std::string(both.substr(0, space)), std::string(both.substr(space + 1)));
-  }
-
-  void read_vocabulary_and_merges(const std::filesystem::path& folder) {
-    JsonFile(folder / "vocab.json").read([this](const json& root) { read_wholes(root, ids_); });
-    const std::string file = folder / "merges.txt";
-    records::for_each_line_of(file, [&](std::string_view line, std::size_t number) {
-      if (!line.starts_with("#version") && !add_merge(line)) {
-        throw Error(fmt::format(
-            "{}:{}: vocab.json lacks this pair; get both files of one tokeniser", file, number));
-      }
-    });
-    for (const char* name : {"<s>", "</s>", "<pad>", "<unk>", "<|endoftext|>"}) {
-      if (ids_.contains(name)) added.push_back({name, ids_[name]});
-    }
-  }
-
-  void read_description(const JsonFile& file) {
+  void read_steps(const JsonFile& file) {
     const auto refuse = [&file](const std::string& part) {
       file.refuse(
           fmt::format("{} is not supported; use a model with a byte-level BPE tokeniser", part));
     };
-    if (file.text("/model/type", "BPE") != "BPE")
-      refuse("the tokeniser " + file.text("/model/type"));
     if (file.text("/decoder/type", "") != "ByteLevel")
       refuse("the decoder " + file.text("/decoder/type", "null"));
-    if (file.has("normalizer")) refuse("the normalizer " + file.text("/normalizer/type"));
+    composes_ = file.text("/normalizer/type", "") == "NFC";
+    if (file.has("normalizer") && !composes_)
+      refuse("the normalizer " + file.text("/normalizer/type"));
     whole_words_first_ = file.flag("/model/ignore_merges", false);
     file.read([&](const json& root) {
-      read_wholes(root.at("model").at("vocab"), ids_);
-      for (const json& merge : root.at("model").at("merges")) {
-        const bool known = merge.is_string() ? add_merge(merge.get<std::string>())
-                                             : add_merge(merge.at(0).get<std::string>(),
-                                                         merge.at(1).get<std::string>());
-        if (!known) file.refuse_as_damaged("a merge is not in the vocabulary");
-      }
       const auto add_splitter = [&](const json& step) {
         const auto type = step.at("type").get<std::string>();
         if (type == "ByteLevel") {
@@ -154,53 +129,19 @@ class BytePairCodec final : public Codec {
     splitters_[step].split(text, [&](std::string_view part) { split(part, step + 1, tokens); });
   }
 
-  // A heap of candidate merges over a linked list, so that an endless word takes n log n.
   void encode_word(std::string_view word, Tokens& tokens) const {
-    if (whole_words_first_) {
-      if (const auto whole = ids_.find(spelled(word)); whole != ids_.end())
-        return tokens.push_back(whole->second);
-    }
-    struct Part {
-      Token token;
-      std::size_t previous;
-      std::size_t next;  // 0 once it has been merged away.
-    };
-    std::vector<Part> parts;
+    if (const auto whole = whole_words_first_ ? merges_.id_of(spelled(word)) : std::nullopt)
+      return tokens.push_back(*whole);
+    Tokens pieces;
     for (const char byte : word) {
-      const auto id = ids_.find(spelled({&byte, 1}));
-      if (id != ids_.end()) parts.push_back({id->second, parts.size() - 1, parts.size() + 1});
+      if (const auto id = merges_.id_of(spelled({&byte, 1}))) pieces.push_back(*id);
     }
-    const auto merge_at = [&](std::size_t at) -> const Merge* {
-      if (at >= parts.size() || parts[at].next == 0 || parts[at].next == parts.size())
-        return nullptr;
-      const auto merge = merges_.find(pair_key(parts[at].token, parts[parts[at].next].token));
-      return merge != merges_.end() ? &merge->second : nullptr;
-    };
-    using Candidate = std::pair<std::size_t, std::size_t>;  // Rank and place.
-    std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> candidates;
-    const auto offer = [&](std::size_t at) {
-      if (const Merge* merge = merge_at(at)) candidates.emplace(merge->rank, at);
-    };
-    for (std::size_t at = 0; at < parts.size(); ++at) offer(at);
-    while (!candidates.empty()) {
-      const auto [rank, at] = candidates.top();
-      candidates.pop();
-      const Merge* merge = merge_at(at);
-      if (merge == nullptr || merge->rank != rank) continue;
-      parts[at].token = merge->result;
-      parts[at].next = std::exchange(parts[parts[at].next].next, 0);
-      if (parts[at].next < parts.size()) parts[parts[at].next].previous = at;
-      offer(parts[at].previous);
-      offer(at);
-    }
-    for (std::size_t at = 0; at < parts.size(); at = parts[at].next)
-      tokens.push_back(parts[at].token);
+    merges_.join(pieces, tokens);
   }
 
-  std::unordered_map<std::string, Token> ids_;
-  std::unordered_map<Token, std::string> spellings_;
-  std::unordered_map<std::uint64_t, Merge> merges_;
+  Merges merges_;
   std::vector<Regex> splitters_;
+  bool composes_ = false;
   bool prefix_space_ = false;
   bool whole_words_first_ = false;
 };

@@ -2,22 +2,75 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "base/files.h"
+#include "base/utf8.h"
 #include "cled/error.h"
+#include "lab/runtime/jinja/template.h"
 #include "lab/runtime/tokenizer/regex.h"
 
 namespace cled::lab {
 namespace {
 
-// Spaces are optional, as in Jinja. The group is the default system message.
-constexpr std::string_view kChatMl =
-    R"(\A(?:\{% if not add_generation_prompt is defined %}\{% set add_generation_prompt = false %}\{% endif %})?)"
-    R"(\{% for message in messages %})"
-    R"((?:\{% if loop\.first and messages\[0]\['role'] != 'system' %}\{\{ '([^'\\]*)' }}\{% endif %})?)"
-    R"(\{\{ '<\|im_start\|>' \+ message\['role'] \+ '\n' \+ message\['content'] \+ '<\|im_end\|>' \+ '\n' }})"
-    R"(\{% endfor %}\{% if add_generation_prompt %}\{\{ '<\|im_start\|>assistant\n' }}\{% endif %}\n*\z)";
+struct FamilyForm {
+  std::string_view before;
+  std::string_view after;
+  std::string_view mark;  // Every variant has it after the message.
+};
+
+// By ChatFamily.
+constexpr std::array<FamilyForm, kChatFamilyNames.size()> kFamilyForms = {{
+    {"", "", ""},
+    {"<|im_start|>user\n", "<|im_end|>\n<|im_start|>assistant\n", "<|im_start|>"},
+    {"<|begin_of_text|><|start_header_id|>user<|end_header_id|>\n\n",
+     "<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n", "<|start_header_id|>"},
+    {"<s>[INST] ", " [/INST]", "[/INST]"},
+    {"<bos><start_of_turn>user\n", "<end_of_turn>\n<start_of_turn>model\n", "<start_of_turn>"},
+    {"### Instruction:\n", "\n\n### Response:\n", "### Response:"},
+}};
+
+// The variables are those that transformers gives a template.
+std::string render_chat(const std::string& source, const JsonFile& config,
+                        const std::string& message) {
+  using nlohmann::json;
+  json variables = {{"messages", json::array({{{"role", "user"}, {"content", message}}})},
+                    {"add_generation_prompt", true},
+                    {"tools", nullptr},
+                    {"documents", nullptr}};
+  for (const std::string name : {"bos_token", "eos_token", "unk_token", "pad_token"}) {
+    const std::string inner = fmt::format("/{}/content", name);
+    if (config.has(name)) variables[name] = config.text(config.has(inner) ? inner : name);
+  }
+  return jinja::render(source, variables);
+}
+
+// Runs the template on a stand-in for the message, bare and then between spaces.
+ChatTemplate template_from(const std::string& source, const JsonFile& config) {
+  const std::string message = "\uE000Message\uE001";
+  const std::string bare = render_chat(source, config, message);
+  const std::size_t at = bare.find(message);
+  if (at == std::string::npos || at != bare.rfind(message))
+    throw Error("it does not write a user's message exactly once");
+  ChatTemplate chat{bare.substr(0, at), bare.substr(at + message.size())};
+  const std::string spaced = render_chat(source, config, fmt::format(" {} ", message));
+  chat.trims = spaced == bare;
+  if (!chat.trims && spaced != fmt::format("{} {} {}", chat.before, message, chat.after))
+    throw Error("it rewrites a user's message");
+  return chat;
+}
 
 }  // namespace
+
+ChatTemplate ChatTemplate::of(ChatFamily family) {
+  const FamilyForm& form = kFamilyForms[static_cast<std::size_t>(family)];
+  return {std::string(form.before), std::string(form.after)};
+}
+
+bool ChatTemplate::is_of(ChatFamily family) const {
+  return family != ChatFamily::kNone &&
+         after.find(kFamilyForms[static_cast<std::size_t>(family)].mark) != std::string::npos;
+}
 
 std::optional<ChatTemplate> read_chat_template(const TokenizerFiles& files) {
   auto file = files.folder / "chat_template.jinja";
@@ -32,16 +85,15 @@ std::optional<ChatTemplate> read_chat_template(const TokenizerFiles& files) {
     return std::nullopt;
   }
 
-  source = Regex(R"(\A\x{feff})").replace(Regex(R"(\r\n|\\n)").replace(source, "\n"), "");
-  const Regex chat_ml(Regex(" ").replace(kChatMl, " *"));
-  if (!chat_ml.matches(source)) {
-    throw Error(fmt::format(
-        "{}: the chat template \"{:.60}...\" is not supported, only ChatML is; format the "
-        "inputs yourself and pass --no-chat-template",
-        file.string(), source));
+  source = Regex("\r\n?").replace(without_byte_order_mark(source), "\n");
+  try {
+    return template_from(source, files.config);
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("{}: the chat template \"{:.60}...\" cannot be used: {}; format the inputs "
+                    "yourself and pass --no-chat-template",
+                    file.string(), source, error.what()));
   }
-  return ChatTemplate{chat_ml.replace(source, "$1") + "<|im_start|>user\n",
-                      "<|im_end|>\n<|im_start|>assistant\n"};
 }
 
 }  // namespace cled::lab

@@ -24,15 +24,17 @@ struct AddedToken {
 class Codec {
  public:
   virtual ~Codec() = default;
-  virtual void encode(std::string_view text, Tokens& tokens) const = 0;
+  // `opens` tells that no added token comes before it.
+  virtual void encode(std::string_view text, bool opens, Tokens& tokens) const = 0;
   // Ids that it does not know are skipped.
-  [[nodiscard]] virtual std::string decode(const Tokens& tokens) const = 0;
+  [[nodiscard]] virtual std::string decode(const Tokens& tokens, bool opens) const = 0;
 
   std::vector<AddedToken> added;  // Those that the kind of tokeniser implies.
 };
 
 struct TokenizerFiles {
   std::filesystem::path folder;
+  std::string model_type;
   JsonFile config;       // tokenizer_config.json; may be empty.
   JsonFile description;  // tokenizer.json; may be empty.
 };
@@ -41,5 +43,6 @@ struct TokenizerFiles {
 std::unique_ptr<Codec> load_t5_codec(const TokenizerFiles& files);
 std::unique_ptr<Codec> load_marian_codec(const TokenizerFiles& files);
 std::unique_ptr<Codec> load_byte_pair_codec(const TokenizerFiles& files);
+std::unique_ptr<Codec> load_metaspace_codec(const TokenizerFiles& files);
 
 }  // namespace cled::lab

@@ -70,4 +70,18 @@ void Regex::split(std::string_view text, const std::function<void(std::string_vi
   if (at < text.size()) visit(text.substr(at));
 }
 
+std::string_view trimmed(std::string_view text) {
+  static const Regex spaces(R"((?:(?!\x{180e})[\s\x1c-\x1f])++)");
+  std::size_t first = 0;
+  std::size_t end = text.size();
+  std::size_t at = 0;
+  spaces.split(text, [&](std::string_view part) {
+    const bool is_margin = (at == 0 || at + part.size() == text.size()) && spaces.matches(part);
+    if (is_margin && at == 0) first = part.size();
+    if (is_margin && at > 0) end = at;
+    at += part.size();
+  });
+  return text.substr(first, end - first);
+}
+
 }  // namespace cled::lab

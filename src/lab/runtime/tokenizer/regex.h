@@ -26,4 +26,7 @@ class Regex {
   std::shared_ptr<pcre2_real_code_8> code_;
 };
 
+// Without the white space at its ends, as by Python's strip().
+std::string_view trimmed(std::string_view text);
+
 }  // namespace cled::lab

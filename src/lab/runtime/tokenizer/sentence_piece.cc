@@ -87,13 +87,13 @@ class T5Codec final : public Codec {
       added.push_back({fmt::format("<extra_id_{}>", i), size + sentinels - 1 - i});
   }
 
-  void encode(std::string_view text, Tokens& tokens) const override {
+  void encode(std::string_view text, bool /*opens*/, Tokens& tokens) const override {
     // transformers splits at all white space, also at what the model's normaliser would keep.
     static const Regex space(R"([^\S \x0b\x{180e}])");
     encode_unigram(processor_, space.replace(text, " "), tokens);
   }
 
-  [[nodiscard]] std::string decode(const Tokens& tokens) const override {
+  [[nodiscard]] std::string decode(const Tokens& tokens, bool /*opens*/) const override {
     std::string pieces;
     for (const Token token : tokens) {
       if (token < static_cast<Token>(processor_.GetPieceSize()))
@@ -125,7 +125,7 @@ class MarianCodec final : public Codec {
     for (const auto& entry : ids_) pieces_[entry.second] = entry.first;
   }
 
-  void encode(std::string_view text, Tokens& tokens) const override {
+  void encode(std::string_view text, bool /*opens*/, Tokens& tokens) const override {
     const auto add = [&](const std::string& piece) {
       tokens.push_back(ids_.at(ids_.contains(piece) ? piece : "<unk>"));
     };
@@ -137,7 +137,7 @@ class MarianCodec final : public Codec {
     for (const std::string& piece : processor_.EncodeAsPieces(text)) add(piece);
   }
 
-  [[nodiscard]] std::string decode(const Tokens& tokens) const override {
+  [[nodiscard]] std::string decode(const Tokens& tokens, bool /*opens*/) const override {
     static const Regex margins(R"(\A +| +\z)");
     std::string pieces;
     for (const Token token : tokens) {

@@ -17,6 +17,10 @@ using nlohmann::json;
 
 constexpr std::string_view kSpaces = " \t\n\v\f\r";
 
+// An input that gives few tokens, such as one of spaces, is still cut past the larger of these.
+constexpr std::size_t kAlwaysReadBytes = std::size_t{256} << 10;
+constexpr std::size_t kMostBytesPerToken = 32;
+
 // The tokens that tokenizer.json puts before a text, such as Llama 3's mark of the beginning.
 Tokens declared_opening(const JsonFile& description) {
   Tokens opening;
@@ -37,12 +41,16 @@ Tokens declared_opening(const JsonFile& description) {
 }  // namespace
 
 Tokenizer::Tokenizer(const std::filesystem::path& folder, bool use_chat_template) {
-  const Architecture architecture = require_supported(JsonFile(folder / "config.json"));
-  const TokenizerFiles files{folder, JsonFile::optional(folder / "tokenizer_config.json"),
+  const JsonFile config(folder / "config.json");
+  const Architecture architecture = require_supported(config);
+  const TokenizerFiles files{folder, config.text("model_type"),
+                             JsonFile::optional(folder / "tokenizer_config.json"),
                              JsonFile::optional(folder / "tokenizer.json")};
   if (architecture == Architecture::kT5 || architecture == Architecture::kMarian) {
     codec_ = architecture == Architecture::kT5 ? load_t5_codec(files) : load_marian_codec(files);
     tidies_spaces_ = files.config.flag("clean_up_tokenization_spaces", false);
+  } else if (files.description.flag("/model/byte_fallback", false)) {
+    codec_ = load_metaspace_codec(files);
   } else {
     codec_ = load_byte_pair_codec(files);
   }
@@ -51,11 +59,11 @@ Tokenizer::Tokenizer(const std::filesystem::path& folder, bool use_chat_template
   if (architecture == Architecture::kBart) opening_ = {id_of("<s>", files)};
   if (architecture != Architecture::kLlama) {
     closing_ = {id_of("</s>", files)};
-  } else if (const auto chat = use_chat_template ? read_chat_template(files) : std::nullopt) {
-    chat_ = *chat;
   } else {
     opening_ = declared_opening(files.description);
+    if (use_chat_template) chat_ = read_chat_template(files);
   }
+  frame_ = frame_of(chat_template());
 }
 
 void Tokenizer::read_added_tokens(const TokenizerFiles& files) {
@@ -102,7 +110,7 @@ const AddedToken* Tokenizer::longest_added_token(std::string_view text) const {
   return longest;
 }
 
-void Tokenizer::append(std::string_view text, Tokens& tokens) const {
+void Tokenizer::append(std::string_view text, bool opens, Tokens& tokens) const {
   for (std::size_t at = 0;
        (at = text.find_first_of(added_initials_, at)) != std::string_view::npos;) {
     const AddedToken* token = longest_added_token(text.substr(at));
@@ -112,32 +120,65 @@ void Tokenizer::append(std::string_view text, Tokens& tokens) const {
     }
     std::string_view plain = text.substr(0, at);
     if (token->takes_space_before) plain = plain.substr(0, plain.find_last_not_of(kSpaces) + 1);
-    if (!plain.empty()) codec_->encode(plain, tokens);
+    if (!plain.empty()) codec_->encode(plain, opens, tokens);
+    opens = false;
     tokens.push_back(token->id);
     text.remove_prefix(std::exchange(at, 0) + token->content.size());
     if (token->takes_space_after)
       text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpaces)));
   }
-  if (!text.empty()) codec_->encode(text, tokens);
+  if (!text.empty()) codec_->encode(text, opens, tokens);
 }
 
-Tokens Tokenizer::encode(std::string_view text, std::size_t max_tokens) const {
-  Tokens tokens = opening_;
-  append(chat_.before + valid_utf8(text) + chat_.after, tokens);
-  tokens.insert(tokens.end(), closing_.begin(), closing_.end());
-  if (tokens.size() <= max_tokens) return tokens;
-
-  Tokens head = opening_;
-  Tokens tail = closing_;
-  append(chat_.before, head);
-  append(chat_.after, tail);
-  if (head.size() + tail.size() >= max_tokens) {
-    throw Error(fmt::format("the special tokens around an input take {} tokens; raise --max-input",
-                            head.size() + tail.size()));
+Tokenizer::Frame Tokenizer::frame_of(const ChatTemplate* chat) const {
+  Frame frame;
+  if (chat != nullptr) {
+    frame.chat = *chat;
+  } else {
+    frame.head = frame.opening = opening_;
   }
-  tokens.resize(max_tokens - tail.size());
-  tokens.insert(tokens.end(), tail.begin(), tail.end());
-  return tokens;
+  append(frame.chat.before, true, frame.head);
+  append(frame.chat.after, false, frame.tail);
+  frame.tail.insert(frame.tail.end(), closing_.begin(), closing_.end());
+  return frame;
+}
+
+// Tokenising takes hundreds of times a text's size in memory, so it reads ever longer beginnings
+// until one has tokens to spare. Those absorb whatever cutting a word changes.
+Tokenizer::Encoded Tokenizer::encode_in(const Frame& frame, std::string_view text,
+                                        std::size_t max_tokens) const {
+  constexpr std::size_t kSpareTokens = 64;
+  const std::size_t most_bytes = std::max(kAlwaysReadBytes, kMostBytesPerToken * max_tokens);
+  if (frame.chat.trims) text = trimmed(text);
+  for (std::size_t bytes = 8 * (max_tokens + kSpareTokens);; bytes *= 2) {
+    const std::string_view part = text.substr(0, std::min(bytes, most_bytes));
+    Tokens tokens = frame.opening;
+    append(frame.chat.before + valid_utf8(part) + frame.chat.after, true, tokens);
+    tokens.insert(tokens.end(), closing_.begin(), closing_.end());
+    const bool whole = part.size() == text.size();
+    const bool enough = tokens.size() >= max_tokens + frame.tail.size() + kSpareTokens;
+    if (!whole && !enough && bytes < most_bytes) continue;
+    if (tokens.size() <= max_tokens) return {std::move(tokens), !whole};
+    if (frame.size() >= max_tokens) {
+      throw Error(fmt::format(
+          "the special tokens around an input take {} tokens; raise --max-input", frame.size()));
+    }
+    tokens.resize(max_tokens - frame.tail.size());
+    tokens.insert(tokens.end(), frame.tail.begin(), frame.tail.end());
+    return {std::move(tokens), true};
+  }
+}
+
+Tokenizer::Encoded Tokenizer::encode(std::string_view text, std::size_t max_tokens) const {
+  return encode_in(frame_, text, max_tokens);
+}
+
+Tokens Tokenizer::encode_as(ChatFamily family, std::string_view text,
+                            std::size_t max_tokens) const {
+  const ChatTemplate chat = ChatTemplate::of(family);
+  const Frame frame = frame_of(family == ChatFamily::kNone ? nullptr : &chat);
+  const std::size_t for_text = std::max(max_tokens, frame_.size() + 1) - frame_.size();
+  return encode_in(frame, text, frame.size() + for_text).tokens;
 }
 
 std::string Tokenizer::decode(const Tokens& tokens) const {
@@ -148,10 +189,10 @@ std::string Tokenizer::decode(const Tokens& tokens) const {
     if (added == added_.end()) {
       plain.push_back(token);
     } else if (!added->second.special) {
-      text += codec_->decode(std::exchange(plain, {})) + added->second.content;
+      text += codec_->decode(std::exchange(plain, {}), text.empty()) + added->second.content;
     }
   }
-  text = valid_utf8(text + codec_->decode(plain));
+  text = valid_utf8(text + codec_->decode(plain, text.empty()));
   if (tidies_spaces_) {
     static const Regex before_signs(" ([.?!,])");
     static const Regex around_apostrophes(" ' ");

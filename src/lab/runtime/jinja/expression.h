@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "lab/runtime/jinja/lexer.h"
+#include "lab/runtime/jinja/values.h"
+
+namespace cled::lab::jinja {
+
+// The variables of a running template, and how much work it may still do.
+class Context {
+ public:
+  explicit Context(Value globals) : scopes{std::move(globals)} {}
+
+  // Null if no scope has it.
+  [[nodiscard]] Value* find(const std::string& name);
+
+  // Counts a value against the limits, by its size. Throws Error past them.
+  Value charged(Value value);
+
+  std::vector<Value> scopes;  // Objects; the innermost is last.
+
+ private:
+  void charge(const Value& value, std::size_t depth);
+
+  std::size_t spent_ = 0;
+};
+
+using Expression = std::function<Value()>;
+
+// Reads the lexemes of one tag, from left to right. Every method throws Error.
+class Parser {
+ public:
+  Parser(std::span<const Lexeme> lexemes, Context& context);
+
+  // Takes the next lexeme if it is that word or sign.
+  bool take(std::string_view text);
+  void require(std::string_view text);
+  void require_end() const;
+  std::string word();
+
+  Expression expression();
+  // One that a following `if` is no part of.
+  Expression either();
+
+ private:
+  [[nodiscard]] bool sees(std::string_view text) const;
+  [[nodiscard]] Expression counted(Expression expression) const;
+  [[nodiscard]] Expression negated(Expression expression) const;
+  Expression both();
+  Expression negation();
+  Expression operation(std::size_t level);
+  Expression filtered();
+  Expression postfix();
+  Expression subscript(Expression value);
+  Expression primary();
+  Expression list_until(std::string_view end);
+  Expression optional_arguments();
+
+  std::span<const Lexeme> rest_;
+  Context& context_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace cled::lab::jinja
