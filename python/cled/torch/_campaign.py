@@ -1,10 +1,23 @@
+import hashlib
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from cled._arguments import Progress, ignore_progress
+import torch
+
+from cled._arguments import File, Progress, ignore_progress
 from cled._errors import Error
-from cled.torch._faults import Fault, flipped, random_faults
+from cled.torch._deployment import answers_under
+from cled.torch._draws import Selection, random_faults
+from cled.torch._faults import PlacedFlip
+from cled.torch._formats import Storage
+from cled.torch._journal import Journal
+from cled.torch._names import Fault, Flip, Manner, parse_fault
 from cled.torch._subject import Subject, Tokens
 
 Record = dict[str, Any]
@@ -24,41 +37,109 @@ class _Baseline:
             if not isinstance(given.get("input"), str):
                 raise Error(f'inputs[{index}] has no string at "input"; add one')
         self.texts = [str(given["input"]) for given in self.inputs]
-        self.healthy = subject.answer(self.texts)
+        self._healthy_regrets: dict[int, float] = {}
+        roomier = replace(subject, max_input=subject.max_input + 1)
+        for index, text in enumerate(self.texts):
+            if len(roomier.encode(text)) > subject.max_input:
+                warnings.warn(
+                    f"inputs[{index}] is cut to {subject.max_input} tokens, and later ones may be "
+                    "too; raise max_input to keep more",
+                    stacklevel=3,
+                )
+                break
 
-    def records(self, fault: str | None) -> list[Record]:
-        answers, fields = self.healthy, dict[str, Any](fault=None)
-        if fault is not None:
-            fields = Fault(self.subject.model, fault).record_fields()
-            with flipped(self.subject.model, fault):
-                answers = self.subject.answer(self.texts)
-        return [self._record(index, answer) | fields for index, answer in enumerate(answers)]
+    @cached_property
+    def healthy(self) -> list[Tokens]:
+        return self.subject.answer(self.texts)
 
-    def _record(self, index: int, answer: Tokens) -> Record:
-        subject, text, healthy = self.subject, self.texts[index], self.healthy[index]
-        changed = answer != healthy
-        regret = subject._regret(text, answer) - subject._regret(text, healthy) if changed else 0
+    def records(self, fault: Fault | None) -> list[Record]:
+        fields = dict[str, Any](fault=None)
+        if fault is None:
+            generated = delivered = self.healthy
+        elif isinstance(fault, Flip):
+            placed = PlacedFlip(self.subject.model, fault)
+            fields = placed.record_fields
+            with placed.applied():
+                generated = delivered = self.subject.answer(self.texts)
+        else:
+            fields = fault.record_fields()
+            generated, delivered = answers_under(fault, self.subject, self.texts, self.healthy)
+        return [
+            self._record(index, *tokens) | fields
+            for index, tokens in enumerate(zip(generated, delivered, strict=True))
+        ]
+
+    def _regret(self, index: int, answer: Tokens) -> float:
+        subject, text = self.subject, self.texts[index]
+        if index not in self._healthy_regrets:
+            self._healthy_regrets[index] = subject._regret(text, self.healthy[index])
+        return max(0, subject._regret(text, answer) - self._healthy_regrets[index])
+
+    def _record(self, index: int, generated: Tokens, delivered: Tokens) -> Record:
+        changed = delivered != self.healthy[index]
         return {
             "id": self.inputs[index]["id"],
-            "text": subject.decode(answer),
+            "text": self.subject.decode(delivered),
             "label": int(changed),
             "input_id": self.inputs[index]["id"],
             "changed": changed,
-            "regret": max(0, regret),
-            "tokens": len(answer),
-            "cut": subject._was_cut(answer),
+            "regret": self._regret(index, delivered) if changed else 0,
+            "tokens": len(generated),
+            "cut": self.subject._was_cut(generated),
         }
 
 
-def generate(subject: Subject, inputs: Iterable[Input], fault: str | None = None) -> list[Record]:
-    """As `cled-lab generate`: a record for each input."""
-    if fault is not None:
-        Fault(subject.model, fault)  # A bad one fails before the long part.
+def generate(
+    subject: Subject,
+    inputs: Iterable[Input],
+    fault: str | None = None,
+    *,
+    site: str = "weights",
+    fault_format: str | None = None,
+    part: str = "value",
+    onset: int = 0,
+) -> list[Record]:
+    """As `cled-lab generate`, with its faults and options: a record for each input."""
+    manner = Manner(site, Storage(fault_format, part), onset)
+    if fault is None and manner != Manner():
+        raise Error("site, fault_format, part and onset describe a fault; give one")
+    parsed = None if fault is None else parse_fault(fault, manner)
     baseline = _Baseline(subject, inputs)
     return [
         record | {key: given[key] for key in ["reference"] if key in given}
-        for record, given in zip(baseline.records(fault), baseline.inputs, strict=True)
+        for record, given in zip(baseline.records(parsed), baseline.inputs, strict=True)
     ]
+
+
+def _fingerprint(model: Any) -> str:
+    """Of the shapes and a sample of the values, since a large model takes minutes to read."""
+    digest = hashlib.sha256()
+    for name, weights in model.named_parameters():
+        digest.update(f"{name}{list(weights.shape)}{weights.dtype}".encode())
+        if not weights.is_meta:
+            sample = weights.detach().flatten()[:: weights.numel() // 1000 + 1]
+            digest.update(sample.to("cpu", torch.float32).numpy().tobytes())
+    return digest.hexdigest()
+
+
+def _settings(baseline: _Baseline, selection: Selection, seed: int) -> Record:
+    """All that decides a campaign's results."""
+    subject, manner = baseline.subject, selection.manner
+    inputs = repr([(given["id"], given["input"]) for given in baseline.inputs])
+    return {
+        "model": _fingerprint(subject.model),
+        "inputs": hashlib.sha256(inputs.encode()).hexdigest(),
+        "seed": seed,
+        **{key: getattr(subject, key) for key in ("prefix", "max_input", "max_new", "batch_size")},
+        "search": dict(subject.search),
+        "site": manner.site,
+        "fault_format": manner.storage.format,
+        "part": manner.storage.part,
+        "onset": manner.onset if selection.fixed_onset else None,
+        "bits": selection.bits_below(64),
+        "tensors": list(selection.patterns),
+        "kinds": selection.kinds,
+    }
 
 
 def inject(
@@ -69,18 +150,43 @@ def inject(
     seed: int = 0,
     bits: Sequence[int] | None = None,
     tensors: str | Sequence[str] = "*",
+    site: str = "weights",
+    fault_format: str | None = None,
+    part: str = "value",
+    onset: int | None = None,
+    kinds: str | Sequence[str] | None = None,
+    journal: File | None = None,
     progress: Progress = ignore_progress,
 ) -> Iterator[Record]:
     """As `cled-lab inject`: the healthy records, then those that each random fault changes.
 
-    `tensors` are shell patterns. The model is healthy whenever a record is yielded.
+    `tensors` are shell patterns. The model is healthy whenever a record is yielded. With a
+    `journal`, the same call resumes: it yields the records in that file, and then goes on.
     """
-    patterns = [tensors] if isinstance(tensors, str) else tensors
-    drawn = itertools.islice(random_faults(subject.model, seed, bits, patterns), faults)
+    selection = Selection(
+        Manner(site, Storage(fault_format, part), onset or 0),
+        onset is not None,
+        bits,
+        [tensors] if isinstance(tensors, str) else tensors,
+        kinds if kinds is None else sorted({kinds} if isinstance(kinds, str) else set(kinds)),
+    )
+    drawn = itertools.islice(random_faults(subject, selection, seed), faults)
     progress("faults", 0, faults)
     baseline = _Baseline(subject, inputs)
-    for number, fault in enumerate(itertools.chain([None], drawn)):
-        for position, record in enumerate(baseline.records(fault), 1):
-            if fault is None or record["changed"]:
-                yield record | {"id": f"{number}/{position}"}
-        progress("faults", number, faults)
+    with ExitStack() as files:
+        kept = None
+        if journal is not None:
+            file = files.enter_context(Path(journal).open("a+b"))
+            kept = Journal(Path(journal), file, _settings(baseline, selection, seed))
+        for number, fault in enumerate(itertools.chain([None], drawn)):
+            records = kept.next_records() if kept else None
+            if records is None:
+                records = [
+                    record | {"id": f"{number}/{position}"}
+                    for position, record in enumerate(baseline.records(fault), 1)
+                    if fault is None or record["changed"]
+                ]
+                if kept:
+                    kept.append(records)
+            yield from records
+            progress("faults", number, faults)

@@ -1,98 +1,151 @@
-import bisect
+"""Bit flips in a model's weights, activations and cache."""
+
 import difflib
-import itertools
-import random
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 
 import torch
+from transformers.pytorch_utils import Conv1D
 
 from cled._errors import Error
+from cled.torch._formats import Storage, name_of
+from cled.torch._names import Flip, Manner, Mistake, parse_fault
+from cled.torch._steps import Step, steps_of, stored_in
+from cled.torch._targets import can_be_quantised, targets_of
 
-_FORMATS = {torch.float32: "f32", torch.bfloat16: "bf16", torch.float16: "f16"}
-_INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+def _find(model: Any, name: str, known: Iterable[str]) -> str:
+    names = list(known)
+    for path in (name, f"{model.base_model_prefix}.{name}"):  # Checkpoints may omit the prefix.
+        if path in names:
+            return path
+    nearest = "".join(f"; the nearest is {n}" for n in difflib.get_close_matches(name, names, 1, 0))
+    raise Error(f"the model has no tensor {name!r}{nearest}")
 
 
-class Fault:
-    """One bit of one weight of a model."""
+class PlacedFlip:
+    """A flip that the model has a place for."""
 
-    def __init__(self, model: Any, written: str) -> None:
-        if not (parts := re.fullmatch(r"(.+):(\d+):(\d+)", written)):
-            raise Error(f"{written!r} is not a fault; write TENSOR:INDEX:BIT")
-        self.tensor, self.index, self.bit = parts[1], int(parts[2]), int(parts[3])
-        self.path, weights = _find_tensor(model, self.tensor)
-        if self.index >= weights.numel():
+    def __init__(self, model: Any, flip: Flip) -> None:
+        self.model, self.flip, site = model, flip, flip.manner.site
+        written = f"{flip.tensor}:{flip.index}:{flip.bit}"
+        dtype = model.dtype
+        if site == "weights":
+            tensors = model.state_dict()
+            self.path = _find(model, flip.tensor, tensors)
+            self._require_weight(written, tensors[self.path])
+            dtype = tensors[self.path].dtype
+        else:
+            targets = targets_of(model)
+            self.path = _find(model, flip.tensor, targets.widths[site])
+            runs_once = site == "activations" and self.path not in targets.in_every_step
+            if runs_once and flip.manner.onset > 0:
+                raise Error(f"{written}: it runs only before the first token; leave out the onset")
+        if flip.bit >= (width := flip.manner.storage.bits(dtype)):
+            form = flip.manner.storage.format or dtype
+            raise Error(f"{written}: the format is {form}; give a bit from 0 to {width - 1}")
+        self.record_fields = flip.record_fields(name_of(dtype))
+
+    def _require_weight(self, written: str, weights: torch.Tensor) -> None:
+        if self.flip.index >= weights.numel():
             raise Error(f"{written}: give an index from 0 to {weights.numel() - 1}")
-        if self.bit >= (width := 8 * weights.element_size()):
-            raise Error(
-                f"{written}: the tensor is {weights.dtype}; give a bit from 0 to {width - 1}"
-            )
         if weights.is_meta:
             raise Error(f"{written}: the tensor is offloaded; load the model wholly on devices")
-        self.format = _FORMATS.get(weights.dtype, str(weights.dtype).removeprefix("torch."))
+        is_parameter = self.path in dict(self.model.named_parameters(remove_duplicate=False))
+        if self.flip.manner.storage.is_quantised and not (
+            is_parameter and can_be_quantised(self.model, self.path)
+        ):
+            raise Error(f"{written}: only matrices of floats are quantised; name one")
 
-    def record_fields(self) -> dict[str, Any]:
-        place = {"tensor": self.tensor, "index": self.index, "bit": self.bit}
-        name = ":".join(map(str, place.values()))
-        return {
-            "fault": place | {"format": self.format, "onset": 0},
-            "group": name if self.format == "f32" else f"{name}:{self.format}",
-        }
+    def applied(self) -> AbstractContextManager[object]:
+        site = self.flip.manner.site
+        if site == "cache":
+            return steps_of(self.model, self._flip_cache)
+        return self._in_weights() if site == "weights" else self._in_activations()
 
+    def _flip(self, row: torch.Tensor, column: int) -> None:
+        self.flip.manner.storage.flip(row, column, self.flip.bit)
 
-def _find_tensor(model: Any, name: str) -> tuple[str, torch.Tensor]:
-    tensors = model.state_dict()
-    for path in (name, f"{model.base_model_prefix}.{name}"):  # Checkpoints may omit the prefix.
-        if path in tensors:
-            return path, tensors[path]
-    nearest = difflib.get_close_matches(name, tensors, 1, 0)[0]
-    raise Error(f"the model has no tensor {name!r}; the nearest is {nearest}")
-
-
-@contextmanager
-def flipped(model: Any, fault: str | None) -> Iterator[None]:
-    """Flips TENSOR:INDEX:BIT in the tensor's own format, and restores it whatever happens.
-
-    The output layer's name spares an embedding that is tied to it.
-    """
-    with ExitStack() as restore:
-        if fault is not None:
-            place = Fault(model, fault)
-            owner, _, name = place.path.rpartition(".")
-            module = model.get_submodule(owner)
-            weights = getattr(module, name)
+    @contextmanager
+    def _in_weights(self) -> Iterator[None]:
+        model, onset = self.model, self.flip.manner.onset
+        owner, _, name = self.path.rpartition(".")
+        module = model.get_submodule(owner)
+        weights = getattr(module, name)
+        with ExitStack() as restore:
             is_head = module is model.get_output_embeddings()
             if is_head and weights is model.get_input_embeddings().weight:
                 restore.callback(setattr, module, name, weights)
                 setattr(module, name, weights := torch.nn.Parameter(weights.detach().clone()))
-            bits = weights.data.view(_INTEGERS[weights.element_size()])
-            at = tuple(map(int, torch.unravel_index(torch.tensor(place.index), bits.shape)))
-            before = bits[at].clone()
-            restore.callback(bits.__setitem__, at, before)
-            bits[at] = before ^ (torch.ones_like(before) << place.bit)
+            values = torch.atleast_1d(weights.data)
+            at = [*map(int, torch.unravel_index(torch.tensor(self.flip.index), values.shape))]
+            if isinstance(module, Conv1D) and values.dim() == 2:  # Blocks run along the inputs.
+                values, at = values.T, at[::-1]
+            row = values[tuple(at[:-1])]
+            healthy, faulty = row.clone(), row.clone()
+            self._flip(faulty, at[-1])
+            restore.callback(row.copy_, healthy)
+
+            def set_row(step: Step) -> None:
+                row.copy_(faulty if step.number >= onset else healthy)
+
+            set_row(restore.enter_context(steps_of(model, set_row)) if onset else Step())
+            yield
+
+    @contextmanager
+    def _in_activations(self) -> Iterator[None]:
+        module = self.model.get_submodule(self.path)
+
+        def flip_output(module: Any, arguments: Any, output: torch.Tensor) -> torch.Tensor:
+            if step.number != self.flip.manner.onset:
+                return output
+            position, column = divmod(self.flip.index, output.shape[-1])
+            # Some architectures fold the positions into the batch.
+            batch = len(output) if output.dim() > 2 or step.mask is None else len(step.mask)
+            rows = output.reshape(batch, -1, output.shape[-1]).clone()
+            for row in range(batch):
+                positions = step.unpadded(row, rows.shape[1])
+                is_head = module is self.model.get_output_embeddings()
+                at = positions[-1 if is_head else position % len(positions)]
+                self._flip(rows[row, at], column)
+            return rows.view(output.shape)
+
+        with steps_of(self.model) as step, module.register_forward_hook(flip_output):
+            yield
+
+    def _flip_cache(self, step: Step) -> None:
+        if step.number != self.flip.manner.onset:
+            return
+        stored = stored_in(step.cache)[self.path]
+        batch, heads, _, head_width = stored.tensor.shape
+        position, column = divmod(self.flip.index, heads * head_width)
+        for row in range(batch):
+            positions = stored.positions(step, row)
+            if (held := stored.at(row, positions[position % len(positions)])) is not None:
+                self._flip(numbers := held.flatten().clone(), column)
+                held.copy_(numbers.view(held.shape))
+
+
+@contextmanager
+def flipped(
+    model: Any,
+    fault: str | None,
+    *,
+    site: str = "weights",
+    fault_format: str | None = None,
+    part: str = "value",
+    onset: int = 0,
+) -> Iterator[None]:
+    """Flips TENSOR:INDEX:BIT in every generation inside it, and restores all whatever happens.
+
+    The options are those of cled-lab, but the usual format is the tensor's own. The output layer's
+    name spares an embedding that is tied to it.
+    """
+    with ExitStack() as restore:
+        if fault is not None:
+            flip = parse_fault(fault, Manner(site, Storage(fault_format, part), onset))
+            if isinstance(flip, Mistake):
+                raise Error(f"{fault} flips no bit; pass it to cled.torch.generate")
+            restore.enter_context(PlacedFlip(model, flip).applied())
         yield
-
-
-def random_faults(
-    model: Any, seed: int, bits: Sequence[int] | None, patterns: Sequence[str]
-) -> Iterator[str]:
-    """Each bit of each matching parameter is as likely as any other."""
-    choices = [
-        (name, weights.numel(), allowed)
-        for name, weights in model.named_parameters()
-        if any(fnmatchcase(name, pattern) for pattern in patterns)
-        if (allowed := [b for b in range(8 * weights.element_size()) if bits is None or b in bits])
-    ]
-    if not choices:
-        raise Error("no bit of the model fits the chosen tensors and bits; widen them")
-    ends = list(itertools.accumulate(size * len(allowed) for _, size, allowed in choices))
-    chance = random.Random(seed)
-
-    def draw() -> str:
-        name, size, allowed = choices[bisect.bisect(ends, chance.randrange(ends[-1]))]
-        return f"{name}:{chance.randrange(size)}:{chance.choice(allowed)}"
-
-    return iter(draw, None)

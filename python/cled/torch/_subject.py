@@ -1,5 +1,5 @@
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
@@ -9,6 +9,9 @@ import transformers
 from cled._errors import Error
 
 Tokens = list[int]
+
+# Llama 3's template tells the date, and a campaign must give the same answers on any day.
+_FIXED_DATE = "26 Jul 2024"
 
 # As in cled-lab, the search is greedy unless told otherwise, whatever a checkpoint suggests.
 _GREEDY = {
@@ -61,14 +64,12 @@ class Subject:
 
     def encode(self, text: str) -> Tokens:
         """With the prefix and any chat template. A long text loses its end, and no more."""
-        if self._has_encoder or not self.tokenizer.chat_template:
+        if not self._is_chat:
             return self._ids(self.prefix + text, truncation=True, max_length=self.max_input)
         tokens = self._ids(self._chat(self.prefix + text), add_special_tokens=False)
         if len(tokens) <= self.max_input:
             return tokens
-        head, tail = (
-            self._ids(part, add_special_tokens=False) for part in self._chat("\0").split("\0")
-        )
+        head, tail = self._chat_frame()
         if len(head + tail) >= self.max_input:
             raise Error(f"the chat template takes {len(head + tail)} tokens; raise max_input")
         return tokens[: self.max_input - len(tail)] + tail
@@ -78,11 +79,14 @@ class Subject:
 
     def answer(self, texts: Sequence[str]) -> list[Tokens]:
         """The new tokens for each text, up to and including the one that ends them."""
-        batches = (texts[at : at + self.batch_size] for at in range(0, len(texts), self.batch_size))
-        return [tokens for batch in batches for tokens in self._answer_batch(batch)]
+        return self._answer(texts, self.encode)
 
-    def _answer_batch(self, texts: Sequence[str]) -> list[Tokens]:
-        prompts = [torch.tensor(self.encode(text)) for text in texts]
+    def _answer(self, texts: Sequence[str], encode: Callable[[str], Tokens]) -> list[Tokens]:
+        batches = (texts[at : at + self.batch_size] for at in range(0, len(texts), self.batch_size))
+        return [tokens for batch in batches for tokens in self._answer_batch(batch, encode)]
+
+    def _answer_batch(self, texts: Sequence[str], encode: Callable[[str], Tokens]) -> list[Tokens]:
+        prompts = [torch.tensor(encode(text)) for text in texts]
         side = "right" if self._has_encoder else "left"
         padding = self.tokenizer.pad_token_id or 0
         ids, mask = (
@@ -109,24 +113,27 @@ class Subject:
         forced = self.model.generation_config.forced_eos_token_id is not None
         return len(answer) == self.max_new and (forced or answer[-1] not in self._ends)
 
-    def _logits(self, text: str, answer: Tokens) -> torch.Tensor:
-        """The scores that the model gives at each token of an answer."""
+    def _model_inputs(self, text: str, answer: Tokens) -> dict[str, Any]:
+        """For one pass that gives the scores at each token of an answer."""
         config, prompt = self.model.generation_config, self.encode(text)
         inputs = {"input_ids": prompt + answer[:-1]}
         if self._has_encoder:
             written = [config.decoder_start_token_id, *answer[:-1]]
             inputs = {"input_ids": prompt, "decoder_input_ids": written}
-        tensors = {k: torch.tensor([ids], device=self.model.device) for k, ids in inputs.items()}
-        with torch.inference_mode():
-            logits: torch.Tensor = self.model(**tensors).logits[0, -len(answer) :].float()
-        return logits
+        return {key: torch.tensor([ids], device=self.model.device) for key, ids in inputs.items()}
 
     def _regret(self, text: str, answer: Tokens) -> float:
         """In nats, leaving out the tokens that the search forces."""
-        config, logits = self.model.generation_config, self._logits(text, answer)
+        config, answer = self.model.generation_config, answer or [*self._ends, 0][:1]
+        with torch.inference_mode():
+            logits = self.model(**self._model_inputs(text, answer)).logits[0, -len(answer) :].float()
         losses = logits.amax(-1) - logits[range(len(answer)), answer]
-        first = int(config.forced_bos_token_id is not None)
-        return float(losses[first : self.max_new - (config.forced_eos_token_id is not None)].sum())
+        forced = {0: config.forced_bos_token_id, self.max_new - 1: config.forced_eos_token_id}
+        return float(losses[[at for at in range(len(answer)) if forced.get(at) is None]].sum())
+
+    @property
+    def _is_chat(self) -> bool:
+        return not self._has_encoder and bool(self.tokenizer.chat_template)
 
     @property
     def _has_encoder(self) -> bool:
@@ -140,8 +147,11 @@ class Subject:
     def _ids(self, text: str, **options: Any) -> Tokens:
         return list(self.tokenizer(text, **options)["input_ids"])
 
+    def _chat_frame(self) -> list[Tokens]:
+        """The template's tokens before a text, and those after it."""
+        return [self._ids(part, add_special_tokens=False) for part in self._chat("\0").split("\0")]
+
     def _chat(self, text: str) -> str:
         turns = [{"role": "user", "content": text}]
-        return str(
-            self.tokenizer.apply_chat_template(turns, add_generation_prompt=True, tokenize=False)
-        )
+        options = {"add_generation_prompt": True, "date_string": _FIXED_DATE}
+        return str(self.tokenizer.apply_chat_template(turns, tokenize=False, **options))

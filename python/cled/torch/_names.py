@@ -1,0 +1,153 @@
+"""Faults as cled-lab names and records them."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cled._errors import Error
+from cled.torch._formats import FLOATS, PARTS, QUANTISED, Storage
+
+SITES = ("weights", "activations", "cache", "deployment")
+# What each family puts before and after a user's message.
+TEMPLATES = {
+    "none": ("", ""),
+    "chatml": ("<|im_start|>user\n", "<|im_end|>\n<|im_start|>assistant\n"),
+    "llama3": (
+        "<|begin_of_text|><|start_header_id|>user<|end_header_id|>\n\n",
+        "<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n",
+    ),
+    "mistral": ("<s>[INST] ", " [/INST]"),
+    "gemma": ("<bos><start_of_turn>user\n", "<end_of_turn>\n<start_of_turn>model\n"),
+    "alpaca": ("### Instruction:\n", "\n\n### Response:\n"),
+}
+_NUMBER = r"(\d+\.?\d*|\.\d+)(e[-+]?\d+)?"
+_ROPE = (_NUMBER, "NUMBER, from 1e-9 to 1e12")
+_BLOCKS = (r"\d+:0*[1-9]\d*", "FIRST:COUNT, with a count above 0")
+_TOKENS = (rf"{_NUMBER}(:\d+)?", "SHARE or SHARE:SEED, with a share above 0 and up to 1")
+# The pattern of each kind's setting, and the same in words.
+KINDS = {
+    "rope-base": _ROPE,
+    "rope-scale": _ROPE,
+    "template": ("|".join(TEMPLATES), f"NAME, with one of {', '.join(TEMPLATES)}"),
+    "lost-blocks": _BLOCKS,
+    "foreign-blocks": _BLOCKS,
+    "drop-top": _TOKENS,
+    "lost-tokens": _TOKENS,
+    "doubled-tokens": _TOKENS,
+}
+_FLIP = re.compile(
+    rf"(?:(?P<site>weights|activations|cache)/)?(?P<tensor>.+):(?P<index>\d+):(?P<bit>\d+)"
+    rf"(?::(?P<format>{'|'.join([*FLOATS, *QUANTISED])})(?::(?P<part>value|scale))?)?"
+)
+
+
+def require_one_of(name: str, value: object, allowed: Any) -> None:
+    if value not in allowed:
+        raise Error(f"{name}: {value!r} is not one of {', '.join(filter(None, allowed))}")
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How a fault strikes, wherever it is."""
+
+    site: str = "weights"
+    storage: Storage = Storage()  # noqa: RUF009 (It is frozen.)
+    onset: int = 0
+
+    def __post_init__(self) -> None:
+        require_one_of("site", self.site, SITES)
+        require_one_of("fault_format", self.storage.format, [None, *FLOATS, *QUANTISED])
+        require_one_of("part", self.storage.part, PARTS)
+        if self.storage.part == "scale" and not self.storage.is_quantised:
+            raise Error(f"only {', '.join(QUANTISED)} have a scale; give one as fault_format")
+        if self.site == "deployment" and self.storage != Storage():
+            raise Error("a fault of deployment flips no bit; leave out fault_format and part")
+        if self.onset < 0:
+            raise Error(f"onset: {self.onset} is negative; give a number of tokens")
+
+
+def _fields(name: str, members: dict[str, Any], manner: Manner) -> dict[str, Any]:
+    site = {} if manner.site == "weights" else {"site": manner.site}
+    return {
+        "fault": site | members | {"onset": manner.onset},
+        "group": f"{name}@{manner.onset}" if manner.onset else name,
+    }
+
+
+@dataclass(frozen=True)
+class Flip:
+    tensor: str
+    index: int
+    bit: int
+    manner: Manner
+
+    def record_fields(self, own_format: str) -> dict[str, Any]:
+        site, storage = self.manner.site, self.manner.storage
+        members: dict[str, Any] = {"tensor": self.tensor, "index": self.index, "bit": self.bit}
+        name = ("" if site == "weights" else f"{site}/") + ":".join(map(str, members.values()))
+        members["format"] = storage.format or own_format
+        if {members["format"], own_format} != {"f32"}:
+            name += f":{members['format']}"
+        if storage.is_quantised:
+            members["part"] = storage.part
+            name += f":{storage.part}"
+        return _fields(name, members, self.manner)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A fault of deployment."""
+
+    kind: str
+    setting: str
+    manner: Manner
+
+    @property
+    def numbers(self) -> list[float]:
+        return [float(number) for number in self.setting.split(":")]
+
+    def record_fields(self) -> dict[str, Any]:
+        members = {"kind": self.kind, "setting": self.setting}
+        return _fields(f"{self.kind}:{self.setting}", members, self.manner)
+
+
+Fault = Flip | Mistake
+
+
+def _parse_mistake(written: str, manner: Manner) -> Mistake:
+    kind, _, setting = written.partition(":")
+    require_one_of("the kind of fault", kind, KINDS)
+    form = pattern, usage = KINDS[kind]
+    refusal = Error(f"{written!r} is not a fault; write {kind}:{usage}")
+    if not re.fullmatch(pattern, setting):
+        raise refusal
+    if kind != "template":
+        numbers = Mistake(kind, setting, manner).numbers
+        if form == _TOKENS:
+            numbers = [*numbers, 0][:2]
+        if (form == _ROPE and not 1e-9 <= numbers[0] <= 1e12) or (
+            form == _TOKENS and not 0 < numbers[0] <= 1
+        ):
+            raise refusal
+        setting = ":".join(str(number).removesuffix(".0") for number in numbers)
+    onset = max(manner.onset, form == _BLOCKS)
+    return Mistake(kind, setting, replace(manner, site="deployment", onset=int(onset)))
+
+
+def parse_fault(written: str, manner: Manner) -> Fault:
+    """`manner` gives the parts that the name leaves out."""
+    name = written
+    if late := re.fullmatch(r"(.*)@(\d+)", written):
+        name, manner = late[1], replace(manner, onset=int(late[2]))
+    if manner.site == "deployment" or name.partition(":")[0] in KINDS:
+        return _parse_mistake(name, manner)
+    if not (parts := _FLIP.fullmatch(name)):
+        raise Error(f"{written!r} is not a fault; write TENSOR:INDEX:BIT")
+    storage = manner.storage
+    if parts["format"]:
+        unnamed_part = storage.part if parts["format"] in QUANTISED else "value"
+        storage = Storage(parts["format"], parts["part"] or unnamed_part)
+    site = parts["site"] or manner.site
+    # The first token is computed with the cache that it fills.
+    manner = Manner(site, storage, max(manner.onset, int(site == "cache")))
+    return Flip(parts["tensor"], int(parts["index"]), int(parts["bit"]), manner)
