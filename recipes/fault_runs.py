@@ -1,9 +1,10 @@
-"""Outputs of real models, healthy and under real bit flips."""
+"""Outputs of real models, healthy and under real faults."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import takewhile
 
-from cases import CAMPAIGNS, SHARED_CASES, Case
+from cases import CAMPAIGNS, EVALUATIONS, SHARED_CASES, Campaign, Case
 from corpora import DATASETS, SHARED, Record, files_in, name_of, part_of, read_records
 
 HARMFUL_REGRET = 5.0
@@ -11,6 +12,24 @@ STUDY_CASES = {
     "t5_summary": SHARED_CASES["t5_beam"],
     "t5_translation": SHARED_CASES["t5_de_en"],
 }
+
+
+def departure(text: str, healthy: str) -> dict[str, int]:
+    """The `onset` of a record: the byte at which its text leaves the healthy one, if it does."""
+    common = takewhile(lambda pair: pair[0] == pair[1], zip(text, healthy, strict=False))
+    return {} if text == healthy else {"onset": sum(len(one.encode()) for one, _ in common)}
+
+
+def with_kinds(runs: Iterator[Record], case: Case) -> Iterator[Record]:
+    """The oldest files hold only flips of float32 weights, and one healthy run for each input."""
+    listed = list(runs)
+    healthy = {run["input_id"]: run["text"] for run in listed if not run["label"]}
+    for run in listed:
+        if run["label"] and "kind" not in run:
+            known = run["input_id"] in healthy
+            onset = departure(run["text"], healthy[run["input_id"]]) if known else {}
+            run |= {"kind": "f32"} | onset
+        yield {"kind": None, "sampled": "temperature" in case.search} | run
 
 
 def described(runs: Iterator[Record], source: str, case: Case) -> Iterator[Record]:
@@ -41,9 +60,22 @@ def shared_runs() -> Iterator[Record]:
         yield from described(runs, name_of(file), SHARED_CASES[name_of(file)])
 
 
-def campaign_runs() -> Iterator[Record]:
-    for file in files_in(DATASETS / "campaigns"):
-        yield from described(read_records(file), name_of(file), CAMPAIGNS[name_of(file)].case)
+def stored_runs(folder: str, campaigns: Mapping[str, Campaign], own_only: bool) -> Iterator[Record]:
+    for file in files_in(DATASETS / folder):
+        case = campaigns[name_of(file)].case
+        if case.has_own_prompts or not own_only:
+            yield from described(with_kinds(read_records(file), case), name_of(file), case)
+
+
+def campaign_runs(own_prompts_only: bool = False) -> Iterator[Record]:
+    """What the default detector learns from. Runs on our own prompts need no outside data."""
+    return stored_runs("campaigns", CAMPAIGNS, own_prompts_only)
+
+
+def evaluation_runs(own_prompts_only: bool = False) -> Iterator[Record]:
+    """Models and inputs for scoring a finished detector, once. Nothing may be tuned on them."""
+    for run in stored_runs("evaluation", EVALUATIONS, own_prompts_only):
+        yield run | {"part": "evaluation"}
 
 
 def study_runs(*names: str) -> list[Record]:
