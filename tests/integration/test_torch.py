@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from conftest import labelled_records
-from labs import INPUTS, MODELS, generate, read_lines
+from labs import INPUTS, MODELS, generate, read_lines, rounded
 from outside import SMOL, SMOL_FAULT, TOOLS, shell
 from wires import BAD, GOOD
 
@@ -40,9 +40,7 @@ def test_records_are_those_of_the_lab(name):
     flags = ["--model", MODELS / name, "--inputs", INPUTS, "--max-input", 80, "--max-new", 10]
     for fault in (None, FAULTS[name]):
         theirs = generate(*flags, *(["--fault", fault] if fault else []))
-        for record in theirs:
-            record["regret"] = pytest.approx(record["regret"], abs=0.01)
-        assert cled.torch.generate(subject, read_lines(INPUTS), fault) == theirs
+        assert cled.torch.generate(subject, read_lines(INPUTS), fault) == rounded(theirs)
     assert any(record["changed"] for record in theirs)
 
 

@@ -121,7 +121,14 @@ def test_a_block_changes_as_its_bytes_in_gguf_do(tmp_path, form, value_bits):
 
     for part in ("value", "scale"):
         selection = ["--tensors", tensor, "--fault-format", form, "--part", part, "--faults", 150]
-        lab("inject", *flags_of("llama"), *selection, "--out", tmp_path / part, given='{"input": "a"}')
+        lab(
+            "inject",
+            *flags_of("llama"),
+            *selection,
+            "--out",
+            tmp_path / part,
+            given='{"input": "a"}',
+        )
         for fault in read_faults(tmp_path / part):
             index = int(fault["index"])
             wanted = expected(index, int(fault["bit"]), part)
@@ -129,7 +136,9 @@ def test_a_block_changes_as_its_bytes_in_gguf_do(tmp_path, form, value_bits):
             with flipped(model, fault["fault"]):
                 torch.testing.assert_close(weights, wanted, rtol=0, atol=0, equal_nan=True)
             after = torch.tensor(float(fault["after"]))
-            torch.testing.assert_close(after, wanted.flatten()[index], rtol=0, atol=0, equal_nan=True)
+            torch.testing.assert_close(
+                after, wanted.flatten()[index], rtol=0, atol=0, equal_nan=True
+            )
 
 
 @pytest.mark.parametrize("form", ["int8", "fp8"])

@@ -51,6 +51,9 @@ def pickle_weights(folder):
         ("marian", remove("source.spm"), "source.spm"),
         ("bart", configure(activation_function="mish"), 'the activation "mish"'),
         ("llama", write("chat_template.jinja", "[INST] {{ x }}"), 'the chat template "[INST]'),
+        ("qwen2", write("chat_template.jinja", "\n{{ tools | tojson }}"), "line 2: the filter"),
+        ("qwen3", configure(head_dim=8), "but the weights have [48, 32]"),
+        ("mistral", configure(sliding_window=-1), "sliding_window"),
         ("llama", keep("tokenizer.json", 500), "tokenizer.json"),
     ],
 )
@@ -59,7 +62,7 @@ def test_the_error_names_the_cause(tmp_path, name, damage, message):
     assert message in refusal("generate", "--model", folder, "--inputs", INPUTS)
 
 
-@pytest.mark.parametrize("name", ["marian", "llama"])
+@pytest.mark.parametrize("name", ["marian", "llama", "qwen2"])
 def test_a_checkout_on_windows_gives_the_same_texts(tmp_path, name):
     folder = shutil.copytree(MODELS / name, tmp_path / name)
     for file in [*folder.glob("*.json"), *folder.glob("*.jinja")]:

@@ -5,10 +5,11 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
-from conftest import cled
+from conftest import DATA, cled
 from labs import INPUTS, TINY, lab, read_faults, read_lines, refusal, write_inputs
 
 HOSTILE = "<script>alert(1)</script>"
+KIND = ("site", "format", "part", "kind")
 SIZE = ["--trials", 12, "--relevant", 30, "--texts", 120, "--fault-rate", 0.1, "--prefix", HOSTILE]
 
 
@@ -73,6 +74,27 @@ def test_the_data_set_is_balanced_and_the_detector_learnt_it(folder, report):
         assert accuracy["value"] > 0.5 and accuracy["low"] < accuracy["value"] < accuracy["high"]
 
 
+def test_the_window_detector_stands_beside_the_forest(folder, report):
+    windows = report["detection"]["windows"]["unseen"]
+    assert windows["texts"] == 240 and windows["auroc"]["low"] > 0.5
+    at_one_percent = f"{windows['recall_at_1_percent']['value']:.1%}"
+    page = (folder / "report.html").read_text()
+    assert re.search(f"The window detector</th>.*{re.escape(at_one_percent)}", page)
+    judged = ["--detector", folder / "window-detector.cled", "--json"]
+    assert json.loads(cled("eval", folder / "dataset.jsonl.gz", *judged).stdout)["auroc"] > 0.8
+
+
+def test_harm_by_site_and_format_reports_its_campaign(folder, report):
+    faults = read_faults(folder / "campaigns" / "by-site")
+    rows = {" ".join(filter(None, map(row.get, KIND))): row for row in report["sites"]}
+    assert len(rows) == 11 + 2 + 5 and sum(row["faults"] for row in rows.values()) == len(faults)
+    scales = [fault for fault in faults if fault["fault"].endswith("q8_0:scale")]
+    assert [int(fault["bit"]) for fault in scales] == list(range(16))
+    harmful = sum(int(fault["harmful"]) for fault in scales) / (16 * 4)
+    assert rows["weights q8_0 scale"]["harmful"]["value"] == pytest.approx(harmful) and harmful > 0
+    assert "<th>deployment, drop-top</th>" in (folder / "report.html").read_text()
+
+
 def test_protection_trades_generations_for_bad_answers(report):
     none, *guarded, twice = report["serving"]["schemes"]
     assert none["extra_generations"]["value"] == 0 and twice["extra_generations"]["value"] >= 1
@@ -106,6 +128,26 @@ def test_too_few_inputs_still_give_the_rest_of_the_report(tmp_path):
     assert "too small for a detector" in lab(*small).stderr
     assert "too little for a detector" in (tmp_path / "report.html").read_text()
     assert not (tmp_path / "detector.cled").exists()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_study_of_each_format_resumes_to_its_numbers(tmp_path, version):
+    stored = DATA / f"study-format-{version}"
+    folder = shutil.copytree(DATA / "study-format-1", tmp_path / "old")
+    lab("study", *TINY, "--inputs", INPUTS, "--trials", 1, "--relevant", 3, "--out", folder)
+    before, after = (json.loads((one / "report.json").read_text()) for one in (stored, folder))
+    assert (before["version"], after["version"]) == (version, 2)
+    assert before["design"].items() <= after["design"].items()
+    for part in before.keys() - {"version", "design", "model"}:
+        assert after[part] == before[part], part
+
+
+def test_the_data_set_takes_the_faults_that_are_asked_for(tmp_path):
+    faults = ["--site", "deployment", "--kinds", "lost-tokens,drop-top"]
+    size = ["--trials", 1, "--probe", 1, "--relevant", 6]
+    lab("study", *TINY, "--inputs", INPUTS, *size, *faults, "--out", tmp_path)
+    kinds = {r["fault"]["kind"] for r in read_lines(tmp_path / "dataset.jsonl.gz") if r["label"]}
+    assert kinds == {"lost-tokens", "drop-top"}
 
 
 def test_a_study_needs_references_and_replaces_no_stranger(tmp_path):

@@ -126,7 +126,9 @@ class Subject:
         """In nats, leaving out the tokens that the search forces."""
         config, answer = self.model.generation_config, answer or [*self._ends, 0][:1]
         with torch.inference_mode():
-            logits = self.model(**self._model_inputs(text, answer)).logits[0, -len(answer) :].float()
+            logits = (
+                self.model(**self._model_inputs(text, answer)).logits[0, -len(answer) :].float()
+            )
         losses = logits.amax(-1) - logits[range(len(answer)), answer]
         forced = {0: config.forced_bos_token_id, self.max_new - 1: config.forced_eos_token_id}
         return float(losses[[at for at in range(len(answer)) if forced.get(at) is None]].sum())
