@@ -4,10 +4,10 @@ import random
 import re
 from pathlib import Path
 
+from build_models import train
 from common import judged, percent, print_table, scratch_folder
 from corpora import Record
 from fault_runs import shared_runs, study_runs
-from build_models import train
 
 FOLDS = 5
 MATCHING = {"t5_summary": "t5_beam", "t5_translation": "t5_de_en"}
