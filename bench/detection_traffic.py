@@ -20,7 +20,10 @@ EARLIER = ROOT / "tests" / "data" / "format-2-full.cled"
 def detector_without(fold: int, real: list[Record]) -> Path:
     """Made by the default's recipe, and kept until the default changes."""
     file = WORK / f"without-fold-{fold}.cled"
-    if not file.exists() or file.stat().st_mtime < (ROOT / "models" / "default.cled").stat().st_mtime:
+    if (
+        not file.exists()
+        or file.stat().st_mtime < (ROOT / "models" / "default.cled").stat().st_mtime
+    ):
         WORK.mkdir(parents=True, exist_ok=True)
         train_default([record for record in real if record["source"] not in FOLDS[fold]], file)
     return file
@@ -33,7 +36,9 @@ def report_traffic(real: list[Record]) -> None:
         judged += with_context(texts, detector_without(fold, real), IN_CHANNEL)
     groups = grouped(judged, lambda r: r["family"])
     groups |= grouped(judged, lambda r: f"{r['family']}: {r['source']}")
-    groups["Python's library, as arguments"] = with_context(standard_library_calls(), "default", IN_CHANNEL)
+    groups["Python's library, as arguments"] = with_context(
+        standard_library_calls(), "default", IN_CHANNEL
+    )
     print_table(
         ["Each source held out", "Texts", "Flagged", "By a rule"],
         (
@@ -47,7 +52,10 @@ def report_labelled() -> None:
     judged = with_context(list(read_records(TRAFFIC / "broken.jsonl.gz")), "default")
     print_table(
         ["Translations with labels", "Texts", "Flagged"],
-        ([kind, len(of), f"{flagged(of):.1%}"] for kind, of in grouped(judged, lambda r: r["kind"]).items()),
+        (
+            [kind, len(of), f"{flagged(of):.1%}"]
+            for kind, of in grouped(judged, lambda r: r["kind"]).items()
+        ),
     )
 
 
@@ -91,4 +99,6 @@ def report_loops(held_out: list[Record]) -> None:
         ours, earlier = (sorted(bytes_to_strict(loop, d) for loop in loops) for d in detectors)
         middle = len(loops) // 2
         rows.append([name, len(loops), ours[middle], ours[-1], earlier[middle], earlier[-1]])
-    print_table(["Bytes to a strict alarm", "Texts", "Median", "Most", "Format 2: median", "Most"], rows)
+    print_table(
+        ["Bytes to a strict alarm", "Texts", "Median", "Most", "Format 2: median", "Most"], rows
+    )

@@ -17,7 +17,7 @@ from cled.torch._draws import Selection, random_faults
 from cled.torch._faults import PlacedFlip
 from cled.torch._formats import Storage
 from cled.torch._journal import Journal
-from cled.torch._names import Fault, Flip, Manner, parse_fault
+from cled.torch._names import Fault, Flip, Injection, parse_fault
 from cled.torch._subject import Subject, Tokens
 
 Record = dict[str, Any]
@@ -100,10 +100,10 @@ def generate(
     onset: int = 0,
 ) -> list[Record]:
     """As `cled-lab generate`, with its faults and options: a record for each input."""
-    manner = Manner(site, Storage(fault_format, part), onset)
-    if fault is None and manner != Manner():
+    injection = Injection(site, Storage(fault_format, part), onset)
+    if fault is None and injection != Injection():
         raise Error("site, fault_format, part and onset describe a fault; give one")
-    parsed = None if fault is None else parse_fault(fault, manner)
+    parsed = None if fault is None else parse_fault(fault, injection)
     baseline = _Baseline(subject, inputs)
     return [
         record | {key: given[key] for key in ["reference"] if key in given}
@@ -124,7 +124,7 @@ def _fingerprint(model: Any) -> str:
 
 def _settings(baseline: _Baseline, selection: Selection, seed: int) -> Record:
     """All that decides a campaign's results."""
-    subject, manner = baseline.subject, selection.manner
+    subject, injection = baseline.subject, selection.injection
     inputs = repr([(given["id"], given["input"]) for given in baseline.inputs])
     return {
         "model": _fingerprint(subject.model),
@@ -132,10 +132,10 @@ def _settings(baseline: _Baseline, selection: Selection, seed: int) -> Record:
         "seed": seed,
         **{key: getattr(subject, key) for key in ("prefix", "max_input", "max_new", "batch_size")},
         "search": dict(subject.search),
-        "site": manner.site,
-        "fault_format": manner.storage.format,
-        "part": manner.storage.part,
-        "onset": manner.onset if selection.fixed_onset else None,
+        "site": injection.site,
+        "fault_format": injection.storage.format,
+        "part": injection.storage.part,
+        "onset": injection.onset if selection.fixed_onset else None,
         "bits": selection.bits_below(64),
         "tensors": list(selection.patterns),
         "kinds": selection.kinds,
@@ -164,7 +164,7 @@ def inject(
     `journal`, the same call resumes: it yields the records in that file, and then goes on.
     """
     selection = Selection(
-        Manner(site, Storage(fault_format, part), onset or 0),
+        Injection(site, Storage(fault_format, part), onset or 0),
         onset is not None,
         bits,
         [tensors] if isinstance(tensors, str) else tensors,

@@ -28,7 +28,7 @@ def _strikes(mistake: Mistake, output: int) -> bool:
     """By cled-lab's SplitMix64, so that both strike the same tokens."""
     share, seed = mistake.numbers
     chance = (_mix(_mix(_mix(int(seed) + _GOLDEN) + output) + _GOLDEN) >> 11) / 2**53
-    return output >= mistake.manner.onset and chance < share
+    return output >= mistake.injection.onset and chance < share
 
 
 def rope_base(model: Any) -> float | None:
@@ -57,7 +57,7 @@ def _with_wrong_rope(subject: Subject, texts: Sequence[str], mistake: Mistake) -
             places = torch.arange(len(own), dtype=torch.float64) / len(own)
             factors = amount if mistake.kind == "rope-scale" else (base / amount) ** places
             wrong = (own.cpu().double() * factors).to(own)
-            module.inv_freq = wrong if step.number >= mistake.manner.onset else own
+            module.inv_freq = wrong if step.number >= mistake.injection.onset else own
 
     try:
         with steps_of(subject.model, set_frequencies):
@@ -102,7 +102,7 @@ def _with_replaced_blocks(
     stranger = _cache_of(subject, previous) if previous is not None else {}
 
     def replace_blocks(step: Step) -> None:
-        if step.number != mistake.manner.onset:
+        if step.number != mistake.injection.onset:
             return
         for name, stored in stored_in(step.cache).items():
             blocks = -(-stored.length // _BLOCK)
@@ -143,7 +143,7 @@ def answers_under(
     mistake: Mistake, subject: Subject, texts: Sequence[str], healthy: list[Tokens]
 ) -> tuple[list[Tokens], list[Tokens]]:
     """The tokens that the model generates, and those that reach the user."""
-    if obstacle := obstacle_to(subject, mistake.kind, mistake.manner.onset):
+    if obstacle := obstacle_to(subject, mistake.kind, mistake.injection.onset):
         raise Error(f"{mistake.kind}: {obstacle}")
     if mistake.kind.endswith("tokens"):
         return healthy, [_miscopied(subject, answer, mistake) for answer in healthy]

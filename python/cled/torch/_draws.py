@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from cled._errors import Error
 from cled.torch._deployment import obstacle_to, rope_base
-from cled.torch._names import KINDS, TEMPLATES, Fault, Flip, Manner, parse_fault, require_one_of
+from cled.torch._names import KINDS, TEMPLATES, Fault, Flip, Injection, parse_fault, require_one_of
 from cled.torch._subject import Subject
 from cled.torch._targets import can_be_quantised, targets_of
 
@@ -21,7 +21,7 @@ Draw = Callable[[random.Random], Fault]
 
 @dataclass(frozen=True)
 class Selection:
-    manner: Manner
+    injection: Injection
     fixed_onset: bool  # Otherwise a fault that strikes at one moment draws its step.
     bits: Sequence[int] | None
     patterns: Sequence[str]
@@ -35,18 +35,18 @@ class Selection:
 
 
 def _in_weights(subject: Subject, selection: Selection) -> Draw:
-    model, manner = subject.model, selection.manner
+    model, injection = subject.model, selection.injection
     used_late = {
         weights
-        for name in (targets_of(model).in_every_step if manner.onset else [])
+        for name in (targets_of(model).in_every_step if injection.onset else [])
         for weights in model.get_submodule(name).parameters(recurse=False)
     }
     choices = [
         (name, weights.numel(), allowed)
         for name, weights in model.named_parameters()
-        if selection.matches(name) and (not manner.onset or weights in used_late)
-        if not manner.storage.is_quantised or can_be_quantised(model, name)
-        if (allowed := selection.bits_below(manner.storage.bits(weights.dtype)))
+        if selection.matches(name) and (not injection.onset or weights in used_late)
+        if not injection.storage.is_quantised or can_be_quantised(model, name)
+        if (allowed := selection.bits_below(injection.storage.bits(weights.dtype)))
     ]
     if not choices:
         raise Error(_NOTHING_FITS)
@@ -54,29 +54,29 @@ def _in_weights(subject: Subject, selection: Selection) -> Draw:
 
     def draw(chance: random.Random) -> Fault:
         name, size, allowed = choices[bisect.bisect(ends, chance.randrange(ends[-1]))]
-        return Flip(name, chance.randrange(size), chance.choice(allowed), manner)
+        return Flip(name, chance.randrange(size), chance.choice(allowed), injection)
 
     return draw
 
 
 def _in_passing_values(subject: Subject, selection: Selection) -> Draw:
     """In activations or a cache: first the step, and then a number among those that it uses."""
-    targets, manner = targets_of(subject.model), selection.manner
-    first = int(manner.site == "cache")
-    widths = {n: w for n, w in targets.widths[manner.site].items() if selection.matches(n)}
+    targets, injection = targets_of(subject.model), selection.injection
+    first = int(injection.site == "cache")
+    widths = {n: w for n, w in targets.widths[injection.site].items() if selection.matches(n)}
     later = {n: w for n, w in widths.items() if first or n in targets.in_every_step}
-    bits = selection.bits_below(manner.storage.bits(subject.model.dtype))
-    if not bits or not (later if manner.onset else widths):
+    bits = selection.bits_below(injection.storage.bits(subject.model.dtype))
+    if not bits or not (later if injection.onset else widths):
         raise Error(_NOTHING_FITS)
 
     def draw(chance: random.Random) -> Fault:
-        step = max(first, manner.onset)
+        step = max(first, injection.onset)
         if later and not selection.fixed_onset:
             step = chance.randrange(first, max(subject.max_new, first + 1))
         used = later if step else widths
         (name,) = chance.choices(list(used), list(used.values()))
         index = chance.randrange(used[name] * (_POSITIONS if first or not step else 1))
-        return Flip(name, index, chance.choice(bits), replace(manner, onset=step))
+        return Flip(name, index, chance.choice(bits), replace(injection, onset=step))
 
     return draw
 
@@ -101,26 +101,26 @@ def _draw_setting(subject: Subject, kind: str, chance: random.Random) -> str:
 
 
 def _in_deployment(subject: Subject, selection: Selection) -> Draw:
-    manner = selection.manner
+    injection = selection.injection
     if selection.bits is not None or list(selection.patterns) != ["*"]:
         raise Error("a fault of deployment has no bit or tensor; choose among them with kinds")
     for kind in selection.kinds or []:
         require_one_of("kinds", kind, KINDS)
-        if obstacle := obstacle_to(subject, kind, manner.onset):
+        if obstacle := obstacle_to(subject, kind, injection.onset):
             raise Error(f"{kind}: {obstacle}")
-    kinds = selection.kinds or [k for k in KINDS if not obstacle_to(subject, k, manner.onset)]
+    kinds = selection.kinds or [k for k in KINDS if not obstacle_to(subject, k, injection.onset)]
 
     def draw(chance: random.Random) -> Fault:
-        kind, onset = chance.choice(kinds), manner.onset
+        kind, onset = chance.choice(kinds), injection.onset
         if kind.endswith("blocks") and not selection.fixed_onset:
             onset = chance.randrange(1, max(subject.max_new, 2))
-        return parse_fault(f"{kind}:{_draw_setting(subject, kind, chance)}@{onset}", manner)
+        return parse_fault(f"{kind}:{_draw_setting(subject, kind, chance)}@{onset}", injection)
 
     return draw
 
 
 def random_faults(subject: Subject, selection: Selection, seed: int) -> Iterator[Fault]:
-    site = selection.manner.site
+    site = selection.injection.site
     if site != "deployment" and selection.kinds is not None:
         raise Error('kinds chooses among faults of deployment; add site="deployment"')
     ways = {"weights": _in_weights, "deployment": _in_deployment}

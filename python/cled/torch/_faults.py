@@ -10,7 +10,7 @@ from transformers.pytorch_utils import Conv1D
 
 from cled._errors import Error
 from cled.torch._formats import Storage, name_of
-from cled.torch._names import Flip, Manner, Mistake, parse_fault
+from cled.torch._names import Flip, Injection, Mistake, parse_fault
 from cled.torch._steps import Step, steps_of, stored_in
 from cled.torch._targets import can_be_quantised, targets_of
 
@@ -28,7 +28,7 @@ class PlacedFlip:
     """A flip that the model has a place for."""
 
     def __init__(self, model: Any, flip: Flip) -> None:
-        self.model, self.flip, site = model, flip, flip.manner.site
+        self.model, self.flip, site = model, flip, flip.injection.site
         written = f"{flip.tensor}:{flip.index}:{flip.bit}"
         dtype = model.dtype
         if site == "weights":
@@ -40,10 +40,10 @@ class PlacedFlip:
             targets = targets_of(model)
             self.path = _find(model, flip.tensor, targets.widths[site])
             runs_once = site == "activations" and self.path not in targets.in_every_step
-            if runs_once and flip.manner.onset > 0:
+            if runs_once and flip.injection.onset > 0:
                 raise Error(f"{written}: it runs only before the first token; leave out the onset")
-        if flip.bit >= (width := flip.manner.storage.bits(dtype)):
-            form = flip.manner.storage.format or dtype
+        if flip.bit >= (width := flip.injection.storage.bits(dtype)):
+            form = flip.injection.storage.format or dtype
             raise Error(f"{written}: the format is {form}; give a bit from 0 to {width - 1}")
         self.record_fields = flip.record_fields(name_of(dtype))
 
@@ -53,23 +53,23 @@ class PlacedFlip:
         if weights.is_meta:
             raise Error(f"{written}: the tensor is offloaded; load the model wholly on devices")
         is_parameter = self.path in dict(self.model.named_parameters(remove_duplicate=False))
-        if self.flip.manner.storage.is_quantised and not (
+        if self.flip.injection.storage.is_quantised and not (
             is_parameter and can_be_quantised(self.model, self.path)
         ):
             raise Error(f"{written}: only matrices of floats are quantised; name one")
 
     def applied(self) -> AbstractContextManager[object]:
-        site = self.flip.manner.site
+        site = self.flip.injection.site
         if site == "cache":
             return steps_of(self.model, self._flip_cache)
         return self._in_weights() if site == "weights" else self._in_activations()
 
     def _flip(self, row: torch.Tensor, column: int) -> None:
-        self.flip.manner.storage.flip(row, column, self.flip.bit)
+        self.flip.injection.storage.flip(row, column, self.flip.bit)
 
     @contextmanager
     def _in_weights(self) -> Iterator[None]:
-        model, onset = self.model, self.flip.manner.onset
+        model, onset = self.model, self.flip.injection.onset
         owner, _, name = self.path.rpartition(".")
         module = model.get_submodule(owner)
         weights = getattr(module, name)
@@ -98,7 +98,7 @@ class PlacedFlip:
         module = self.model.get_submodule(self.path)
 
         def flip_output(module: Any, arguments: Any, output: torch.Tensor) -> torch.Tensor:
-            if step.number != self.flip.manner.onset:
+            if step.number != self.flip.injection.onset:
                 return output
             position, column = divmod(self.flip.index, output.shape[-1])
             # Some architectures fold the positions into the batch.
@@ -115,7 +115,7 @@ class PlacedFlip:
             yield
 
     def _flip_cache(self, step: Step) -> None:
-        if step.number != self.flip.manner.onset:
+        if step.number != self.flip.injection.onset:
             return
         stored = stored_in(step.cache)[self.path]
         batch, heads, _, head_width = stored.tensor.shape
@@ -144,7 +144,7 @@ def flipped(
     """
     with ExitStack() as restore:
         if fault is not None:
-            flip = parse_fault(fault, Manner(site, Storage(fault_format, part), onset))
+            flip = parse_fault(fault, Injection(site, Storage(fault_format, part), onset))
             if isinstance(flip, Mistake):
                 raise Error(f"{fault} flips no bit; pass it to cled.torch.generate")
             restore.enter_context(PlacedFlip(model, flip).applied())

@@ -47,7 +47,7 @@ def require_one_of(name: str, value: object, allowed: Any) -> None:
 
 
 @dataclass(frozen=True)
-class Manner:
+class Injection:
     """How a fault strikes, wherever it is."""
 
     site: str = "weights"
@@ -66,11 +66,11 @@ class Manner:
             raise Error(f"onset: {self.onset} is negative; give a number of tokens")
 
 
-def _fields(name: str, members: dict[str, Any], manner: Manner) -> dict[str, Any]:
-    site = {} if manner.site == "weights" else {"site": manner.site}
+def _fields(name: str, members: dict[str, Any], injection: Injection) -> dict[str, Any]:
+    site = {} if injection.site == "weights" else {"site": injection.site}
     return {
-        "fault": site | members | {"onset": manner.onset},
-        "group": f"{name}@{manner.onset}" if manner.onset else name,
+        "fault": site | members | {"onset": injection.onset},
+        "group": f"{name}@{injection.onset}" if injection.onset else name,
     }
 
 
@@ -79,10 +79,10 @@ class Flip:
     tensor: str
     index: int
     bit: int
-    manner: Manner
+    injection: Injection
 
     def record_fields(self, own_format: str) -> dict[str, Any]:
-        site, storage = self.manner.site, self.manner.storage
+        site, storage = self.injection.site, self.injection.storage
         members: dict[str, Any] = {"tensor": self.tensor, "index": self.index, "bit": self.bit}
         name = ("" if site == "weights" else f"{site}/") + ":".join(map(str, members.values()))
         members["format"] = storage.format or own_format
@@ -91,7 +91,7 @@ class Flip:
         if storage.is_quantised:
             members["part"] = storage.part
             name += f":{storage.part}"
-        return _fields(name, members, self.manner)
+        return _fields(name, members, self.injection)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Mistake:
 
     kind: str
     setting: str
-    manner: Manner
+    injection: Injection
 
     @property
     def numbers(self) -> list[float]:
@@ -108,13 +108,13 @@ class Mistake:
 
     def record_fields(self) -> dict[str, Any]:
         members = {"kind": self.kind, "setting": self.setting}
-        return _fields(f"{self.kind}:{self.setting}", members, self.manner)
+        return _fields(f"{self.kind}:{self.setting}", members, self.injection)
 
 
 Fault = Flip | Mistake
 
 
-def _parse_mistake(written: str, manner: Manner) -> Mistake:
+def _parse_mistake(written: str, injection: Injection) -> Mistake:
     kind, _, setting = written.partition(":")
     require_one_of("the kind of fault", kind, KINDS)
     form = pattern, usage = KINDS[kind]
@@ -122,7 +122,7 @@ def _parse_mistake(written: str, manner: Manner) -> Mistake:
     if not re.fullmatch(pattern, setting):
         raise refusal
     if kind != "template":
-        numbers = Mistake(kind, setting, manner).numbers
+        numbers = Mistake(kind, setting, injection).numbers
         if form == _TOKENS:
             numbers = [*numbers, 0][:2]
         if (form == _ROPE and not 1e-9 <= numbers[0] <= 1e12) or (
@@ -130,24 +130,24 @@ def _parse_mistake(written: str, manner: Manner) -> Mistake:
         ):
             raise refusal
         setting = ":".join(str(number).removesuffix(".0") for number in numbers)
-    onset = max(manner.onset, form == _BLOCKS)
-    return Mistake(kind, setting, replace(manner, site="deployment", onset=int(onset)))
+    onset = max(injection.onset, form == _BLOCKS)
+    return Mistake(kind, setting, replace(injection, site="deployment", onset=int(onset)))
 
 
-def parse_fault(written: str, manner: Manner) -> Fault:
-    """`manner` gives the parts that the name leaves out."""
+def parse_fault(written: str, injection: Injection) -> Fault:
+    """`injection` gives the parts that the name leaves out."""
     name = written
     if late := re.fullmatch(r"(.*)@(\d+)", written):
-        name, manner = late[1], replace(manner, onset=int(late[2]))
-    if manner.site == "deployment" or name.partition(":")[0] in KINDS:
-        return _parse_mistake(name, manner)
+        name, injection = late[1], replace(injection, onset=int(late[2]))
+    if injection.site == "deployment" or name.partition(":")[0] in KINDS:
+        return _parse_mistake(name, injection)
     if not (parts := _FLIP.fullmatch(name)):
         raise Error(f"{written!r} is not a fault; write TENSOR:INDEX:BIT")
-    storage = manner.storage
+    storage = injection.storage
     if parts["format"]:
         unnamed_part = storage.part if parts["format"] in QUANTISED else "value"
         storage = Storage(parts["format"], parts["part"] or unnamed_part)
-    site = parts["site"] or manner.site
+    site = parts["site"] or injection.site
     # The first token is computed with the cache that it fills.
-    manner = Manner(site, storage, max(manner.onset, int(site == "cache")))
-    return Flip(parts["tensor"], int(parts["index"]), int(parts["bit"]), manner)
+    injection = Injection(site, storage, max(injection.onset, int(site == "cache")))
+    return Flip(parts["tensor"], int(parts["index"]), int(parts["bit"]), injection)

@@ -13,23 +13,24 @@ struct GenerateArguments {
   lab::Settings settings;
   lab::InputSource source;
   std::optional<std::string> fault;
-  lab::Manner manner;
+  lab::Injection injection;
 };
 
 int run(const GenerateArguments& options) {
-  if (!options.fault && options.source.fault_field.empty() && options.manner != lab::Manner()) {
+  if (!options.fault && options.source.fault_field.empty() &&
+      options.injection != lab::Injection()) {
     throw Error(
         "--site, --fault-format, --part and --onset describe a fault; add --fault or "
         "--fault-field");
   }
   const auto common = options.fault
-                          ? std::optional(lab::parse_fault(*options.fault, options.manner))
+                          ? std::optional(lab::parse_fault(*options.fault, options.injection))
                           : std::nullopt;
   const Progress progress = progress_display();
   const lab::Subject subject(options.settings, progress, print_warning);
   std::size_t done = 0;
   lab::generate_each(
-      subject, options.source, common, options.manner,
+      subject, options.source, common, options.injection,
       [&](const lab::Input& input, const lab::Fault* fault, const lab::Output& output) {
         print(fmt::format(
             "{{{}{}}}\n", lab::record_members(input.id, output, fault),
@@ -62,7 +63,7 @@ Action define_generate(CLI::App& command) {
                   "Where an input has a fault of its own")
       ->option_text("FIELD")
       ->group("Faults");
-  add_manner_options(command, options->settings, options->manner);
+  add_injection_options(command, options->settings, options->injection);
   return [options] { return run(*options); };
 }
 

@@ -71,17 +71,17 @@ void add_search_options(CLI::App& command, lab::Settings& settings) {
   command.option_defaults()->group("Options");
 }
 
-void add_manner_options(CLI::App& command, lab::Settings& settings, lab::Manner& manner,
-                        bool* fixed_onset) {
+void add_injection_options(CLI::App& command, lab::Settings& settings, lab::Injection& injection,
+                           bool* fixed_onset) {
   command.option_defaults()->group("Faults");
-  add_choice(command, "--site", manner.site, lab::kSiteNames,
+  add_choice(command, "--site", injection.site, lab::kSiteNames,
              "Where the fault strikes (default: weights)");
-  add_choice(command, "--fault-format", manner.storage.format, lab::kFormatNames,
+  add_choice(command, "--fault-format", injection.storage.format, lab::kFormatNames,
              "Flip the bit in this form of the number (default: f32)");
   add_choice(
-      command, "--part", manner.storage.part, lab::kPartNames,
+      command, "--part", injection.storage.part, lab::kPartNames,
       "In a quantised format, flip the number's own bits or its block's scale (default: value)");
-  auto* onset = add_count(command, "--onset", manner.onset,
+  auto* onset = add_count(command, "--onset", injection.onset,
                           "Generate N tokens before the fault begins", 0, lab::kMaxTokens);
   if (fixed_onset != nullptr)
     onset->each([fixed_onset](const std::string& /*text*/) { *fixed_onset = true; });
@@ -91,7 +91,7 @@ void add_manner_options(CLI::App& command, lab::Settings& settings, lab::Manner&
 }
 
 void add_kind_options(CLI::App& command, lab::Settings& settings, lab::Selection& selection) {
-  add_manner_options(command, settings, selection.manner, &selection.fixed_onset);
+  add_injection_options(command, settings, selection.injection, &selection.fixed_onset);
   add_choices(command, "--kinds", selection.kinds, lab::kMistakeNames,
               "With --site deployment, only these of")
       ->group("Faults");

@@ -17,9 +17,9 @@ void add_prompt_options(CLI::App& command, lab::Settings& settings, lab::InputSo
 // With --seed.
 void add_search_options(CLI::App& command, lab::Settings& settings);
 // With --exact. `fixed_onset` may be null; otherwise it tells whether --onset was given.
-void add_manner_options(CLI::App& command, lab::Settings& settings, lab::Manner& manner,
-                        bool* fixed_onset = nullptr);
-// The manner, and the kinds of a fault of deployment.
+void add_injection_options(CLI::App& command, lab::Settings& settings, lab::Injection& injection,
+                           bool* fixed_onset = nullptr);
+// The injection, and the kinds of a fault of deployment.
 void add_kind_options(CLI::App& command, lab::Settings& settings, lab::Selection& selection);
 // Those, and the bits and places.
 void add_selection_options(CLI::App& command, lab::Settings& settings, lab::Selection& selection);

@@ -34,7 +34,8 @@ void run_batch(const Subject& subject, const std::vector<Job>& jobs, std::vector
 }  // namespace
 
 void generate_each(const Subject& subject, const InputSource& source,
-                   const std::optional<Fault>& fault, Manner manner, const VisitOutput& visit) {
+                   const std::optional<Fault>& fault, Injection injection,
+                   const VisitOutput& visit) {
   const auto patch_for = [&](const Fault& one) {
     return std::make_shared<const Patch>(make_patch(subject.deployment(), one));
   };
@@ -45,7 +46,7 @@ void generate_each(const Subject& subject, const InputSource& source,
     Job job{std::move(input), fault, common};
     if (job.input.fault) {
       job.patch = at_place(job.input.place, [&] {
-        return patch_for(job.fault.emplace(parse_fault(*job.input.fault, manner)));
+        return patch_for(job.fault.emplace(parse_fault(*job.input.fault, injection)));
       });
     }
     Prompt prompt = subject.prompt_for(job.input, job.patch ? Purpose::kTrials : Purpose::kAnswer);

@@ -12,6 +12,7 @@ namespace cled::lab {
 using VisitOutput =
     std::function<void(const Input& input, const Fault* fault, const Output& output)>;
 void generate_each(const Subject& subject, const InputSource& source,
-                   const std::optional<Fault>& fault, Manner manner, const VisitOutput& visit);
+                   const std::optional<Fault>& fault, Injection injection,
+                   const VisitOutput& visit);
 
 }  // namespace cled::lab

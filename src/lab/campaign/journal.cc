@@ -37,12 +37,12 @@ json flip_json(const Flip& flip) {
                 {"layer", flip.layer ? json(*flip.layer) : json()},
                 {"before", std::bit_cast<std::uint32_t>(flip.before)},
                 {"after", std::bit_cast<std::uint32_t>(flip.after)}};
-  found.update(fault.manner.flips_float_weights()
+  found.update(fault.injection.flips_float_weights()
                    ? json{{"tensor", fault.tensor},
                           {"index", fault.index},
                           {"bit", fault.bit},
-                          {"format", name_in(kFormatNames, fault.manner.storage.format)},
-                          {"onset", fault.manner.onset}}
+                          {"format", name_in(kFormatNames, fault.injection.storage.format)},
+                          {"onset", fault.injection.onset}}
                    : json{{"name", fault.name()}});
   return found;
 }

@@ -33,7 +33,7 @@ Json settings_json(const Settings& settings) {
 }
 
 Json selection_json(const Selection& selection) {
-  const Manner& manner = selection.manner;
+  const Injection& injection = selection.injection;
   Json roles = Json::array();
   for (const Role role : selection.roles) roles.push_back(name_in(kRoleNames, role));
   Json found = {{"bits", selection.bits},
@@ -42,15 +42,15 @@ Json selection_json(const Selection& selection) {
                 {"roles", roles},
                 {"side", name_in(kSideNames, selection.side)},
                 {"layers", selection.layers},
-                {"format", name_in(kFormatNames, manner.storage.format)},
-                {"onset", manner.onset}};
-  if (manner.flips_float_weights()) return found;
-  found["site"] = name_in(kSiteNames, manner.site);
-  found["part"] = name_in(kPartNames, manner.storage.part);
+                {"format", name_in(kFormatNames, injection.storage.format)},
+                {"onset", injection.onset}};
+  if (injection.flips_float_weights()) return found;
+  found["site"] = name_in(kSiteNames, injection.site);
+  found["part"] = name_in(kPartNames, injection.storage.part);
   found["kinds"] = Json::array();
   for (const Mistake::Kind kind : selection.kinds)
     found["kinds"].push_back(name_in(kMistakeNames, kind));
-  if (manner.site != Site::kWeights && !selection.fixed_onset) found["onset"] = nullptr;
+  if (injection.site != Site::kWeights && !selection.fixed_onset) found["onset"] = nullptr;
   return found;
 }
 
@@ -65,7 +65,7 @@ FaultSource random_faults(const Subject& subject, const Selection& selection) {
       text_of(selection_json(selection)),
       [population = Population(subject.deployment(), selection), seed = subject.settings().seed](
           std::size_t number) { return population.draw(seed, number); },
-      selection.manner.flips_float_weights()};
+      selection.injection.flips_float_weights()};
 }
 
 Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned,

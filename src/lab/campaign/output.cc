@@ -11,7 +11,7 @@ using records::json_string;
 
 // The site is left out for weights, and the part for floats.
 std::string fault_members(const Fault& fault) {
-  const auto [site, storage, onset] = fault.manner;
+  const auto [site, storage, onset] = fault.injection;
   std::string members =
       site == Site::kWeights ? "" : fmt::format(R"("site": "{}", )", name_in(kSiteNames, site));
   if (fault.mistake) {

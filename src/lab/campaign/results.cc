@@ -20,7 +20,7 @@ std::string csv_line(const FaultResult& result) {
         fmt::format("{},{},{},{},{},{},", flip->fault.tensor, flip->fault.index, flip->fault.bit,
                     name_in(kRoleNames, flip->role), name_in(kSideNames, flip->side),
                     flip->layer ? std::to_string(*flip->layer) : "");
-    line += flip->fault.manner.site == Site::kWeights
+    line += flip->fault.injection.site == Site::kWeights
                 ? fmt::format("{},{}", flip->before, flip->after)
                 : ",";
   } else {

@@ -16,7 +16,7 @@ inline constexpr std::array<std::string_view, 4> kSiteNames = {"weights", "activ
                                                                "deployment"};
 
 // How a fault strikes, wherever it is.
-struct Manner {
+struct Injection {
   Site site = Site::kWeights;
   Storage storage{};
   std::size_t onset = 0;  // So many output tokens come before the fault.
@@ -25,18 +25,18 @@ struct Manner {
   [[nodiscard]] bool flips_float_weights() const {
     return site == Site::kWeights && !storage.is_quantised();
   }
-  bool operator==(const Manner&) const = default;
+  bool operator==(const Injection&) const = default;
 };
 
 // Throws Error if its parts contradict one another.
-void require_coherent(const Manner& manner);
+void require_coherent(const Injection& injection);
 
 // A flipped bit or, at Site::kDeployment, a mistake.
 struct Fault {
   std::string tensor;
   std::size_t index = 0;  // Row-major.
   unsigned bit = 0;       // 0 is the lowest.
-  Manner manner{};
+  Injection injection{};
   std::optional<Mistake> mistake{};
 
   // [SITE/]TENSOR:INDEX:BIT[:FORMAT[:PART]][@ONSET] or KIND:SETTING[@ONSET], without the parts that
@@ -48,7 +48,7 @@ struct Fault {
 // The first token is computed with the cache that it fills, so a fault of the cache comes after it.
 Fault with_earliest_onset(Fault fault);
 
-// Of a name. `manner` gives the parts that it leaves out. Throws Error.
-Fault parse_fault(std::string_view text, Manner manner);
+// Of a name. `injection` gives the parts that it leaves out. Throws Error.
+Fault parse_fault(std::string_view text, Injection injection);
 
 }  // namespace cled::lab

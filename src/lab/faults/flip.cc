@@ -10,7 +10,7 @@ namespace cled::lab {
 namespace {
 
 BitFlip flip_in_row(const Fault& fault, std::size_t width) {
-  return {fault.index % width, fault.bit, fault.manner.storage};
+  return {fault.index % width, fault.bit, fault.injection.storage};
 }
 
 std::vector<float> flipped_row(const Parameter& weights, const Fault& fault) {
@@ -19,7 +19,7 @@ std::vector<float> flipped_row(const Parameter& weights, const Fault& fault) {
     throw Error(fmt::format("the index {} is out of range for {}; give one from 0 to {}",
                             fault.index, fault.tensor, tensor.size() - 1));
   }
-  if (fault.manner.storage.is_quantised() && !can_be_quantised(weights)) {
+  if (fault.injection.storage.is_quantised() && !can_be_quantised(weights)) {
     throw Error(fmt::format(
         "servers do not quantise {}; name a matrix, or give the format f32, f16 or bf16",
         fault.tensor));
@@ -39,7 +39,7 @@ ChangedWeights changed_weights(const Parameter& weights, const Fault& fault) {
 FlippedOutput flipped_output(const Model& model, const Parameter& layer, const Fault& fault) {
   using enum FlippedOutput::Span;
   const bool runs_once = !reach_of(model, *layer.tensor).decoder_stage;
-  if (runs_once && fault.manner.onset > 0) {
+  if (runs_once && fault.injection.onset > 0) {
     throw Error(fmt::format("{} runs only before the first output token; leave out the onset",
                             fault.tensor));
   }
@@ -64,7 +64,7 @@ Flip locate(const Model& model, const Fault& fault) {
   if (fault.mistake) return {fault};
   const Parameter target = target_of(model, fault);
   Flip flip{fault, target.role, target.side, target.layer};
-  if (fault.manner.site == Site::kWeights) {
+  if (fault.injection.site == Site::kWeights) {
     flip.after = flipped_row(target, fault)[fault.index % target.tensor->columns()];
     flip.before = target.tensor->at(fault.index);
   }
@@ -72,12 +72,12 @@ Flip locate(const Model& model, const Fault& fault) {
 }
 
 Patch make_patch(const Deployment& deployment, const Fault& fault) {
-  const std::size_t onset = fault.manner.onset;
+  const std::size_t onset = fault.injection.onset;
   if (fault.mistake) return patch_for(deployment, *fault.mistake, onset);
   const Model& model = *deployment.model;
   const Parameter target = target_of(model, fault);
-  if (fault.manner.site == Site::kWeights) return {changed_weights(target, fault), onset};
-  if (fault.manner.site == Site::kCache) return {flipped_cache(model, target, fault), onset};
+  if (fault.injection.site == Site::kWeights) return {changed_weights(target, fault), onset};
+  if (fault.injection.site == Site::kCache) return {flipped_cache(model, target, fault), onset};
   return {flipped_output(model, target, fault), onset};
 }
 

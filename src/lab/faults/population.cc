@@ -28,21 +28,22 @@ bool is_used_in_every_step(const Model& model, Site site, const Parameter& targe
 }
 
 bool is_selected(const Model& model, const Selection& selection, const Parameter& target) {
-  const Manner& manner = selection.manner;
+  const Injection& injection = selection.injection;
   const auto named = [&](const std::string& pattern) { return matches(pattern, target); };
   return (selection.tensors.empty() || std::ranges::any_of(selection.tensors, named)) &&
          allows(selection.roles, target.role) && allows(selection.layers, target.layer) &&
          (selection.side == Side::kBoth || selection.side == target.side) &&
-         (manner.onset == 0 || is_used_in_every_step(model, manner.site, target)) &&
-         (!manner.storage.is_quantised() || can_be_quantised(target));
+         (injection.onset == 0 || is_used_in_every_step(model, injection.site, target)) &&
+         (!injection.storage.is_quantised() || can_be_quantised(target));
 }
 
 // By name. A tensor with several names counts once, under its own if that is selected.
 std::vector<Parameter> selected_targets(const Model& model, const Selection& selection) {
-  const std::vector<Parameter> all = targets_at(model, selection.manner.site);
+  const std::vector<Parameter> all = targets_at(model, selection.injection.site);
   for (const std::string& pattern : selection.tensors) {
     const auto named = [&](const Parameter& target) { return matches(pattern, target); };
-    if (std::ranges::none_of(all, named)) refuse_tensor_name(all, selection.manner.site, pattern);
+    if (std::ranges::none_of(all, named))
+      refuse_tensor_name(all, selection.injection.site, pattern);
   }
   std::vector<Parameter> selected;
   for (const Parameter& target : all) {
@@ -55,7 +56,7 @@ std::vector<Parameter> selected_targets(const Model& model, const Selection& sel
 }
 
 std::uint32_t selected_mask(const Selection& selection) {
-  const unsigned width = selection.manner.storage.bits();
+  const unsigned width = selection.injection.storage.bits();
   std::uint32_t mask = selection.bits.empty() ? ~0U >> (32 - width) : 0;
   for (const std::size_t bit : selection.bits) {
     if (bit >= width) {
@@ -74,12 +75,12 @@ std::size_t draw_step(std::size_t first, std::size_t max_new, Random& random) {
 
 Draw in_weights(const Model& model, const Selection& selection) {
   const std::uint32_t mask = selected_mask(selection);
-  WeightBits bits(selected_targets(model, selection), selection.manner.storage, mask,
+  WeightBits bits(selected_targets(model, selection), selection.injection.storage, mask,
                   selection.direction);
   if (bits.size() == 0) throw EmptySelection();
-  return [bits = std::move(bits), manner = selection.manner](Random& random) {
+  return [bits = std::move(bits), injection = selection.injection](Random& random) {
     Fault fault = bits.at(random.below(bits.size()));
-    fault.manner = manner;
+    fault.injection = injection;
     return fault;
   };
 }
@@ -97,26 +98,26 @@ Fault draw_number(const std::vector<Parameter>& targets, bool any_position, Rand
 
 // In activations or a cache: first the step, and then a number among those that it uses.
 Draw in_passing_values(const Deployment& deployment, const Selection& selection) {
-  const Manner manner = selection.manner;
+  const Injection injection = selection.injection;
   if (selection.direction != Direction::kAny) {
     throw Error(fmt::format("the bits of the {} differ from input to input; leave out --direction",
-                            name_in(kSiteNames, manner.site)));
+                            name_in(kSiteNames, injection.site)));
   }
   const std::uint32_t mask = selected_mask(selection);
   const std::vector<Parameter> at_first = selected_targets(*deployment.model, selection);
   std::vector<Parameter> later = at_first;
   std::erase_if(later, [&](const Parameter& target) {
-    return !is_used_in_every_step(*deployment.model, manner.site, target);
+    return !is_used_in_every_step(*deployment.model, injection.site, target);
   });
   return [=, fixed = selection.fixed_onset || later.empty()](Random& random) {
-    const bool of_cache = manner.site == Site::kCache;
+    const bool of_cache = injection.site == Site::kCache;
     const std::size_t step =
-        fixed ? manner.onset : draw_step(of_cache ? 1 : 0, deployment.max_new, random);
+        fixed ? injection.onset : draw_step(of_cache ? 1 : 0, deployment.max_new, random);
     Fault fault = draw_number(step == 0 ? at_first : later, of_cache || step == 0, random);
     std::uint32_t bits = mask;
     for (auto skipped = random.below(std::popcount(mask)); skipped > 0; --skipped) bits &= bits - 1;
     fault.bit = static_cast<unsigned>(std::countr_zero(bits));
-    fault.manner = {manner.site, manner.storage, step};
+    fault.injection = {injection.site, injection.storage, step};
     return fault;
   };
 }
@@ -132,18 +133,18 @@ Draw in_deployment(const Deployment& deployment, const Selection& selection) {
   for (std::size_t index = 0; index < kMistakeNames.size(); ++index) {
     const auto kind = static_cast<Mistake::Kind>(index);
     if (!allows(selection.kinds, kind)) continue;
-    const std::string_view obstacle = deployment.obstacle_to(kind, selection.manner.onset);
+    const std::string_view obstacle = deployment.obstacle_to(kind, selection.injection.onset);
     if (obstacle.empty()) {
       kinds.push_back(kind);
     } else if (!selection.kinds.empty()) {
       throw Error(fmt::format("{}: {}", kMistakeNames[index], obstacle));
     }
   }
-  return [=, manner = selection.manner, fixed = selection.fixed_onset](Random& random) {
+  return [=, injection = selection.injection, fixed = selection.fixed_onset](Random& random) {
     const Mistake mistake = draw_mistake(deployment, kinds[random.below(kinds.size())], random);
-    Fault fault{.tensor = "", .manner = manner, .mistake = mistake};
+    Fault fault{.tensor = "", .injection = injection, .mistake = mistake};
     if (mistake.is_of_cache() && !fixed)
-      fault.manner.onset = draw_step(1, deployment.max_new, random);
+      fault.injection.onset = draw_step(1, deployment.max_new, random);
     return fault;
   };
 }
@@ -151,8 +152,8 @@ Draw in_deployment(const Deployment& deployment, const Selection& selection) {
 }  // namespace
 
 Population::Population(const Deployment& deployment, const Selection& selection) {
-  require_coherent(selection.manner);
-  const Site site = selection.manner.site;
+  require_coherent(selection.injection);
+  const Site site = selection.injection.site;
   if (site != Site::kDeployment && !selection.kinds.empty())
     throw Error("--kinds chooses among faults of deployment; add --site deployment");
   if (site == Site::kWeights) {

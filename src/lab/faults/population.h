@@ -18,7 +18,7 @@ struct Selection {
   std::vector<Role> roles{};
   Side side = Side::kBoth;
   std::vector<std::size_t> layers{};
-  Manner manner{};
+  Injection injection{};
   // Otherwise a fault that strikes at one moment, in activations or a cache, draws its step.
   bool fixed_onset = false;
   std::vector<Mistake::Kind> kinds{};  // At Site::kDeployment.

@@ -60,9 +60,9 @@ std::vector<Parameter> targets_at(const Model& model, Site site) {
 }
 
 Parameter target_of(const Model& model, const Fault& fault) {
-  const std::vector<Parameter> targets = targets_at(model, fault.manner.site);
+  const std::vector<Parameter> targets = targets_at(model, fault.injection.site);
   const auto found = std::ranges::find(targets, fault.tensor, &Parameter::name);
-  if (found == targets.end()) refuse_tensor_name(targets, fault.manner.site, fault.tensor);
+  if (found == targets.end()) refuse_tensor_name(targets, fault.injection.site, fault.tensor);
   return *found;
 }
 

@@ -84,7 +84,7 @@ class Runner {
   }
 
  private:
-  struct Flight {
+  struct TrialRun {
     std::size_t trial;
     Reach reach;
     Sequence sequence;
@@ -92,8 +92,8 @@ class Runner {
     std::optional<Answer> answer{};  // If it is known without generating.
   };
 
-  [[nodiscard]] const Baseline& baseline(const Flight& flight) const {
-    return *trials_[flight.trial].baseline;
+  [[nodiscard]] const Baseline& baseline(const TrialRun& run) const {
+    return *trials_[run.trial].baseline;
   }
 
   void make_room(std::size_t bytes) {
@@ -113,52 +113,51 @@ class Runner {
     if (patch == nullptr || (search_.beams == 1 && patch->onset >= healthy.answer.tokens.size()))
       return advanced_(++settled_);
 
-    Flight flight{index, {}, {}, memory_.generating_bytes(healthy.prompt)};
+    TrialRun run{index, {}, {}, memory_.generating_bytes(healthy.prompt)};
     if (const auto* slips = change_in<MiscopiedTokens>(patch)) {
-      flight.answer = miscopied(model_, chooser_, healthy.answer, *slips, patch->onset);
+      run.answer = miscopied(model_, chooser_, healthy.answer, *slips, patch->onset);
     } else if (change_in<OtherPrompt>(patch) != nullptr) {
-      flight.sequence = encoded_sequence(model_, trial.other_prompt);
-      flight.sequence.noise = healthy.prompt.noise;
+      run.sequence = encoded_sequence(model_, trial.other_prompt);
+      run.sequence.noise = healthy.prompt.noise;
     } else {
-      return admit_for_check(std::move(flight));
+      return admit_for_check(std::move(run));
     }
-    make_room(flight.bytes);
-    waiting_.push_back(std::move(flight));
+    make_room(run.bytes);
+    waiting_.push_back(std::move(run));
   }
 
-  void admit_for_check(Flight flight) {
-    const Trial& trial = trials_[flight.trial];
+  void admit_for_check(TrialRun run) {
+    const Trial& trial = trials_[run.trial];
     const Baseline& healthy = *trial.baseline;
-    const Reach& reach = flight.reach = reach_on(model_, healthy, *trial.patch);
+    const Reach& reach = run.reach = reach_on(model_, healthy, *trial.patch);
     if (!reach.encoder_stage && !reach.cross_sublayer && !reach.decoder_stage)
       return advanced_(++settled_);
 
     const bool in_all_layers =
         reach.encoder_stage || change_in<ReplacedBlocks>(trial.patch) != nullptr;
-    flight.bytes +=
+    run.bytes +=
         in_all_layers ? memory_.encoded_bytes(healthy.prompt) : memory_.cross_bytes(healthy.prompt);
-    if (!trial.other_prompt.empty()) flight.bytes += memory_.baseline_bytes({trial.other_prompt});
-    make_room(flight.bytes);
+    if (!trial.other_prompt.empty()) run.bytes += memory_.baseline_bytes({trial.other_prompt});
+    make_room(run.bytes);
 
-    Sequence& sequence = flight.sequence =
+    Sequence& sequence = run.sequence =
         search_.beams > 1 ? replay(healthy, {}, 0) : healthy.sequence;
     sequence.patch = trial.patch;
     if (!trial.other_prompt.empty()) sequence.stranger = memory_of(model_, trial.other_prompt);
     if (search_.beams == 1) sequence.computed = sequence.first_patched_position();
     unchecked_rows_ += sequence.tokens.size() - sequence.computed;
-    unchecked_.push_back(std::move(flight));
+    unchecked_.push_back(std::move(run));
   }
 
   void renew_encoded() {
     std::vector<Encoding> encodings;
-    for (Flight& flight : unchecked_) {
-      const Baseline& healthy = baseline(flight);
-      if (flight.reach.encoder_stage) {
-        encodings.push_back({&healthy.prompt.tokens,
-                             {&flight.sequence, *flight.reach.encoder_stage, &healthy.encoder}});
-      } else if (flight.reach.cross_sublayer) {
-        remember_encoded(model_, *flight.reach.cross_sublayer, healthy.encoder.back(),
-                         flight.sequence);
+    for (TrialRun& run : unchecked_) {
+      const Baseline& healthy = baseline(run);
+      if (run.reach.encoder_stage) {
+        encodings.push_back(
+            {&healthy.prompt.tokens, {&run.sequence, *run.reach.encoder_stage, &healthy.encoder}});
+      } else if (run.reach.cross_sublayer) {
+        remember_encoded(model_, *run.reach.cross_sublayer, healthy.encoder.back(), run.sequence);
       }
     }
     encode(model_, encodings);
@@ -168,13 +167,13 @@ class Runner {
   std::vector<Tokens> choices_along_healthy_answers(std::size_t outputs) {
     std::vector<Pass> passes;
     std::vector<Tokens> choices;
-    for (Flight& flight : unchecked_) {
-      const Baseline& healthy = baseline(flight);
-      Sequence& sequence = flight.sequence;
+    for (TrialRun& run : unchecked_) {
+      const Baseline& healthy = baseline(run);
+      Sequence& sequence = run.sequence;
       sequence.tokens = healthy.sequence.tokens;
       sequence.tokens.resize(std::min(sequence.tokens.size(),
                                       sequence.prompt_size - 1 + sequence.patch->onset + outputs));
-      passes.push_back({&sequence, first_changed_stage(flight.reach), &healthy.decoder});
+      passes.push_back({&sequence, first_changed_stage(run.reach), &healthy.decoder});
       choices.push_back(healthy.answer.tokens);
     }
     decode(model_, passes, [&](std::size_t pass, std::size_t output, float* logits) {
@@ -187,19 +186,19 @@ class Runner {
   void follow_healthy_answers(std::size_t outputs) {
     const std::vector<Tokens> choices = choices_along_healthy_answers(outputs);
     auto own = choices.begin();
-    for (Flight& flight : std::exchange(unchecked_, {})) {
-      const Baseline& healthy = baseline(flight);
-      Sequence& sequence = flight.sequence;
+    for (TrialRun& run : std::exchange(unchecked_, {})) {
+      const Baseline& healthy = baseline(run);
+      Sequence& sequence = run.sequence;
       if (const auto other = std::ranges::mismatch(*own, healthy.answer.tokens).in1;
           other != own->end()) {
         sequence.computed = sequence.prompt_size + static_cast<std::size_t>(other - own->begin());
         sequence.tokens.resize(sequence.computed);
         sequence.tokens.push_back(*other);
-        waiting_.push_back(std::move(flight));
+        waiting_.push_back(std::move(run));
       } else if (sequence.computed < healthy.sequence.tokens.size()) {
-        unchecked_.push_back(std::move(flight));
+        unchecked_.push_back(std::move(run));
       } else {
-        bytes_ -= flight.bytes;
+        bytes_ -= run.bytes;
         advanced_(++settled_);
       }
       ++own;
@@ -211,7 +210,7 @@ class Runner {
     unchecked_rows_ = 0;
     // Any beam may overtake the answer's, so no pass along the answer can clear a beam search.
     if (search_.beams > 1) {
-      for (Flight& flight : std::exchange(unchecked_, {})) waiting_.push_back(std::move(flight));
+      for (TrialRun& run : std::exchange(unchecked_, {})) waiting_.push_back(std::move(run));
     }
     // In growing stretches, since a fault that does harm mostly shows it at once.
     for (std::size_t outputs = 8; !unchecked_.empty(); outputs *= 8)
@@ -220,21 +219,21 @@ class Runner {
 
   void finish() {
     std::vector<Sequence> sequences;
-    for (Flight& flight : waiting_) {
-      if (!flight.answer) sequences.push_back(std::move(flight.sequence));
+    for (TrialRun& run : waiting_) {
+      if (!run.answer) sequences.push_back(std::move(run.sequence));
     }
     std::vector<Answer> generated = generate(model_, search_, std::move(sequences));
 
     std::vector<Effect*> changed;
     std::vector<OtherAnswer> answers;
     auto next = generated.begin();
-    for (Flight& flight : waiting_) {
-      const Baseline& healthy = baseline(flight);
-      bytes_ -= flight.bytes;
-      Answer& answer = flight.answer ? *flight.answer : *next++;
+    for (TrialRun& run : waiting_) {
+      const Baseline& healthy = baseline(run);
+      bytes_ -= run.bytes;
+      Answer& answer = run.answer ? *run.answer : *next++;
       if (answer.tokens == healthy.answer.tokens) continue;
-      const std::size_t length = (flight.answer ? healthy.answer : answer).tokens.size();
-      changed.push_back(&(effects_[flight.trial] = {std::move(answer), length, true}));
+      const std::size_t length = (run.answer ? healthy.answer : answer).tokens.size();
+      changed.push_back(&(effects_[run.trial] = {std::move(answer), length, true}));
       answers.push_back({&healthy, &changed.back()->answer.tokens});
     }
     const std::vector<float> sums = regrets(model_, search_, answers);
@@ -250,8 +249,8 @@ class Runner {
   std::span<const Trial> trials_;
   const std::function<void(std::size_t)>& advanced_;
   std::vector<Effect> effects_;
-  std::vector<Flight> unchecked_;
-  std::vector<Flight> waiting_;
+  std::vector<TrialRun> unchecked_;
+  std::vector<TrialRun> waiting_;
   std::size_t unchecked_rows_ = 0;
   std::size_t bytes_ = 0;  // Of both pools.
   std::size_t settled_ = 0;

@@ -20,7 +20,7 @@ class WeightBits {
              Direction direction);
 
   [[nodiscard]] std::uint64_t size() const { return blocks_.empty() ? 0 : blocks_.back().end; }
-  // Without a manner.
+  // Without an injection.
   [[nodiscard]] Fault at(std::uint64_t rank) const;
 
  private:

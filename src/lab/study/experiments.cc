@@ -19,7 +19,7 @@ constexpr std::size_t kSearchInputs = 16;
 
 FaultSource from_list(std::vector<Fault> faults, const std::string& name) {
   const bool in_float_weights = std::ranges::all_of(
-      faults, [](const Fault& fault) { return fault.manner.flips_float_weights(); });
+      faults, [](const Fault& fault) { return fault.injection.flips_float_weights(); });
   return {fmt::format(R"({{"experiment": "{}"}})", name),
           [list = std::move(faults)](std::size_t number) { return list.at(number - 1); },
           in_float_weights};
@@ -101,8 +101,9 @@ double Experiments::work_left() const {
     // About one flip in two of the top exponent bit is relevant, and few others are.
     const Selection& sought = design_.sought;
     const std::size_t bits =
-        sought.bits.empty() ? sought.manner.storage.bits() : sought.bits.size();
-    const std::size_t faults_for_one = sought.manner.site == Site::kDeployment ? 2 : bits * 3 / 2;
+        sought.bits.empty() ? sought.injection.storage.bits() : sought.bits.size();
+    const std::size_t faults_for_one =
+        sought.injection.site == Site::kDeployment ? 2 : bits * 3 / 2;
     const std::size_t missing =
         part.schedule.relevant > 0 ? part.schedule.relevant - standing.relevant : 0;
     return work +

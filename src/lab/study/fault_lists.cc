@@ -83,9 +83,9 @@ std::vector<Fault> faults_by_place(const Deployment& deployment, std::size_t tri
 std::vector<Fault> faults_by_site(const Deployment& deployment, std::size_t trials,
                                   std::uint64_t seed) {
   std::vector<Stratum> strata;
-  const auto add_bits = [&](const Manner& manner, const std::vector<Role>& roles) {
-    for (std::size_t bit = 0; bit < manner.storage.bits(); ++bit)
-      strata.push_back({{.bits = {bit}, .roles = roles, .manner = manner}, 24});
+  const auto add_bits = [&](const Injection& injection, const std::vector<Role>& roles) {
+    for (std::size_t bit = 0; bit < injection.storage.bits(); ++bit)
+      strata.push_back({{.bits = {bit}, .roles = roles, .injection = injection}, 24});
   };
   for (std::size_t index = 0; index < kFormatNames.size(); ++index) {
     const Storage values{static_cast<Format>(index)};
@@ -97,7 +97,7 @@ std::vector<Fault> faults_by_site(const Deployment& deployment, std::size_t tria
   for (std::size_t index = 0; index < kMistakeNames.size(); ++index) {
     const auto kind = static_cast<Mistake::Kind>(index);
     if (deployment.obstacle_to(kind, 0).empty())
-      strata.push_back({{.manner = {Site::kDeployment}, .kinds = {kind}}, 3});
+      strata.push_back({{.injection = {Site::kDeployment}, .kinds = {kind}}, 3});
   }
   return draw_in_passes(deployment, strata, trials, seed, 4);
 }

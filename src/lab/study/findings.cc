@@ -20,25 +20,26 @@ namespace {
 constexpr int kVersion = 2;
 
 Json design_json(const Design& design) {
-  const Manner& manner = design.sought.manner;
+  const Injection& injection = design.sought.injection;
   Json kinds = Json::array();
   for (const Mistake::Kind kind : design.sought.kinds)
     kinds.push_back(name_in(kMistakeNames, kind));
-  return {{"metric", name_in(kMetricNames, design.metric)},
-          {"trials", design.trials},
-          {"probe", design.probe},
-          {"relevant", design.relevant},
-          {"relevance_inputs", design.relevance_inputs},
-          {"bits", design.sought.bits},
-          {"site", name_in(kSiteNames, manner.site)},
-          {"format", manner.site == Site::kDeployment
-                         ? Json()
-                         : Json(name_in(kFormatNames, manner.storage.format))},
-          {"part",
-           manner.storage.is_quantised() ? Json(name_in(kPartNames, manner.storage.part)) : Json()},
-          {"kinds", kinds},
-          {"onset", design.sought.fixed_onset ? Json(manner.onset) : Json()},
-          {"texts", design.texts}};
+  return {
+      {"metric", name_in(kMetricNames, design.metric)},
+      {"trials", design.trials},
+      {"probe", design.probe},
+      {"relevant", design.relevant},
+      {"relevance_inputs", design.relevance_inputs},
+      {"bits", design.sought.bits},
+      {"site", name_in(kSiteNames, injection.site)},
+      {"format", injection.site == Site::kDeployment
+                     ? Json()
+                     : Json(name_in(kFormatNames, injection.storage.format))},
+      {"part", injection.storage.is_quantised() ? Json(name_in(kPartNames, injection.storage.part))
+                                                : Json()},
+      {"kinds", kinds},
+      {"onset", design.sought.fixed_onset ? Json(injection.onset) : Json()},
+      {"texts", design.texts}};
 }
 
 Estimate harmful_share(const std::vector<const Changed*>& outputs) {

@@ -50,8 +50,8 @@ Json effect_of_bit(const Results& results, unsigned bit, Metric metric) {
 
 // Without its onset, which differs from fault to fault.
 Json kind_json(const Fault& fault) {
-  const Storage storage = fault.manner.storage;
-  Json kind = {{"site", name_in(kSiteNames, fault.manner.site)}};
+  const Storage storage = fault.injection.storage;
+  Json kind = {{"site", name_in(kSiteNames, fault.injection.site)}};
   if (fault.mistake) {
     kind["kind"] = name_in(kMistakeNames, fault.mistake->kind);
   } else {
@@ -68,7 +68,7 @@ Json effect_of_kind(const Faults& faults, const std::vector<std::size_t>& length
   std::vector<Fraction> kept;
   for (const FaultResult& fault : faults) {
     const auto reached = std::ranges::count_if(
-        lengths, [&](std::size_t tokens) { return fault.flip->fault.manner.onset < tokens; });
+        lengths, [&](std::size_t tokens) { return fault.flip->fault.injection.onset < tokens; });
     // A beam can run on past the end of the answer.
     const double outputs =
         std::max(static_cast<double>(reached), static_cast<double>(fault.changed));

@@ -26,13 +26,13 @@ class Faults : public testing::Test {
 };
 
 TEST_F(Faults, EveryNameReadsBackAsItsFault) {
-  std::vector<Manner> manners = {{Site::kDeployment}, {Site::kDeployment, {}, 3}};
+  std::vector<Injection> injections = {{Site::kDeployment}, {Site::kDeployment, {}, 3}};
   for (const Storage storage : every_storage()) {
     for (const Site site : {Site::kWeights, Site::kActivations, Site::kCache})
-      manners.push_back({site, storage});
+      injections.push_back({site, storage});
   }
-  for (const Manner& manner : manners) {
-    const Population population(deployment, {.manner = manner});
+  for (const Injection& injection : injections) {
+    const Population population(deployment, {.injection = injection});
     for (std::size_t number = 0; number < 100; ++number) {
       const Fault fault = population.draw(1, number);
       ASSERT_EQ(parse_fault(fault.name(), {}), fault) << fault.name();
@@ -45,18 +45,19 @@ TEST_F(Faults, StepsAreDrawnAlikeUnlessTheOnsetIsFixed) {
     const Population population(deployment, selection);
     std::map<std::size_t, double> counts;
     for (std::size_t number = 0; number < 5600; ++number)
-      ++counts[population.draw(0, number).manner.onset];
+      ++counts[population.draw(0, number).injection.onset];
     return counts;
   };
   using testing::DoubleNear, testing::Each, testing::Ge, testing::Lt, testing::Pair;
-  EXPECT_THAT(onsets({.manner = {Site::kActivations}}), Each(Pair(Lt(8), DoubleNear(700, 120))));
-  EXPECT_THAT(onsets({.manner = {Site::kCache}}), Each(Pair(Ge(1), DoubleNear(800, 120))));
-  EXPECT_THAT(onsets({.manner = {Site::kCache, {}, 5}, .fixed_onset = true}), Each(Pair(5, 5600)));
+  EXPECT_THAT(onsets({.injection = {Site::kActivations}}), Each(Pair(Lt(8), DoubleNear(700, 120))));
+  EXPECT_THAT(onsets({.injection = {Site::kCache}}), Each(Pair(Ge(1), DoubleNear(800, 120))));
+  EXPECT_THAT(onsets({.injection = {Site::kCache, {}, 5}, .fixed_onset = true}),
+              Each(Pair(5, 5600)));
 }
 
 TEST_F(Faults, AWrongTemplateIsNeverOfTheModelsOwnFamily) {
-  const Population population(deployment,
-                              {.manner = {Site::kDeployment}, .kinds = {Mistake::Kind::kTemplate}});
+  const Population population(
+      deployment, {.injection = {Site::kDeployment}, .kinds = {Mistake::Kind::kTemplate}});
   std::map<std::string, int> counts;
   for (std::size_t number = 0; number < 200; ++number) ++counts[population.draw(0, number).name()];
   EXPECT_EQ(counts.size(), kChatFamilyNames.size() - 1);
@@ -66,7 +67,7 @@ TEST_F(Faults, AWrongTemplateIsNeverOfTheModelsOwnFamily) {
 TEST_F(Faults, ADirectionHoldsForTheStoredBitsOfEveryFormat) {
   for (const Storage storage : every_storage()) {
     const Population population(
-        deployment, {.direction = Direction::kZeroToOne, .manner = {.storage = storage}});
+        deployment, {.direction = Direction::kZeroToOne, .injection = {.storage = storage}});
     for (std::size_t number = 0; number < 50; ++number) {
       const Fault fault = population.draw(0, number);
       const Tensor& tensor =

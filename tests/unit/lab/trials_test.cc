@@ -109,11 +109,11 @@ TEST_P(Trials, ShortcutsChangeNoAnswerAtTheOtherSites) {
   if (!model->encoder) kinds.insert(kinds.end(), {kRopeBase, kRopeScale});
   std::vector<Fault> faults;
   for (const Selection& selection : std::vector<Selection>{
-           {.bits = bits, .manner = {Site::kActivations}},
-           {.bits = bits, .manner = {Site::kActivations}, .fixed_onset = true},
-           {.bits = bits, .manner = {Site::kCache}},
-           {.bits = {13, 14}, .manner = {.storage = {Format::kQ8, Part::kScale}}},
-           {.manner = {Site::kDeployment}, .kinds = kinds}}) {
+           {.bits = bits, .injection = {Site::kActivations}},
+           {.bits = bits, .injection = {Site::kActivations}, .fixed_onset = true},
+           {.bits = bits, .injection = {Site::kCache}},
+           {.bits = {13, 14}, .injection = {.storage = {Format::kQ8, Part::kScale}}},
+           {.injection = {Site::kDeployment}, .kinds = kinds}}) {
     const Population population(deployment, selection);
     for (std::size_t number = 0; number < 40; ++number)
       faults.push_back(population.draw(0, number));
