@@ -8,11 +8,13 @@ namespace cled::fuzz {
 
 void text(std::string_view bytes) {
   const std::size_t prompt_end = bytes.find('\0') + 1;
-  const CheckOptions options{Budget{0.05}, bytes.substr(0, prompt_end)};
+  const auto channel = static_cast<Channel>(bytes.size() % 3);
+  const CheckOptions options{Budget{0.05}, bytes.substr(0, prompt_end), channel};
   const std::string_view answer = bytes.substr(prompt_end);
   const Ending ending{bytes.size() % 500};
 
-  for (const FeatureValue& feature : extract_features(answer, FeatureSet::kAll, options.prompt))
+  for (const FeatureValue& feature :
+       extract_features(answer, FeatureSet::kAll, options.prompt, ending, channel))
     require(std::isfinite(feature.value), "features are finite");
   for (const char* name : {"default", "paper"}) {
     const Detector detector = Detector::builtin(name);

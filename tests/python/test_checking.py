@@ -122,3 +122,20 @@ def test_detectors_reports_and_errors_pickle(tmp_path):
 def test_mistakes_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_every_way_of_checking_takes_a_channel():
+    channels = ["content", "reasoning", "arguments"]
+    streams = [cled.Stream(channel=channel) for channel in channels]
+    for stream in streams:
+        stream.feed(GOOD)
+    for reports in (
+        [cled.check(GOOD, channel=channel) for channel in channels],
+        cled.check_many([GOOD] * 3, channel=channels),
+        [stream.finish() for stream in streams],
+    ):
+        assert [report.corrupted for report in reports] == [False, False, True]
+    with pytest.raises(cled.Error, match="reasoning"):
+        cled.check(GOOD, channel="thinking")
+    with pytest.raises(cled.Error, match="one for each"):
+        cled.check_many([GOOD], channel=channels)

@@ -40,3 +40,10 @@ def test_an_interrupt_ends_training(labelled):
 
     with pytest.raises(KeyboardInterrupt):
         cled.train(labelled, progress=interrupt)
+
+
+def test_calibration_warns_of_the_certain_texts_that_it_leaves_out():
+    healthy = [f"The meeting has moved to room {room}." for room in range(500)]
+    with pytest.warns(UserWarning, match="left out 20 of the healthy texts"):
+        mine = cled.calibrate(healthy + ["", "and so " * 400] * 10)
+    assert mine.threshold() == cled.calibrate(healthy).threshold()

@@ -41,6 +41,16 @@ TEST_F(CApi, ReportsWhatTheLibraryDoes) {
       30);
 }
 
+TEST_F(CApi, OptionsFromBeforeChannelsMeanContent) {
+  options.channel = CLED_CHANNEL_ARGUMENTS;
+  for (const std::size_t size : {sizeof options, offsetof(cled_options, channel)}) {
+    options.size = size;
+    cled_report* report = cled_check(detector, kOpening.data(), kOpening.size(), &options);
+    EXPECT_EQ(report->corrupted != 0, size == sizeof options);
+    cled_report_free(report);
+  }
+}
+
 TEST_F(CApi, FailuresAreNullWithAMessage) {
   const auto error = [](const void* result) { return result ? "no failure" : cled_last_error(); };
   EXPECT_THAT(error(cled_detector_builtin("best")), HasSubstr("default or paper"));
