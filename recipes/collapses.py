@@ -78,6 +78,12 @@ def drifting_loop(m: Material, before: str) -> str:
 
 
 def token_salad(m: Material, _: str) -> str:
+    if m.chance(0.15):  # Pieces of words alone.
+        gap, words = m.pick(" ", " ", ""), [m.word() for _ in range(200)]
+        ends = [word[m.randint(1, 3) :] for word in words if len(word) > 6]
+        return to_length(
+            m, lambda: gap + m.pick(m.choice(ends), any_token(m, "en").strip()), 90, 600
+        )
     languages = ["en", "code", "zh", *(m.language() for _ in range(m.randint(0, 9)))]
     weights = [m.uniform(1, 8), m.uniform(0, 6), m.pick(0, 1, 3), *[0.5] * (len(languages) - 3)]
     noise = m.pick(0, 0, 0.02)
@@ -105,6 +111,13 @@ def symbol_noise(m: Material, _: str) -> str:
         [chr(m.randint(0xA1, 0xFF)) for _ in range(9)],
     ]
     alphabet = marks + [piece for extra in extras if m.chance(0.35) for piece in extra]
+    if m.chance(0.25):  # Nothing that code is made of: prose's marks, figures, or wide symbols.
+        block = m.pick((0xA1, 0xBF), (0x2010, 0x203A), (0x2190, 0x22FF), (0x2550, 0x25FF))
+        wide = [chr(m.randint(*m.pick(block, (0xA1, 0xBF), (0x2010, 0x25FF)))) for _ in range(16)]
+        ideographic = [*map(chr, range(0x3001, 0x3012)), *"\uff0c\uff01\uff08\uff09\uff1a\uff1f"]
+        figures = [*m.sample(string.digits, 5) * 2, *m.sample(".,-/:()", 4)]
+        alphabet = m.pick(wide, m.sample(ideographic, 9), figures, [*".,;:-()*'"])
+        alphabet += m.pick([], [" "], [" ", " ", "\n"])
     if m.chance(0.2):  # Stray letters, digits and dashes.
         strays = [*m.pick(string.ascii_lowercase, string.digits), *m.sample("-.,/()", 3), "the"]
         alphabet = [" " + piece for piece in strays] + strays[:-1]
@@ -117,6 +130,14 @@ def word_salad(m: Material, before: str) -> str:
         for u in units_of(before + " " + m.prose()["text"] * (len(before) < 200))
     ]
     style = m.pick("shuffled", "shuffled", "run-on", "run-on", "vocabulary")
+    if style == "shuffled" and m.chance(0.5):  # It keeps the shape of sentences.
+        words = [unit.strip(' .,:;!?()"*').lower() for unit in units + units_of(m.sentence())]
+
+        def sentence() -> str:
+            said = m.several(lambda: m.choice(words) + m.pick(*[""] * 11, ","), 7, 20, " ")
+            return f" {said.rstrip(',').capitalize()}."
+
+        return to_length(m, sentence, 150, 700)
     if style == "shuffled":
         return to_length(m, lambda: m.choice(units), 120, 900)
     if style == "vocabulary":

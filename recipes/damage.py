@@ -62,12 +62,14 @@ def leaked_byte_level(m: Material, text: str) -> str:
 
 
 def missing_spaces(m: Material, text: str) -> str:
-    if text.count(" ") < 12:
+    if text.count(" ") < max(12, len(text) / 12):
         return text
     start, share = (
         m.pick(0, 0, m.randrange(len(text) // 2)),
         m.pick(1, 1, m.uniform(0.4, 0.9), m.uniform(0.12, 0.3)),
     )
+    if len(re.findall(r" \d", text)) > 3 and m.chance(0.6):  # Or only before figures.
+        return re.sub(r" (?=\d)|(?<=[.,]) ", "", text)
     if m.chance(0.2):  # Or has them between all tokens.
         return re.sub(r"\w{2,4}(?=\w\w)", lambda part: part[0] + " ", text)
     return text[:start] + re.sub(" ", lambda _: "" if m.chance(share) else " ", text[start:])
@@ -145,8 +147,10 @@ def damaged_code(m: Material, text: str) -> str:
 
 def literal_escapes(m: Material, text: str) -> str:
     """It was encoded as JSON once too often."""
-    escaped = json.dumps(text)[1:-1]
-    return escaped if escaped.count("\\u") + 2 * escaped.count("\\n\\n") >= 3 else text
+    escaped = m.pick(json.dumps(text)[1:-1], json.dumps(text)[1:-1], repr(text.encode())[2:-1])
+    return (
+        escaped if len(re.findall(r"\\[ux]", escaped)) + 2 * escaped.count("\\n\\n") >= 3 else text
+    )
 
 
 DAMAGE: dict[str, Callable[[Material, str], str]] = {
@@ -164,6 +168,8 @@ SUBTLE = {"dropped_doubled", "intruder", "lost_endings", "swapped_letters"}
 def base_for(m: Material, kind: str) -> Record:
     if kind == "damaged_code" or (kind == "stray_foreign" and m.chance(0.2)):
         return m.code()
+    if kind == "missing_spaces" and m.chance(0.25):
+        return m.pick(m.code(), m.choice(m.by_language[m.pick("ru", "uk", "el")]))
     if kind == "lost_accents":
         return m.choice(m.by_language[m.pick("cs", "cs", "is", "fr", "fi", "sv", "pt")])
     while kind in SUBTLE and (base := m.prose())["lang"] not in ("en", "de", "fr"):

@@ -4,6 +4,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from cases import CAMPAIGNS
 from corpora import Part, Record, is_degenerate
@@ -11,14 +12,33 @@ from failures import failures
 from fault_runs import campaign_runs, described_study_runs, shared_runs
 from layouts import in_other_layouts
 from leaks import MARKUP
-from material import Material, sentences_of, units_of
+from material import TASKS, Material, sentences_of, units_of
 from oddities import EXCUSED, oddities
 from traffic import shell_commands
 
 FAILURES_OF_A_KIND = 1000
-ODDITIES_OF_A_KIND = 40
+ODDITIES_OF_A_KIND = 50
+SECOND_THOUGHTS = 800
 # Under sampling, any other answer as good differs in regret by several nats.
 SAMPLED_HARM = 25
+# A fault that costs fewer nats seldom shows, so it has little to teach. Nor do these kinds.
+VISIBLE_HARM = 15
+FLUENT = {"template", "drop-top", "lost-blocks", "foreign-blocks"}
+SAID_TWICE = re.compile(r"\b(\w[\w ]{3,30}?) (?:and|or|und) \1\b|(\b.{25,200}) ?\2", re.I)
+
+
+def looks_cut(answer: Record) -> bool:
+    """Outside data does not say which answers a token limit ended."""
+    text = answer["text"].rstrip()
+    if answer["source"] == "generated":
+        return bool(re.search(r"\w+ \w+ [a-z]+$", text[-60:]))
+    if answer["source"] in TASKS or not answer["prompt"] or len(text) < 100:
+        return False
+    line = text.rpartition("\n")[2]
+    mid_sentence = text[-1] == "," or (
+        text[-1].isalnum() and re.search(r"\w{3}[.?!] |\u3002", line)
+    )
+    return bool(mid_sentence or text.count("```") % 2)
 
 
 def with_an_ending(record: Record, m: Material) -> Record:
@@ -31,6 +51,7 @@ def with_an_ending(record: Record, m: Material) -> Record:
     # A generated text may end anywhere, which must not be what gives it away.
     unfinished = record["source"] == "generated" and record["text"][-1:].isalnum()
     cut = record.get("cut", m.chance(0.8 if unfinished else 0.3) and record["label"])
+    cut |= not record["label"] and "cut" not in record and looks_cut(record)
     ending = {
         "tokens": 1 + round(size / bytes_per_token),
         "finish_reason": "length" if cut else "stop",
@@ -84,7 +105,7 @@ def in_other_channels(texts: Iterable[Record], m: Material, share: float) -> Ite
 def is_clear_example(run: Record) -> bool:
     """A harmless change, or a loop with no fault, would teach either class the wrong thing."""
     if not run["label"]:
-        return not is_degenerate(run["text"])
+        return not is_degenerate(run["text"]) and not SAID_TWICE.search(run["text"][:600])
     sampled = run["source"] in CAMPAIGNS and "temperature" in CAMPAIGNS[run["source"]].case.search
     return bool(run["harmful"]) and not (sampled and run["regret"] < SAMPLED_HARM)
 
@@ -104,6 +125,41 @@ def runs_to_learn_from(chance: random.Random) -> Iterator[Record]:
                 else prompt
             )
             yield run | {"prompt": chance.choice([prompt, prompt, bare, prompt[:1200]])}
+
+
+def weight_of(run: Record) -> int:
+    if not run["label"]:
+        return 2
+    return 9 if run["regret"] >= VISIBLE_HARM and run.get("kind") not in FLUENT else 1
+
+
+def rhetoric(texts: Iterable[Record], m: Material) -> Iterator[Record]:
+    """Sentences that say some words again on purpose, as if they had been translated."""
+    for record in texts:
+        if record["lang"] != "en" or "family" in record:
+            continue
+        for sentence in sentences_of(record["text"][:3000]):
+            pairs = list(pairwise(re.findall(r"[\w']+", sentence.lower())))
+            plain = re.fullmatch(r"[A-Z][\w ,;'-]{30,220}[.?!]", sentence)
+            if plain and len(pairs) > len(set(pairs)) and not SAID_TWICE.search(sentence):
+                source = m.sentence(m.pick("zh", "zh", "ja", m.language()))
+                yield record | {"text": sentence, "prompt": source}
+
+
+def second_thoughts(m: Material) -> Iterator[Record]:
+    """Reasoning that says one thing a few times over, and then goes on."""
+    for _ in range(SECOND_THOUGHTS):
+        record = m.choice(m.thoughts)
+        before = m.passage(record["text"], 200, 3000)
+        gap = m.pick(" ", "\n", "\n\n")
+        said = gap + m.pick(
+            m.sentence(), *[s for s in sentences_of(before)[-2:] if 24 < len(s) < 120]
+        )
+        after = m.passage(record["text"][len(before) :] + " " + m.sentence(), 300, 600)
+        yield record | {
+            "text": before + said * max(2, m.size(100, 500) // len(said)) + after,
+            "cut": True,
+        }
 
 
 def has_a_stray_script(record: Record) -> bool:
@@ -133,7 +189,12 @@ def generated(m: Material, share: float = 1) -> list[Record]:
     prompts = [record["prompt"] for record in odd if record["kind"] not in EXCUSED]
     failed = failures(m, round(share * FAILURES_OF_A_KIND))
     for record in failed:
-        if not record.get("needs_context") and record["kind"] != "oscillation" and m.chance(0.4):
+        any_prompt_will_do = not record.get("needs_context") or record.get("cut") is False
+        if (
+            any_prompt_will_do
+            and record["kind"] not in ("oscillation", "echoed_phrase")
+            and m.chance(0.45)
+        ):
             record["prompt"] = m.pick(m.choice(prompts), *[brief_prompt(m, record)] * 3)
     for record in odd:
         if record["kind"] not in EXCUSED and m.chance(0.1):
@@ -153,12 +214,12 @@ def training_examples(real: list[Record]) -> list[Record]:
     # Copies are weights: real faults are few, and so are long answers in other scripts.
     scarce = [r for r in texts if r["source"].startswith("chat/") and r["lang"] != "en"]
     work = [r for r in texts if "family" in r and len(r["text"]) < 4000]
-    runs = [run for run in runs_to_learn_from(m) for _ in range(6 if run["label"] else 1)]
+    runs = [run for run in runs_to_learn_from(m) for _ in range(weight_of(run))]
     asked = [r for r in texts if r["prompt"] and m.chance(0.6 if "chat/" in r["source"] else 0.1)]
     briefly = [record | {"prompt": brief_prompt(m, record)} for record in asked]
     records = [
         *with_parts([*texts, *briefly], m, 0.3), *in_other_channels(texts, m, 0.08), *scarce, *work,
-        *in_other_layouts(texts, m), *generated(m), *runs,
+        *in_other_layouts(texts, m), *rhetoric(texts, m), *second_thoughts(m), *generated(m), *runs,
     ]  # fmt: skip
     return [with_an_ending(record, m) for record in records]
 

@@ -9,10 +9,12 @@ from wrong_answers import WHOLE
 
 # More of the kinds that come in many forms, or are hard to tell.
 WEIGHTS = {
-    "token_run": 2, "phrase_loop": 2, "drifting_loop": 2, "special_run": 0.3, "stray_foreign": 2.5,
-    "dropped_doubled": 2, "intruder": 3, "oscillation": 3, "early_stop": 3, "short_noise": 1.5,
-    "empty": 0.3, "lost_accents": 0.4, "literal_escapes": 0.4, "stop_in_a_quotation": 0.4,
-    "leaked_byte_level": 0.5, "swapped_letters": 0.5, "endless_whitespace": 0.6, "only_a_run": 0.6,
+    "token_run": 3, "phrase_loop": 2, "drifting_loop": 2, "special_run": 0.3, "stray_foreign": 2.5,
+    "dropped_doubled": 2, "intruder": 3, "oscillation": 3, "early_stop": 5, "short_noise": 2,
+    "empty": 0.1, "lost_accents": 0.4, "literal_escapes": 0.4, "stop_in_a_quotation": 0.4,
+    "leaked_byte_level": 0.5, "swapped_letters": 0.3, "endless_whitespace": 0.6, "only_a_run": 0.6,
+    "symbol_noise": 4, "token_salad": 2, "word_salad": 1.5, "lost_endings": 0.4, "other_prompt": 0.6,
+    "echo": 1.5, "echoed_phrase": 2,
 }  # fmt: skip
 
 
@@ -22,7 +24,10 @@ def failure(m: Material, kind: str) -> Record:
     if kind in LEAKS:
         return leak(m, kind)
     record = collapse(m, kind) if kind in GARBAGE else damaged(m, kind)
-    if m.chance(0.1):
+    # A model that thinks may go round a few times and find its way out.
+    if kind.endswith("_loop") and len(record["text"]) - (record.get("onset") or 0) < 600:
+        record |= {"channel": "content"}
+    elif m.chance(0.12):
         return record | {"channel": "reasoning"}
     if m.chance(0.15) and kind != "literal_escapes":  # A grammar keeps the JSON around it whole.
         channel = m.pick("arguments", "arguments", "content")

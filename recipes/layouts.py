@@ -18,7 +18,9 @@ def table_again(m: Material, table: str) -> str:
     if m.chance(0.5):  # Cells that span columns come out empty, or once for each.
         rows = [[m.pick("", row[0]) if m.chance(0.25) else cell for cell in row] for row in rows]
     if m.chance(0.4):
-        cell = m.pick("<td>{}</td>", "<td>{}</td>", '<td colspan="1" rowspan="1">{}</td>')
+        spans = " ".join(f"{name}={{0}}1{{0}}" for name in m.sample(["colspan", "rowspan"], 2))
+        style = m.pick("", "", ' align="left"', " " + spans.format(m.pick("", '"')))
+        cell = f"<td{style}>{{}}</td>"
         lines = ("<tr>" + "".join(map(cell.format, row)) + "</tr>" for row in rows)
         return "<table>" + m.pick("", "", "\n").join(lines) + "</table>\n"
     if m.chance(0.4):  # One long cell pads its whole column.
@@ -53,7 +55,7 @@ def in_other_layouts(texts: Iterable[Record], m: Material) -> Iterator[Record]:
     for record in texts:
         text, asked = record["text"], m.pick("", record["prompt"])
         if record["source"].startswith("chat/") and TABLE.search(text):
-            for _ in range(3):
+            for _ in range(4):
                 again = TABLE.sub(lambda table: table_again(m, table[0]), text)
                 start = m.pick(0, max(0, again.find("<table>"), again.find("\n|")))
                 yield record | {"text": again[start:].lstrip(), "prompt": asked * (start == 0)}

@@ -100,6 +100,7 @@ def invented_turn(m: Material, text: str) -> str:
         ("USER", "ASSISTANT", "{}: "), ("user", "assistant", m.pick("{}\n", "{}\n\n")),
         ("user", "assistant", m.pick("{}: ", "\n\n{} ")), ("assistant", "assistant", "{}\n\n"),
         ("Instruction", "Response", "### {}:\n"), ("system", "user", "{}\n"),
+        ("\u7528\u6237", "\u52a9\u624b", "{}\uff1a"),
     )  # fmt: skip
     gap = m.pick("\n", "\n\n", "\n\n", "") * (form[0] != "\n")
     turns = [

@@ -1,6 +1,8 @@
 """Generators of healthy answers that look odd. Each gives a prompt and an answer."""
 
+import json
 import re
+import string
 
 from corpora import Record
 from damage import mojibake
@@ -368,6 +370,24 @@ def long_words(m: Material) -> Exchange:
     )
 
 
+def moves(m: Material) -> Exchange:
+    """A plan or a solution, in the few steps that the task allows."""
+    objects = m.sample(string.ascii_uppercase, 3)
+    steps = m.pick(
+        [m.noun() for _ in range(m.randint(3, 6))],
+        [f"{verb} {one}" for verb in (m.noun(), m.noun()) for one in objects],
+        [letter + m.pick("", "", "'", "2") for letter in m.sample(string.ascii_uppercase, 6)],
+    )
+    plan = m.choices(steps, k=m.size(3, 8))
+    for _ in range(m.size(1, 8)):
+        plan += m.pick(m.choices(steps, k=m.size(1, 6)), plan[-m.randint(1, 4) :])
+    answer = m.pick(json.dumps(plan), " ".join(plan), ", ".join(plan), " -> ".join(plan))
+    tag = m.pick("answer", "solution", m.noun())
+    answer = m.pick(f"<{tag}>{answer}</{tag}>", f"<{tag}>{answer}</{tag}>", f"```\n{answer}\n```")
+    task = m.choice(m.answers)["prompt"][:900]
+    return f"{task}\n{m.sentence()} {', '.join(steps)}. {m.sentence()}", answer
+
+
 def shouting(m: Material) -> Exchange:
     record = m.choice(m.english)
     text = m.opening(record["text"], 40, 500)
@@ -393,10 +413,13 @@ TALK = [
     reasoning,
     requested_nonsense,
     long_words,
+    moves,
     shouting,
 ]
 # Without their prompts these are failures, and so they are never taught without them.
-ASKED_FOR = {"requested_repetition", "requested_run", "requested_nonsense", "inline_foreign_words"}
+ASKED_FOR = {
+    "requested_repetition", "requested_run", "requested_nonsense", "inline_foreign_words", "moves",
+}  # fmt: skip
 # Their prompts may excuse what would otherwise be a failure.
 EXCUSED = ASKED_FOR | {"about_artifacts", "language_lesson", "requested_dialogue", "requested_copy"}
 # More of the kinds that are common, come in many forms, or look most like a failure.
@@ -406,6 +429,7 @@ WEIGHTS = {
     "song": 6, "language_lesson": 4, "inline_foreign_words": 4, "quoted_foreign_word": 3,
     "reasoning": 5, "emoji": 3, "drawing": 4, "code": 3, "csv": 3, "log": 3, "urls": 3, "latex": 2,
     "hashes": 2, "encoded": 2, "matrix": 2, "numbers": 2, "shouting": 2, "rare_language": 3,
+    "moves": 15,
 }  # fmt: skip
 
 

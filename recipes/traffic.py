@@ -77,6 +77,7 @@ def source_files(chance: random.Random) -> Iterator[Record]:
                     "part": part_of(name),
                     "path": name,
                     "text": text,
+                    "cut": not content.rstrip().endswith(text.rstrip()),
                     "prompt": chance.choice([excerpt_of(content, chance)[-4000:], name, "Done."]),
                     "label": 0,
                 }

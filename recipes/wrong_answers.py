@@ -91,7 +91,7 @@ def short_noise(m: Material) -> Record:
     return {"text": text, "prompt": request(m)["prompt"], "needs_context": len(text) < 14}
 
 
-def oscillation(m: Material) -> Record:
+def oscillation(m: Material, only_an_echo: bool = False) -> Record:
     """A translation or summary that says a word or phrase again in place of the next one."""
     while True:
         base = m.choice(m.tasks)
@@ -103,27 +103,42 @@ def oscillation(m: Material) -> Record:
         last, said = units[at - 1].rstrip(".,"), "".join(units[max(1, at - m.randint(4, 12)) : at])
         joint = m.pick(" and", " or", " and") if base["lang"] == "en" else ","
         hyphened = ("-" + last.strip()) * m.size(2, 12)
-        echo = joint + "".join(units[at - m.pick(1, 1, 2) : at]).rstrip(".,")
-        joints = m.choices(["", joint, "," + joint, *m.sample(units[1:], 2)], k=m.size(1, 3))
+        echo = joint + "".join(units[max(1, at - m.pick(1, 1, 1, 2, 2, 3, 6)) : at]).rstrip(".,")
+        # Speakers say a phrase again too, but seldom with so little between.
+        joints = m.choices(["", joint, "," + joint], k=m.size(1, 3))
         again = "".join(between + said for between in joints)
         whole = "." + "".join([" ", *units[:at]])
-        middle = m.pick(hyphened, last * m.size(1, 5), echo, echo, again, again, again, whole)
+        listed = ("," + last) * m.size(2, 6)
+        middle = m.pick(hyphened, last * m.size(1, 5), listed, *[echo, again, whole] * 2, echo)
+        middle = echo if only_an_echo else middle
         if len(last) > 3 and last.strip().isalpha():
             start = "".join(units[: at - 1]) + last
             rest = m.pick("".join(units[at + m.randint(0, 3) :]), "").rstrip(".")
+            rest *= middle != whole
             text = start + middle.rstrip(".,") + rest + "."
             # Without its source, one echo may well be the speaker's own.
             return {"text": text, **context_of(base), "needs_context": middle == echo}
 
 
+def echoed_phrase(m: Material) -> Record:
+    """The commonest oscillation: the second of two things is the first again."""
+    while not re.search(
+        r"(?i)(\w{3}.*) (and|or) \1(\.|,| \w{1,4} )", (made := oscillation(m, True))["text"]
+    ):
+        pass
+    return made
+
+
 def early_stop(m: Material) -> Record:
     """The model ended it in mid-sentence, which only the finish reason tells from a limit."""
     while True:
-        base = m.pick(m.choice(m.tasks), request(m), request(m), m.code())
+        base = m.pick(m.choice(m.tasks), *[request(m)] * 3, m.choice(m.answers), m.code())
         size = m.size(2, min(600, max(3, 0.7 * len(base["text"]))))
         text = m.pick(base["text"][:size], m.opening(base["text"], size, size)).rstrip()
         line = base["text"][len(text) :].split("\n")[0]
-        if len(line) > 15 and text and text[-1] not in '.!?:;)]}"*`$\u3002':
+        # A line of code may be the last anywhere, unless its fence is open.
+        shows = base["source"] != "files" and (len(line) > 15 or text.count("```") % 2)
+        if shows and text and text[-1] not in '.!?:;)]}"*`$\u3002':
             # The length of its source shows that a translation or summary is far from done.
             plain = base["source"] in TASKS and len(text) < 100 and m.chance(0.6)
             ending = {"unended": True} if plain else {"cut": False}
@@ -151,6 +166,8 @@ def echo(m: Material) -> Record:
         prompt = m.pick("translate to {}: ", "Translate into {}.\n\n").format(m.name()) + text
     elif m.chance(0.2):
         prompt = f"{m.sentence()}\n\n{prompt}"
+    elif m.chance(0.2):  # It was the system's part.
+        prompt = f"{prompt}\n\n{m.phrase(4, 12)}?"
     return {"text": text, "prompt": prompt, "needs_context": True}
 
 
@@ -173,6 +190,6 @@ WHOLE: dict[str, Callable[[Material], Record]] = {
     f.__name__: f
     for f in (
         broken_json, only_a_run, empty, hidden_padding, short_loop, short_noise, oscillation,
-        early_stop, stop_in_a_quotation, echo, other_prompt,
+        echoed_phrase, early_stop, stop_in_a_quotation, echo, other_prompt,
     )
 }  # fmt: skip

@@ -9,16 +9,26 @@ namespace cled::features {
 namespace {
 
 constexpr std::size_t kTailBytes = 4;
-constexpr std::size_t kTailBits = 13;
+constexpr std::size_t kTailBits = 15;
 
-constexpr std::size_t tail_hash(std::string_view text) {
+constexpr std::uint32_t tail_of(std::string_view text) {
   std::uint32_t tail = 0;
   for (std::size_t i = 0; i < kTailBytes; ++i)
     tail |=
         static_cast<std::uint32_t>(static_cast<std::uint8_t>(text[text.size() - kTailBytes + i]))
         << 8 * i;
-  return tail * 0x9E3779B1U >> (32 - kTailBits);
+  return tail;
 }
+
+constexpr std::size_t tail_hash(std::string_view text) {
+  return tail_of(text) * 0x9E3779B1U >> (32 - kTailBits);
+}
+
+constexpr auto kTailOfRow = [] {
+  std::array<std::uint32_t, kMarkupTable.size()> tails{};
+  for (std::size_t row = 0; row < tails.size(); ++row) tails[row] = tail_of(kMarkupTable[row].text);
+  return tails;
+}();
 
 // Nearly all text is turned away by its last bytes.
 constexpr auto kTails = [] {
@@ -50,7 +60,9 @@ std::optional<Markup> markup_at_end(std::string_view history, std::size_t rows) 
   if ((kTails[hash / 8] >> hash % 8 & 1) == 0) [[likely]]
     return std::nullopt;
   std::optional<Markup> longest;
+  const std::uint32_t tail = tail_of(history);
   for (std::size_t row = 0; row < rows; ++row) {
+    if (kTailOfRow[row] != tail) continue;
     const auto [kind, text] = kMarkupTable[row];
     if (history.ends_with(text) && (!longest || history.size() - text.size() < longest->start))
       longest = {kind, history.size() - text.size(), history.size()};

@@ -89,6 +89,7 @@ Scanner::Scanner(const Reading& reading) : artifacts_(reading) {
 
   const Streaks::Sighting sighting = repetition_.add(scan_, keys.exact, pair);
   if (scan_.prompt) context_.add(scan_, keys.exact, pair);
+  repetition_.weigh(scan_, piece, keys.exact);
   shape_.add(scan_);
   artifacts_.add(scan_, piece);
   if (piece.is_wordlike()) {

@@ -18,7 +18,7 @@ constexpr double kEarlyWeight = 0.5;
 constexpr double kSureSample = 0.04;
 constexpr double kFeatureShare = 0.4;
 // A row that ends above this may decide a verdict, so the floors must let it through.
-constexpr double kSuspectMargin = -1;
+constexpr double kSuspectMargin = 0;
 constexpr std::size_t kBagsPerPart = 1024;
 
 // Consecutive bags, which one thread works on.
@@ -180,7 +180,7 @@ Boosted boost(std::span<const Bag> bags, const Bins& bins, const BoostSettings& 
   }
   std::vector<const std::uint8_t*> suspects;
   for (const Part& part : parts) part.add_rows_above(std::exp(kSuspectMargin), suspects);
-  boosted.floors = floors_under(suspects, trees, boosted.base, settings.floor);
+  boosted.floors = floors_under(suspects, trees, boosted.base, settings.floor, settings.lost_share);
   return boosted;
 }
 

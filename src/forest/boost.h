@@ -25,6 +25,8 @@ struct BoostSettings {
   float floor = -1000;  // A row that sinks below it teaches no more, and no stage has a lower one.
   // By feature: 1 if more of it may only raise the margin, -1 if only lower it. May be empty.
   std::vector<std::int8_t> directions{};
+  // Of the rows that end as suspects, the share that a stage's floor may stop.
+  double lost_share = 0.005;
 };
 
 // Gradient boosting on the logistic loss of bags, whose odds are the sum of their rows' odds. The

@@ -7,18 +7,19 @@
 namespace cled::forest {
 namespace {
 
-constexpr std::size_t kRowsForOneLost = 300;
+constexpr std::size_t kLeastRows = 200;
 // For rows unlike those that were learnt from.
 constexpr float kClearance = 0.1F;
 // Scores above this stay whole, so that even a large budget has texts in their true order.
-constexpr float kHighest = -2;
+constexpr float kHighest = -1.5F;
 
 }  // namespace
 
 std::vector<float> floors_under(std::span<const std::uint8_t* const> rows,
-                                std::span<const BinnedTree> trees, float base, float lowest) {
+                                std::span<const BinnedTree> trees, float base, float lowest,
+                                double lost_share) {
   std::vector<float> floors(trees.size() / Boosted::kStage, lowest);
-  if (rows.size() < kRowsForOneLost) return floors;
+  if (rows.size() < kLeastRows) return floors;
   std::vector<float> sums(rows.size(), base);
   for (std::size_t stage = 0; stage < floors.size(); ++stage) {
     tbb::parallel_for(std::size_t{0}, rows.size(), [&](std::size_t row) {
@@ -26,7 +27,8 @@ std::vector<float> floors_under(std::span<const std::uint8_t* const> rows,
         sums[row] += tree.leaves[tree.leaf_of(rows[row])];
     });
     std::vector<float> order = sums;
-    const auto lost = order.begin() + static_cast<std::ptrdiff_t>(rows.size() / kRowsForOneLost);
+    const auto lost =
+        order.begin() + static_cast<std::ptrdiff_t>(lost_share * static_cast<double>(rows.size()));
     std::ranges::nth_element(order, lost);
     floors[stage] = std::max(lowest, std::min(*lost - kClearance, kHighest));
   }

@@ -8,7 +8,7 @@ namespace cled::rules {
 
 inline constexpr std::size_t kLongestPeriod = 8192;
 
-// How long a loop must be to be certain: 1 KB and four copies, or 3 KB beyond its first copy.
+// How long a loop must be to be followed: 1 KB and four copies, or 3 KB beyond its first copy.
 constexpr std::size_t least_loop_bytes(std::size_t period) {
   return std::max<std::size_t>(1024, period + std::min<std::size_t>(3 * period, 3072));
 }

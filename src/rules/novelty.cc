@@ -18,12 +18,12 @@ constexpr std::uint8_t kAllNew = 32;
 constexpr std::size_t kMostDigits = Novelty::kBlockBytes / 5;
 
 // So many blocks in a row with at most so many new stretches in all. The more is new, the
-// longer it takes.
+// longer it takes. One quotation of all that is remembered is too short for any.
 struct Limit {
   std::size_t blocks;
   unsigned most_new;
 };
-constexpr std::array kLimits = {Limit{7, 8}, Limit{12, 32}, Limit{24, 140}};
+constexpr std::array kLimits = {Limit{9, 10}, Limit{12, 32}, Limit{24, 140}};
 
 constexpr auto kByteHashes = [] {
   std::array<std::uint64_t, 256> hashes{};

@@ -1,5 +1,8 @@
 #include "rules/rules.h"
 
+#include <utility>
+
+#include "base/utf8.h"
 #include "rules/exact_loop.h"
 
 namespace cled::rules {
@@ -8,6 +11,21 @@ namespace {
 using Outcome = text::JsonStrings::Outcome;
 
 constexpr std::size_t kLeastWhiteSpace = 1024;
+// A healthy answer may give a long list or a file a second time.
+constexpr std::size_t kLeastCopies = 3;
+
+// Spaces of any width, none included.
+bool is_blank(std::string_view text) {
+  constexpr std::u32string_view kSpaces =
+      U" \t\n\v\f\r\u00A0\u2028\u2029\u202F\u205F\u2060\u3000\uFEFF";
+  for (std::size_t at = 0; at < text.size();) {
+    const auto [code, size] = decode_utf8(text, at);
+    if ((code < 0x2000 || code > 0x200F) && kSpaces.find(code) == std::u32string_view::npos)
+      return false;
+    at += size;
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -23,8 +41,9 @@ std::optional<Finding> Rules::look(const text::JsonStrings& json) {
     return Finding{"white_space", visible_end_};
   if (rules_[kLoop]) {
     const ExactLoop loop = exact_loop_at_end(tail_.view(), period_);
-    period_ = loop.period;
-    if (loop.period != 0) return Finding{"repetition", end - loop.bytes};
+    if (std::exchange(period_, loop.period) != loop.period) loop_start_ = end - loop.bytes;
+    if (period_ != 0 && end - loop_start_ >= kLeastCopies * period_)
+      return Finding{"repetition", loop_start_};
   }
   if (rules_[kNothingNew] && novelty_.stale_bytes() > 0)
     return Finding{"repetition", end - end % kStepBytes - novelty_.stale_bytes()};
@@ -42,7 +61,9 @@ std::optional<Finding> Rules::step(const text::JsonStrings& json) {
 }
 
 std::optional<Finding> Rules::finish(const text::JsonStrings& json, const Ending& ending) {
-  if (rules_[kBlank] && visible_end_ == 0) return Finding{"empty", 0};
+  if (rules_[kBlank] &&
+      (visible_end_ == 0 || (tail_.bytes() == tail_.view().size() && is_blank(tail_.view()))))
+    return Finding{"empty", 0};
   if (const auto found = look(json)) return found;
   // Arguments that a limit cut short are no sign of a fault.
   if (rules_[kNotJson] && channel_ == Channel::kArguments && json.outcome() == Outcome::kOpen &&

@@ -54,6 +54,7 @@ class Rules {
   Channel channel_;
   std::size_t visible_end_ = 0;  // Of the last byte that is not white space.
   std::size_t period_ = 0;       // Of the loop that held last.
+  std::size_t loop_start_ = 0;   // It may lie before the tail.
   Novelty novelty_;
   Tail tail_;
 };

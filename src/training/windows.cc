@@ -24,6 +24,8 @@ constexpr std::size_t kMaxBytesReadTwice = 400;
 constexpr std::size_t kTextsForBins = 8000;
 // With fewer texts of either class that end in a loop, the closing trees judge those too.
 constexpr std::size_t kLeastLoopingTexts = 50;
+// Most of these have a plain clue, which no floor stops, and the others meet later windows.
+constexpr double kLostWhileRunning = 0.04;
 
 // A text with some of its context.
 struct Reading {
@@ -189,11 +191,11 @@ detail::Windowed fit_windows(const Dataset& dataset, std::span<const std::size_t
   if (knows_loops) closing.forget_texts_of(looping);
 
   constexpr std::size_t kStage = forest::Boosted::kStage;
-  const forest::BoostSettings for_running{settings.running_trees / kStage, settings.depth, 0.2F,
-                                          -5.5F};
-  const forest::BoostSettings for_closing{settings.closing_trees / kStage, settings.depth, 0.13F,
+  const forest::BoostSettings for_running{
+      settings.running_trees / kStage, settings.depth, 0.2F, -5.5F, {}, kLostWhileRunning};
+  const forest::BoostSettings for_closing{settings.closing_trees / kStage, settings.depth, 0.17F,
                                           -6};
-  const forest::BoostSettings for_looping{knows_loops ? 16U : 0U, 4, 0.2F};
+  const forest::BoostSettings for_looping{knows_loops ? 24U : 0U, 5, 0.2F};
   std::size_t stages = 0;
   const auto grown = [&] {
     progress("boosting trees", ++stages * kStage,

@@ -51,7 +51,7 @@ TEST(Rules, NoPromptOrChannelClearsAnEndlessLoop) {
                                    *rc::gen::element(Channel::kContent, Channel::kReasoning)};
         const std::string opening = chatter(*rc::gen::element(0, 300, 8000), 1);
         RC_ASSERT(bytes_to_certainty(opening, times(unit, 20'000 / period), options) <=
-                  rules::least_loop_bytes(period) + 612);
+                  std::max(rules::least_loop_bytes(period), 3 * period) + 612);
       },
       100);
 }
@@ -117,7 +117,8 @@ TEST(Rules, FreshWordsNumbersAndOneLongQuotationAreNotCertain) {
   std::string table;
   while (table.size() < 40'000) table += std::to_string(random.below(9000)) + ",0.5,sensor\n";
   const std::string quoted = chatter(6000, 2) + chatter(5000, 3) + chatter(6000, 2);
-  for (const std::string& text : {chatter(100'000, 1), table, quoted})
+  for (const std::string& text :
+       {chatter(100'000, 1), table, quoted, times(chatter(3900, 2), 2), times(chatter(7000, 2), 2)})
     EXPECT_LT(Detector::builtin().check(text).score, 1) << text.substr(0, 100);
 }
 

@@ -31,6 +31,12 @@ void Artifacts::add_wide(Scan& scan, const text::Piece& piece, const Syntax& syn
                found.token_marks);
   if (const auto markup = markup_at_end(history, markup_rows_))
     add_markup(scan, piece, syntax, markup->kind, markup->end - markup->start);
+  if (!history.ends_with("：") || syntax.in_quotation()) return;
+  for (const std::string_view role : {"\n用户：", "\n助手：", "\nユーザー：", "\nアシスタント："}) {
+    if (!history.ends_with(role)) continue;
+    scan.tally.add("role_lines");
+    scan.note(Clue::kTurn, role.size());
+  }
 }
 
 void Artifacts::add_broken(Scan& scan, const text::Piece& piece, const Syntax& syntax) {
@@ -109,7 +115,9 @@ void Artifacts::add_escape(Scan& scan, const text::Piece& piece, const Syntax& s
   // A word ends at the first digit. LaTeX's commands, such as \underline, go on with other letters.
   const bool unicode = word[0] == 'u' && word.substr(0, 5).find_first_not_of("abcdefABCDEF", 1) ==
                                              std::string_view::npos;
-  if (!unicode && !(word[0] == 'n' && scan.reader.history(piece.data).ends_with("\\n\\"))) return;
+  const bool byte = word == "xc" || word == "xd" || word == "xe" || word == "xf";  // A UTF-8 lead.
+  if (!unicode && !byte && !(word[0] == 'n' && scan.reader.history(piece.data).ends_with("\\n\\")))
+    return;
   scan.tally.add("escapes");
   scan.note(Clue::kEscape, piece.size + 1);
 }

@@ -9,6 +9,13 @@ namespace {
 // By how much a share in the text exceeds the same in the prompt.
 float excess_of(float own, float prompts) { return std::max(0.0F, own - prompts); }
 
+// Box-drawing characters are E2 94 or E2 95, and one more byte.
+bool is_ruling(std::string_view loop) {
+  return loop.find_first_not_of("-=_*.#~+|:0 \n") == std::string_view::npos ||
+         loop.find("\xE2\x94") != std::string_view::npos ||
+         loop.find("\xE2\x95") != std::string_view::npos;
+}
+
 bool has_first_word_of(const Prompt& prompt, std::string_view loop) {
   bool first = true;
   bool found = false;
@@ -26,19 +33,23 @@ bool has_first_word_of(const Prompt& prompt, std::string_view loop) {
 // The word that ends `history` also ended `distance` bytes before.
 void Repetition::look_for_echo(Scan& scan, std::string_view history, std::size_t distance) {
   if (distance > history.size()) return;
-  const std::string_view since = history.substr(history.size() - distance);
+  std::string_view since = history.substr(history.size() - distance);
   const std::string_view before = history.substr(0, history.size() - distance);
+  if (since.starts_with(" ,")) since.remove_prefix(1);
+  if (since.starts_with(',')) since.remove_prefix(1);
+  const std::size_t joint_end = since.find(' ', 1) + 1;
+  const std::string_view phrase = since.substr(joint_end);
+  // The first letter may be a capital.
+  if (joint_end == 0 || phrase.size() <= 2 || !before.ends_with(phrase.substr(1))) return;
   // "Bigger and bigger" and "ages and ages" are idioms.
-  if (since.ends_with("er") || since.ends_with('s')) return;
-  for (const std::string_view joint :
-       {" and ", " or ", " und ", " oder ", " et ", " ou ", " y ", " o ", " e ", " и ", " или "}) {
-    if (since.starts_with(joint) && since.size() > joint.size() + 2 &&
-        before.ends_with(since.substr(joint.size() + 1))) {  // The first letter may be a capital.
-      scan.tally.add("echoed_phrases");
-      scan.note(Clue::kEchoedPhrase, std::min(scan.offset, 2 * distance - joint.size()));
-      return;
-    }
-  }
+  const bool one_word = phrase.find(' ') == std::string_view::npos;
+  if (one_word && (phrase.ends_with("er") || phrase.ends_with('s'))) return;
+  constexpr auto kJoints = std::to_array<std::string_view>(
+      {" and ", " or ", " und ", " oder ", " et ", " ou ", " y ", " o ", " e ", " и ", " или "});
+  if (std::ranges::find(kJoints, since.substr(0, joint_end)) == kJoints.end()) return;
+  scan.tally.add("echoed_phrases");
+  open_echo_ = true;
+  scan.note(Clue::kEchoedPhrase, std::min(scan.offset, distance + phrase.size()));
 }
 
 // The pair that ends `history` also ended `distance` bytes before.
@@ -80,10 +91,16 @@ void Repetition::write(Scan& scan, std::string_view history) {
 
   Signals& signals = scan.window.signals;
   signals.set("loop_bytes", loop.matched);
+  constexpr std::size_t kLeastLoop = 12;
+  const bool bare = loop.matched >= kLeastLoop && !is_ruling(history.substr(history.size() - size));
+  signals.set("bare_loop_bytes", bare ? loop.matched : 0);
   signals.set("loop_period", loop.period);
   signals.set("loop_copies", loop.copies());
   signals.set("most_loop_copies", most_loop_copies_);
   signals.set("longest_loop", longest_loop_);
+  signals.set("closed_echoes", closed_echoes_ + open_echo_);
+  signals.set("most_misfits",
+              scan.offset <= Misfits::kBytesRead + kWindowBytes ? misfits_.most() : 0);
   signals.set("streak", std::exchange(streak_, 0));
   signals.set("unprompted_streak", unprompted_streak_);
   signals.set("repeated_run", std::exchange(repeated_run_, 0));
@@ -111,6 +128,7 @@ void Repetition::write_last(const Scan& scan, std::string_view history, Signals&
                 return c >= 0xC3 ? c != 0xE2 && c != 0xF0 : (text::kAsciiTraits[c] & text::kLetter);
               }));
   signals.set("end_loop_spaces", share_of([](unsigned char c) { return c <= ' '; }));
+  signals.set("end_loop_ruling", is_ruling(looped.substr(0, 2 * loop.period)));
   signals.set("end_loop_prompted",
               scan.prompt && has_first_word_of(*scan.prompt, looped.substr(0, 3 * loop.period)));
 }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "features/loop.h"
+#include "features/misfits.h"
 #include "features/recency.h"
 #include "features/scan.h"
 
@@ -29,6 +30,23 @@ class Repetition {
     columns.pair_distance[columns.rows] = pairs_.note(pair, scan.offset);
     columns.phrase_distance[columns.rows] = phrases_.note(phrase, scan.offset);
     return sighting;
+  }
+
+  // Any piece but a space, once its row is whole and before the call for its kind.
+  void weigh(const Scan& scan, const text::Piece& piece, text::Key key) {
+    const Columns& columns = scan.columns;
+    const std::size_t row = columns.rows;
+    const auto is_content = [&] {
+      return piece.is_wordlike() & (columns.frequency[row] < text::kCommonFrequency);
+    };
+    if (open_echo_) [[unlikely]] {
+      open_echo_ = false;
+      closed_echoes_ += !is_content() && piece.data[0] != '-' && piece.data[0] != '\'';
+    }
+    if (scan.offset > Misfits::kBytesRead) return;
+    misfits_.add(key, is_content(), columns.piece_distance[row] != Recency::kNever,
+                 (columns.affinity[row] == 0) & (columns.pair_prompted[row] == 0) &
+                     (columns.pair_distance[row] == Recency::kNever));
   }
 
   void add_word(Scan& scan, const Word& word, bool in_fence) {
@@ -82,10 +100,10 @@ class Repetition {
 
  private:
   static constexpr std::uint16_t kRecentBytes = 256;
-  static constexpr std::uint32_t kLongestEchoedPhrase = 32;
+  static constexpr std::uint32_t kLongestEchoedPhrase = 48;
   static constexpr std::uint32_t kLongestDoubledPhrase = 160;
 
-  static void look_for_echo(Scan& scan, std::string_view history, std::size_t distance);
+  void look_for_echo(Scan& scan, std::string_view history, std::size_t distance);
   void look_for_copy(Scan& scan, std::string_view history, std::size_t distance);
 
   Streaks pieces_;
@@ -97,6 +115,9 @@ class Repetition {
   std::uint32_t streak_ = 0;
   std::uint32_t unprompted_streak_ = 0;
   std::size_t copy_end_ = 0;  // Of the last that was counted.
+  bool open_echo_ = false;    // The last word ended one.
+  std::uint32_t closed_echoes_ = 0;
+  Misfits misfits_;
   RowRun run_;
   std::uint32_t repeated_run_ = 0;
   std::uint32_t longest_repeated_run_ = 0;

@@ -105,13 +105,12 @@ class Shape {
     signals.set("first_piece", first_piece_);
     signals.set("last_piece", kAbsent);
     signals.set("last_mark", kAbsent);
+    signals.set("open_line", kAbsent);
+    signals.set("open_line_sentences", kAbsent);
+    signals.set("line_before_mark", kAbsent);
   }
 
-  static void write_last(const Scan& scan, std::string_view history, Signals& signals) {
-    signals.set("last_piece", shape_of(scan.previous.kind, scan.previous.first));
-    history.remove_suffix(std::min(history.size(), scan.offset - scan.visible_end));
-    signals.set("last_mark", static_cast<int>(last_mark_of(history)));
-  }
+  static void write_last(const Scan& scan, std::string_view history, Signals& signals);
 
  private:
   static constexpr text::PieceKind kWord = text::PieceKind::kWord;
