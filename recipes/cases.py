@@ -108,7 +108,7 @@ class Campaign:
     onset: int = 0
     kinds: tuple[str, ...] = ()
     faults: int = 0  # Of each kind, each on one input.
-    uniform: bool = False  # Not aimed, so that it tells how often each kind does harm.
+    uniform: bool = False  # Not aimed, and not learnt from: it tells how often each kind harms.
 
 
 def from_english(model: str, language: str, search: Record) -> Case:
@@ -165,19 +165,14 @@ CAMPAIGNS = {
     "smollm2_long_greedy": Campaign(chat("alpaca_eval", 256, {}), 8, 0, ("f16", *CHAT_KINDS), 16),
     "smollm2_long_late": Campaign(own_chat(288, SAMPLING), 10, 96, ("f32", "f16", *SCALES), 30),
     "smollm2_kinds": Campaign(own_chat(80, {}), 24, 0, ("f16", "bf16", *CHAT_KINDS), 60),
-    "smollm2_uniform": Campaign(own_chat(64, {}), 16, 0, tuple(KINDS), 320, uniform=True),
+    "smollm2_uniform": Campaign(own_chat(64, {}), 16, 0, tuple(KINDS), 200, uniform=True),
     "t5_kinds_de": Campaign(own_sentences(FLAN, "German"), 24, 0, ("f16", *T5_KINDS), 72),
-    "t5_kinds_es": Campaign(own_sentences(FLAN, "Spanish"), 16, 0, ("bf16", *T5_KINDS), 48),
     "t5small_kinds_fr": Campaign(own_sentences(T5_SMALL, "French"), 36, 0, ("f16", *T5_KINDS), 108),
-    "t5small_kinds_de": Campaign(from_english(T5_SMALL, "German", {}), 40, 0, T5_KINDS, 120),
-    "t5_kinds_summary": Campaign(
-        Case(FLAN, "news/cnndm_validation", HIGHLIGHTS, 160, 56), 16, 0, ("f16", *T5_KINDS), 56
-    ),
     "t5small_uniform": Campaign(
         Case(T5_SMALL, "news/cnndm_test", "summarize: ", 128, 48),
         inputs=20,
         kinds=tuple(kind for kind in KINDS if kind not in IN_CHAT),
-        faults=640,
+        faults=400,
         uniform=True,
     ),
 }

@@ -10,6 +10,7 @@ from cases import CAMPAIGNS
 from corpora import Part, Record, is_degenerate
 from failures import failures
 from fault_runs import campaign_runs, described_study_runs, shared_runs
+from favoured_tokens import with_favoured_tokens
 from layouts import in_other_layouts
 from leaks import MARKUP
 from material import TASKS, Material, sentences_of, units_of
@@ -130,7 +131,7 @@ def runs_to_learn_from(chance: random.Random) -> Iterator[Record]:
 def weight_of(run: Record) -> int:
     if not run["label"]:
         return 2
-    return 9 if run["regret"] >= VISIBLE_HARM and run.get("kind") not in FLUENT else 1
+    return 6 if run["regret"] >= VISIBLE_HARM and run.get("kind") not in FLUENT else 1
 
 
 def rhetoric(texts: Iterable[Record], m: Material) -> Iterator[Record]:
@@ -214,7 +215,9 @@ def training_examples(real: list[Record]) -> list[Record]:
     # Copies are weights: real faults are few, and so are long answers in other scripts.
     scarce = [r for r in texts if r["source"].startswith("chat/") and r["lang"] != "en"]
     work = [r for r in texts if "family" in r and len(r["text"]) < 4000]
-    runs = [run for run in runs_to_learn_from(m) for _ in range(weight_of(run))]
+    distinct = list(runs_to_learn_from(m))
+    runs = [run for run in distinct for _ in range(weight_of(run))]
+    runs += with_favoured_tokens([run for run in distinct if not run["label"]], m)
     asked = [r for r in texts if r["prompt"] and m.chance(0.6 if "chat/" in r["source"] else 0.1)]
     briefly = [record | {"prompt": brief_prompt(m, record)} for record in asked]
     records = [

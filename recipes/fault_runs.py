@@ -69,7 +69,8 @@ def stored_runs(folder: str, campaigns: Mapping[str, Campaign], own_only: bool) 
 
 def campaign_runs(own_prompts_only: bool = False) -> Iterator[Record]:
     """What the default detector learns from. Runs on our own prompts need no outside data."""
-    return stored_runs("campaigns", CAMPAIGNS, own_prompts_only)
+    for run in stored_runs("campaigns", CAMPAIGNS, own_prompts_only):
+        yield run | {"part": "uniform"} if CAMPAIGNS[run["source"]].uniform else run
 
 
 def evaluation_runs(own_prompts_only: bool = False) -> Iterator[Record]:

@@ -133,4 +133,7 @@ LEAKS: dict[str, Callable[[Material, str], str]] = {
 def leak(m: Material, kind: str) -> Record:
     base = m.prose()
     channel = "arguments" if kind == "markup_in_arguments" else "content"
+    if kind == "leaked_special" and m.chance(0.2):  # After a completion of code.
+        code = m.passage(m.code()["text"].replace("```", ""), 20, 300)
+        return {"text": LEAKS[kind](m, code + "\n"), **context_of(base)}
     return {"text": LEAKS[kind](m, opening_of(m, base)), **context_of(base), "channel": channel}

@@ -29,22 +29,25 @@ def broken_json(m: Material) -> Record:
         call = m.pick(
             call[:at] + call[at + 1 :], call[:at] + call[at] * m.randint(2, 9) + call[at:],
             call[:at] + call[m.randrange(at) :], call[:at] + any_token(m, "code") + call[at:],
-            call + whole, call + "}", call[: m.randint(at, len(call) - 1)],
+            call + whole, call + "}", call.replace(m.pick(":", ": ", ","), "", m.pick(1, 9)),
+            call[: m.randint(at, len(call) - 1)],
         )  # fmt: skip
         try:
             json.loads(call)
         except json.JSONDecodeError:
-            return {"text": call, "prompt": m.sentence(), "cut": False}
+            # Only its ending tells an open one from one that a limit cut short.
+            ending = {"cut": False} if m.chance(0.5) or whole.startswith(call) else {}
+            return {"text": call, "prompt": m.pick(m.sentence(), request(m)["prompt"]), **ending}
 
 
 def only_a_run(m: Material) -> Record:
     """Some servers stop a run after a few dozen tokens, and that is the whole answer."""
     token = m.pick(
-        m.choice(string.ascii_letters + string.punctuation),
+        m.choice(string.ascii_letters + string.digits + string.punctuation),
         any_token(m, "en"),
         any_token(m, m.language()),
     )
-    return {"text": token * max(5, m.size(16, 90) // len(token)), "prompt": m.base()["prompt"]}
+    return {"text": token * max(5, m.size(16, 400) // len(token)), "prompt": m.base()["prompt"]}
 
 
 def empty(m: Material) -> Record:
@@ -145,6 +148,16 @@ def early_stop(m: Material) -> Record:
             return {"text": text, **context_of(base), "needs_context": True, **ending}
 
 
+def plain_early_stop(m: Material) -> Record:
+    """Where no answer could end: after a small word or a comma, or with a code fence open."""
+    while True:
+        base = m.pick(request(m), m.choice(m.answers))
+        text = m.opening(base["text"], 40, 0.8 * len(base["text"])).rstrip()
+        small = re.search(r" (the|an?|of|to|and|for|with|is|are|by|that|your|\w+,)$|\uff0c$", text)
+        if small or (text.count("```") % 2 and m.chance(0.5)):
+            return {"text": text, **context_of(base), "needs_context": True, "cut": False}
+
+
 def stop_in_a_quotation(m: Material) -> Record:
     """It was about to quote one of its own stop tokens."""
     while True:
@@ -190,6 +203,7 @@ WHOLE: dict[str, Callable[[Material], Record]] = {
     f.__name__: f
     for f in (
         broken_json, only_a_run, empty, hidden_padding, short_loop, short_noise, oscillation,
-        echoed_phrase, early_stop, stop_in_a_quotation, echo, other_prompt,
+        echoed_phrase, early_stop, plain_early_stop, stop_in_a_quotation,
+        echo, other_prompt,
     )
 }  # fmt: skip

@@ -29,6 +29,12 @@ bool has_rare_clue(const Window& window, std::size_t since, const Windowed& mode
          (window.signals["loop_copies"] >= 2 && window.signals["loop_bytes"] >= 24);
 }
 
+// The rules would need 1 KB to be sure of it, and the trees have already weighed the prompt.
+bool ends_in_a_long_run(const Window& window, const Windowed& model) {
+  return !model.is_of_format_2() && window.signals["bare_loop_bytes"] >= 88 &&
+         window.signals["loop_copies"] >= 12;
+}
+
 }  // namespace
 
 Watch::Watch(const Windowed& model, Levels levels, std::string_view prompt, Channel channel)
@@ -49,10 +55,11 @@ void Watch::judge(const Window& window, float margin, bool last) {
   standing.judged = std::max(standing.judged, end);
   standing.score = score;
   standing.flagged = score >= levels_.flagged;
-  standing.strict = standing.flagged && score > levels_.strict;
+  standing.strict =
+      standing.flagged && (score > levels_.strict || ends_in_a_long_run(window, model_));
   if (!standing.flagged) return;
   raise_alarm(end);
-  report.strict |= report.score > levels_.strict;
+  report.strict |= standing.strict || report.score > levels_.strict;
   const bool has_reason = !report.reasons.empty();
   if (const auto found = reason_in(window, {last, has_reason, model_.is_of_format_2()}))
     add_reason(found->kind, scanner_.source_span(found->span, window), report.reasons);

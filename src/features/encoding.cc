@@ -29,6 +29,13 @@ char32_t take_last(std::string_view& text) {
   return 0;
 }
 
+// What comes before it is of two bytes, or is a mark such as the euro sign; a box never is.
+bool may_be_mojibake(std::string_view before) {
+  if (before.size() < 2 || (before.back() & 0x80) == 0) return false;
+  const auto middle = static_cast<unsigned char>(before[before.size() - 2]);
+  return middle >= 0xC0 || middle <= 0x84;
+}
+
 bool follows_a_lead(std::string_view before) {
   const char32_t last = take_last(before);
   // Other capitals come before a quotation mark or a dash in real text.
@@ -53,7 +60,8 @@ WideArtifacts wide_artifacts_at_end(std::string_view history, std::size_t size) 
       history.remove_suffix(1);
     } else if (code == U'\u0120' || code == U'\u010A' || code == U'\u2581') {
       ++found.token_marks;
-    } else if (stands_for_continuation(code) && follows_a_lead(history)) {
+    } else if (may_be_mojibake(history) && stands_for_continuation(code) &&
+               follows_a_lead(history)) {
       ++found.mojibake;
     }
   }

@@ -9,7 +9,7 @@
 namespace cled::forest {
 namespace {
 
-constexpr float kRidge = 3;
+constexpr float kRidge = 5;
 constexpr float kMinCurvature = 0.3F;
 constexpr float kMaxStep = 3;
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 #include "records/json_fields.h"
 #include "records/rapid_json.h"
@@ -142,14 +143,21 @@ struct JsonDocument::Tree {
     return Json(&root.MemberBegin()[member].name).text();
   }
 
-  // With its name. Strings are unescaped in place, so that still begins after its quotation mark.
-  [[nodiscard]] std::string_view source_of(std::ptrdiff_t member) const {
-    const auto offset_of = [this](std::ptrdiff_t index) -> std::size_t {
-      return name_of(index).data() - strings.data() - 1;
-    };
-    const bool last = member + 1 == root.MemberCount();
-    const std::size_t end = last ? json.rfind('}') : json.rfind(',', offset_of(member + 1));
-    return json.substr(offset_of(member), end - offset_of(member));
+  // Of each member, with its name. Strings are unescaped in place, so that still begins after its
+  // quotation mark.
+  [[nodiscard]] std::vector<std::string_view> sources() const {
+    std::vector<std::string_view> found;
+    std::size_t prepared = 0;
+    std::size_t start = 0;
+    for (std::ptrdiff_t member = 0; member < root.MemberCount(); ++member) {
+      const std::size_t next = name_of(member).data() - strings.data() - 1;
+      const std::string_view rest = json.substr(start);
+      const std::size_t size = offset_before_preparing(rest, next - std::exchange(prepared, next));
+      if (member > 0) found.push_back(rest.substr(0, rest.rfind(',', size)));
+      start += size;
+    }
+    if (root.MemberCount() > 0) found.push_back(json.substr(start, json.rfind('}') - start));
+    return found;
   }
 };
 
@@ -176,8 +184,9 @@ Json JsonDocument::root() const { return Json(&tree_->root); }
 
 std::string JsonDocument::with(const JsonMembers& members) const {
   std::string out = "{";
-  for (std::ptrdiff_t old = 0; old < tree_->root.MemberCount(); ++old)
-    if (!is_among(members, tree_->name_of(old))) out.append(tree_->source_of(old)) += ',';
+  std::ptrdiff_t old = 0;
+  for (const std::string_view source : tree_->sources())
+    if (!is_among(members, tree_->name_of(old++))) out.append(source) += ',';
   return object_from(std::move(out), members);
 }
 
@@ -185,7 +194,7 @@ std::string_view JsonDocument::source_of(std::string_view name) const {
   constexpr std::string_view kSpace = " \t\r\n";
   for (std::ptrdiff_t member = tree_->root.MemberCount(); member-- > 0;) {
     if (tree_->name_of(member) != name) continue;
-    std::string_view source = tree_->source_of(member);
+    std::string_view source = tree_->sources()[member];
     source.remove_prefix(source.find_first_not_of(kSpace, source.find(':', name.size()) + 1));
     return source.substr(0, source.find_last_not_of(kSpace) + 1);
   }
@@ -196,11 +205,10 @@ bool is_json(std::string_view text) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseIterativeFlag |
                               rapidjson::kParseNumbersAsStringsFlag;
   std::string buffer;
-  prepare_json(text, buffer);
+  const std::size_t size = prepare_json(text, buffer);
   rapidjson::InsituStringStream stream(buffer.data());
   rapidjson::BaseReaderHandler<> ignores;
-  return !rapidjson::Reader().Parse<kFlags>(stream, ignores).IsError() &&
-         stream.Tell() == text.size();
+  return !rapidjson::Reader().Parse<kFlags>(stream, ignores).IsError() && stream.Tell() == size;
 }
 
 std::string json_object(const JsonMembers& members) { return object_from("{", members); }

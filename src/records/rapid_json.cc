@@ -73,7 +73,10 @@ std::size_t prepare_json(std::string_view json, std::string& buffer) {
 }
 
 std::size_t offset_before_preparing(std::string_view json, std::size_t offset) {
-  std::string scratch(json.size(), '\0');
+  constexpr std::size_t kLongestCharacter = 4;
+  if (json.substr(0, offset + 1).find("\\u") == std::string_view::npos)
+    return std::min(offset, json.size());
+  std::string scratch(offset + kLongestCharacter, '\0');
   return unescape_wide(json, scratch.data(), offset).first;
 }
 

@@ -193,7 +193,7 @@ detail::Windowed fit_windows(const Dataset& dataset, std::span<const std::size_t
   constexpr std::size_t kStage = forest::Boosted::kStage;
   const forest::BoostSettings for_running{
       settings.running_trees / kStage, settings.depth, 0.2F, -5.5F, {}, kLostWhileRunning};
-  const forest::BoostSettings for_closing{settings.closing_trees / kStage, settings.depth, 0.17F,
+  const forest::BoostSettings for_closing{settings.closing_trees / kStage, settings.depth, 0.15F,
                                           -6};
   const forest::BoostSettings for_looping{knows_loops ? 24U : 0U, 5, 0.2F};
   std::size_t stages = 0;

@@ -13,7 +13,7 @@ namespace cled::training {
 struct WindowSettings {
   std::uint32_t depth = 6;
   std::size_t running_trees = 352;
-  std::size_t closing_trees = 640;
+  std::size_t closing_trees = 800;
 };
 
 // Learns from these rows of a dataset of FeatureSet::kAll, each with and without its context.

@@ -28,10 +28,8 @@ def test_only_arguments_must_be_json():
     assert (call["score"], call["strict"], call["reasons"][0]["kind"]) == (1, True, "broken_json")
 
 
-def test_an_unknown_channel_is_named_with_its_line_and_the_choices():
-    given = as_lines([{"text": "Lima."}, {"text": "Lima.", "channel": "thinking"}])
-    error = cled("check", "--jsonl", given=given, status=2).stderr
-    assert "-:2:" in error and all(name in error for name in ("content", "reasoning", "arguments"))
+def test_a_log_may_mean_something_else_by_its_channel():
+    assert checked([{"text": "Lima.", "channel": "web"}]) == checked([{"text": "Lima."}])
 
 
 def test_calibration_leaves_certain_texts_out_and_says_so(tmp_path):

@@ -29,7 +29,7 @@ Boosted boosted_on_needles(const BoostSettings& settings) {
 TEST(Boost, FindsTheRowThatSpoilsABag) {
   const Boosted trees = boosted_on_needles({.stages = 8, .learning_rate = 0.3F});
   EXPECT_GT(trees.margin(std::array{2.0F, 0.0F, 0.0F}), 2);
-  EXPECT_LT(trees.margin(std::array{0.3F, 0.0F, 0.0F}), -4);
+  EXPECT_LT(trees.margin(std::array{0.3F, 0.0F, 0.0F}, true), -4);
 }
 
 TEST(Boost, KeepsToAGivenDirection) {
@@ -45,9 +45,10 @@ TEST(Boost, AFloorStaysUnderAllButTheOddRow) {
   std::vector rows(1000, &usual);
   rows[7] = &odd;
   using testing::FloatNear;
-  EXPECT_THAT(floors_under(rows, trees, 0, -6), testing::ElementsAre(FloatNear(-4.1F, 0.05F), -6));
+  EXPECT_THAT(floors_under(rows, trees, 0, -6, 0.005),
+              testing::ElementsAre(FloatNear(-4.1F, 0.05F), -6));
   rows.resize(100);
-  EXPECT_THAT(floors_under(rows, trees, 0, -6), testing::Each(-6));
+  EXPECT_THAT(floors_under(rows, trees, 0, -6, 0.005), testing::Each(-6));
 }
 
 TEST(Boost, BinsTellAbsentFromZero) {

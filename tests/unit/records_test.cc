@@ -1,4 +1,5 @@
 #include "base/utf8.h"
+#include "records/json_document.h"
 #include "records/record.h"
 #include "support.h"
 
@@ -50,6 +51,14 @@ TEST(JsonString, ReadsBackAsTheValidText) {
     const std::string text = *any_text();
     RC_ASSERT(field("t", "{\"t\": " + json_string(text) + '}') == valid_utf8(text));
   });
+}
+
+TEST(JsonDocument, MembersKeepTheirSourceAfterWideEscapes) {
+  const std::string json = R"({"a": "\u00e9\ud83d\ude00", "\u4e2d" : [1.50], "c": "\\u00e9" })";
+  const records::JsonDocument document(json);
+  EXPECT_EQ(document.source_of("c"), R"("\\u00e9")");
+  EXPECT_EQ(document.with({{"c", "2"}}), R"({"a": "\u00e9\ud83d\ude00","\u4e2d" : [1.50],"c":2})");
+  EXPECT_TRUE(records::is_json(json));
 }
 
 }  // namespace

@@ -133,6 +133,7 @@ TEST(Rules, AStreamKnowsWhereALoopBeganAndWhenItIsOver) {
 }
 
 TEST(Rules, BlanksAndEndlessWhiteSpaceAreCertain) {
+  EXPECT_EQ(Detector::builtin().check("\u3000\u200B\u00A0 ").score, 1);
   Random random(0);
   std::string white;
   while (white.size() < 1024) white += " \n\t"[random.below(3)];

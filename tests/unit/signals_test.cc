@@ -87,14 +87,30 @@ TEST(Signals, EveryRowOfTheMarkupTableIsSeenUnlessQuotedOrPrompted) {
     const char* const name = names[static_cast<std::size_t>(kind)];
     const std::string markup(row);
     const std::string text = "The report is ready. " + markup + " More follows.";
-    EXPECT_EQ(features::find_markup(text).value().kind, kind) << markup;
-    if (markup.starts_with("```")) continue;  // It is its own quotation.
+    EXPECT_EQ(
+        features::markup_at_end("Ready. " + markup, features::markup_table_rows()).value().kind,
+        kind)
+        << markup;
+    // These open a quotation of their own.
+    if (markup.starts_with("```") || std::ranges::count(markup, '"') % 2 == 1) continue;
     EXPECT_GT(signal(name, text), 0) << markup;
     EXPECT_EQ(signal(name, "It is written `" + markup + "` there."), 0) << markup;
     if (std::isalpha(markup.back()) == 0) {
       EXPECT_EQ(signal(name, text, "Use " + markup + " here."), 0) << markup;
     }
   }
+}
+
+TEST(Signals, AnEchoIsClosedUnlessAContentWordGoesOn) {
+  EXPECT_EQ(signal("closed_echoes", "It is near the harbour, and the harbour."), 1);
+  EXPECT_EQ(signal("closed_echoes", "We fixed the harbour and the harbour bridge."), 0);
+  EXPECT_EQ(signal("closed_echoes", "It went round and round."), 0);
+}
+
+TEST(Signals, AFavouredWordGathersMisfits) {
+  EXPECT_GE(signal("most_misfits", "The gherkin council has gherkin approved it gherkin today."),
+            4);
+  EXPECT_EQ(signal("most_misfits", "The council has approved it today."), 0);
 }
 
 TEST(Signals, OnePairOfReasoningTagsMayOpenAText) {

@@ -11,7 +11,7 @@ float excess_of(float own, float prompts) { return std::max(0.0F, own - prompts)
 
 // Box-drawing characters are E2 94 or E2 95, and one more byte.
 bool is_ruling(std::string_view loop) {
-  return loop.find_first_not_of("-=_*.#~+|:0 \n") == std::string_view::npos ||
+  return loop.find_first_not_of("-=_*.#~+|: \n") == std::string_view::npos ||
          loop.find("\xE2\x94") != std::string_view::npos ||
          loop.find("\xE2\x95") != std::string_view::npos;
 }
@@ -41,9 +41,11 @@ void Repetition::look_for_echo(Scan& scan, std::string_view history, std::size_t
   const std::string_view phrase = since.substr(joint_end);
   // The first letter may be a capital.
   if (joint_end == 0 || phrase.size() <= 2 || !before.ends_with(phrase.substr(1))) return;
-  // "Bigger and bigger" and "ages and ages" are idioms.
+  // "Bigger and bigger", "ages and ages" and "round and round" are idioms.
   const bool one_word = phrase.find(' ') == std::string_view::npos;
-  if (one_word && (phrase.ends_with("er") || phrase.ends_with('s'))) return;
+  if (one_word && (phrase.ends_with("er") || phrase.ends_with('s') || phrase.ends_with("round") ||
+                   phrase == "again"))
+    return;
   constexpr auto kJoints = std::to_array<std::string_view>(
       {" and ", " or ", " und ", " oder ", " et ", " ou ", " y ", " o ", " e ", " и ", " или "});
   if (std::ranges::find(kJoints, since.substr(0, joint_end)) == kJoints.end()) return;

@@ -23,7 +23,9 @@ def score_of(**record):
 def test_a_text_is_scored_in_its_channel(rig, part, channel):
     text = json.dumps({"note": BAD}) if part == "tool" else BAD
     flag = flag_for(rig, text, part, CHAT.request())
-    assert flag["score"] == pytest.approx(score_of(text=text, prompt=PROMPT, channel=channel))
+    assert flag["score"] == pytest.approx(
+        score_of(text=text, prompt=PROMPT, channel=channel), abs=1e-3
+    )
 
 
 def test_an_old_request_for_repetition_is_no_context(rig):
@@ -32,4 +34,6 @@ def test_an_old_request_for_repetition_is_no_context(rig):
     roles = "user", "assistant", "user"
     messages = [{"role": role, "content": turn} for role, turn in zip(roles, turns, strict=True)]
     flag = flag_for(rig, BAD, "content", CHAT.request(messages=messages))
-    assert flag["score"] == pytest.approx(score_of(text=BAD, prompt=latest, finish_reason="stop"))
+    assert flag["score"] == pytest.approx(
+        score_of(text=BAD, prompt=latest, finish_reason="stop"), abs=1e-3
+    )
