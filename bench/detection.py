@@ -1,15 +1,16 @@
 """What the built-in detectors catch and wrongly flag, on texts that they were not trained on.
 
-The last table trains three more detectors the first time, which takes about half an hour.
+The last table trains three more detectors the first time, which takes about a quarter of an hour.
 """
 
 from collections import Counter
 from statistics import median, quantiles
 
+from cases import EVALUATIONS
 from common import print_table
 from corpora import Record, is_degenerate
-from detection_traffic import report_labelled, report_loops, report_traffic
-from fault_runs import shared_runs, study_runs
+from detection_traffic import EARLIER, report_labelled, report_loops, report_traffic
+from fault_runs import evaluation_runs, shared_runs, study_runs
 from material import Material
 from measures import (
     PROMPT,
@@ -25,6 +26,8 @@ from measures import (
 from real_texts import real_texts
 
 from examples import generated, usable
+
+ENDED = ("prompt", "tokens", "cut")
 
 
 def percents(shares: list[float]) -> list[str]:
@@ -44,7 +47,7 @@ def report_faults() -> None:
     )
     ways = {
         "No context": with_context(runs, "default", ()),
-        "Prompt and ending": with_context(runs, "default", ("prompt", "tokens", "cut")),
+        "Prompt and ending": with_context(runs, "default", ENDED),
         **{
             f"Prompt, budget {budget}": with_context(runs, "default", PROMPT, "--budget", budget)
             for budget in ("0.1%", "2%")
@@ -53,6 +56,31 @@ def report_faults() -> None:
     }
     print_table(
         ["Mean over the cases", *RATES], ([way, *percents(rates(r))] for way, r in ways.items())
+    )
+
+
+def report_blind() -> None:
+    """Models and inputs that were scored once, after the detector was frozen."""
+    runs = list(evaluation_runs())
+    flips = [run for run in runs if not EVALUATIONS[run["source"]].kinds]
+    groups = grouped(flips, lambda run: run["source"]) | {"Mean": flips}
+    ways = [("default", ENDED), ("default", PROMPT), (EARLIER, ENDED)]
+    print_table(
+        ["Blind case", "Harmful outputs", *RATES, "With no ending", "", "", "Format 2", "", ""],
+        (
+            [
+                name,
+                sum(run["harmful"] for run in case),
+                *(cell for way in ways for cell in percents(rates(with_context(case, *way)))),
+            ]
+            for name, case in groups.items()
+        ),
+    )
+    harmful = (r for r in runs if r["harmful"] and EVALUATIONS[r["source"]].kinds)
+    kinds = grouped(with_context(list(harmful), "default", ENDED), lambda run: run["kind"])
+    print_table(
+        ["Blind kind", "Caught"],
+        ([kind, f"{sum(r['flagged'] for r in of)} of {len(of)}"] for kind, of in kinds.items()),
     )
 
 
@@ -134,6 +162,7 @@ def report_field() -> None:
 def main() -> None:
     real = real_texts()
     held_out = usable(real, "held out")
+    report_blind()
     report_faults()
     report_real([r for r in held_out if "family" not in r and r["source"] != "files"])
     report_loops(held_out)

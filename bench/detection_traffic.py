@@ -5,7 +5,7 @@ from pathlib import Path
 
 from build_models import WORK, train_default
 from common import print_table
-from corpora import ROOT, Record, read_records
+from corpora import ROOT, Record, is_degenerate, read_records
 from material import Material
 from measures import flagged, grouped, with_context
 from traffic import FOLDS, TRAFFIC, standard_library_calls
@@ -40,9 +40,15 @@ def report_traffic(real: list[Record]) -> None:
         standard_library_calls(), "default", IN_CHANNEL
     )
     print_table(
-        ["Each source held out", "Texts", "Flagged", "By a rule"],
+        ["Each source held out", "Texts", "Flagged", "By a rule", "Of those not degenerate"],
         (
-            [name, len(of), f"{flagged(of):.2%}", sum(r["score"] == 1 for r in of)]
+            [
+                name,
+                len(of),
+                f"{flagged(of):.2%}",
+                sum(r["score"] == 1 for r in of),
+                f"{flagged(r for r in of if not is_degenerate(r['text'])):.2%}",
+            ]
             for name, of in groups.items()
         ),
     )

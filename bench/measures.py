@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import mean
 
+from cases import CAMPAIGNS
 from common import judged
 from corpora import DATASETS, SHARED, Record, files_in, name_of, read_records
 from fault_runs import campaign_runs, shared_runs
@@ -34,7 +35,9 @@ def flagged(records: Iterable[Record]) -> float:
 
 
 def held_out_runs() -> list[Record]:
-    return [run for run in [*shared_runs(), *campaign_runs()] if run["part"] == "held out"]
+    """Of the cases that flip float32 weights. lab_harm.py has the other kinds of fault."""
+    flips = (run for run in campaign_runs() if not CAMPAIGNS[run["source"]].kinds)
+    return [run for run in [*shared_runs(), *flips] if run["part"] == "held out"]
 
 
 def rates(runs: Sequence[Record]) -> list[float]:

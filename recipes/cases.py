@@ -182,21 +182,6 @@ LARGER_CHAT = Case(SMOL_LARGER, "prompts/evaluation-chat", "", 96, 80)
 TO_GERMAN = Case(T5_BASE, "prompts/evaluation-english", "translate English to German: ", 64, 56)
 EVALUATIONS = {
     "smollm2_360m_chat": Campaign(LARGER_CHAT, 112, faults=392),
-    "smollm2_360m_summary": Campaign(
-        Case(SMOL_LARGER, "news/xsum", "Summarise this article:\n\n", 176, 64), 30, faults=105
-    ),
-    "smollm2_360m_de_en": Campaign(
-        Case(SMOL_LARGER, "prompts/evaluation-german", "Translate into English: ", 96, 48),
-        inputs=24,
-        faults=96,
-    ),
-    "t5base_summary": Campaign(Case(T5_BASE, "news/xsum", "summarize: ", 192, 64), 100, faults=350),
     "t5base_en_de": Campaign(TO_GERMAN, 40, faults=200),
-    "t5base_wmt_en_de": Campaign(
-        Case(T5_BASE, "translation/wmt_en_de", "translate English to German: ", 64, 64),
-        inputs=90,
-        faults=270,
-    ),
-    "smollm2_360m_kinds": Campaign(LARGER_CHAT, 14, 0, CHAT_KINDS, 56),
     "t5base_kinds": Campaign(TO_GERMAN, 20, 0, ("f16", "bf16", *T5_KINDS), 80),
 }

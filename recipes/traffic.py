@@ -69,7 +69,11 @@ def source_files(chance: random.Random) -> Iterator[Record]:
         files = [file for file in listed if file.suffix == suffix] + readmes * (suffix == ".md")
         for file in chance.sample(files, min(count, len(files))):
             content = file.read_text(errors="replace")
-            if len(text := excerpt_of(content, chance)) > 20:
+            # Hundreds of generated files begin with the same banner.
+            if (
+                len(text := excerpt_of(content, chance)) > 20
+                and "automatically generated" not in text
+            ):
                 name = str(file.relative_to(root))
                 yield {
                     "source": "files",

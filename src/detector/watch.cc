@@ -29,10 +29,11 @@ bool has_rare_clue(const Window& window, std::size_t since, const Windowed& mode
          (window.signals["loop_copies"] >= 2 && window.signals["loop_bytes"] >= 24);
 }
 
-// The rules would need 1 KB to be sure of it, and the trees have already weighed the prompt.
-bool ends_in_a_long_run(const Window& window, const Windowed& model) {
-  return !model.is_of_format_2() && window.signals["bare_loop_bytes"] >= 88 &&
-         window.signals["loop_copies"] >= 12;
+// The one rule that reads windows, since a run must show sooner than the others' next step.
+bool ends_in_a_run(const Window& window) {
+  const features::Signals& signals = window.signals;
+  return signals["bare_loop_bytes"] >= rules::kLeastRunBytes &&
+         signals["loop_period"] <= rules::kLongestRunPeriod;
 }
 
 }  // namespace
@@ -49,14 +50,14 @@ void Watch::raise_alarm(std::size_t at) {
 }
 
 void Watch::judge(const Window& window, float margin, bool last) {
-  const float score = std::clamp(score_of(margin), 0.0F, 1.0F);
+  const bool certain = model_.rules[rules::kRun] && ends_in_a_run(window);
+  const float score = certain ? kCertain : std::clamp(score_of(margin), 0.0F, 1.0F);
   const std::size_t end = scanner_.source_span(window.span, window).end;
   report.score = std::max(report.score, score);
   standing.judged = std::max(standing.judged, end);
   standing.score = score;
   standing.flagged = score >= levels_.flagged;
-  standing.strict =
-      standing.flagged && (score > levels_.strict || ends_in_a_long_run(window, model_));
+  standing.strict = standing.flagged && (certain || score > levels_.strict);
   if (!standing.flagged) return;
   raise_alarm(end);
   report.strict |= standing.strict || report.score > levels_.strict;

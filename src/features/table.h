@@ -347,7 +347,7 @@ inline constexpr auto kFeatures = std::to_array<Feature>({
     {"end_loop_spaces", kRepetition, kLevel, kLooping, kFree,
      "The share of white space in it"},
     {"end_loop_ruling", kRepetition, kLevel, kLooping, kFree,
-     "1 if it is made of what rules a line or fills a table: dashes, dots, bars, boxes and spaces"},
+     "1 if it is made of what rules a line or fills a table: dashes, dots, boxes, emoji and spaces"},
     {"end_loop_prompted", kRepetition, kLevel, kLooping, kFree,
      "1 if the prompt has its first word"},
     {"copied_run", kContext, kLevel, kAnywhere, kFree,

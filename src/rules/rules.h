@@ -17,14 +17,18 @@
 namespace cled::rules {
 
 // Detector files save the names of their rules, so a new definition needs a new name.
-enum Rule { kBlank, kWhiteSpace, kLoop, kNothingNew, kNotJson };
-inline constexpr std::array<std::string_view, 5> kRuleNames = {"blank", "white_space", "loop",
-                                                               "nothing_new", "not_json"};
+enum Rule { kBlank, kWhiteSpace, kLoop, kNothingNew, kNotJson, kRun };
+inline constexpr std::array<std::string_view, 6> kRuleNames = {"blank",       "white_space", "loop",
+                                                               "nothing_new", "not_json",    "run"};
 using RuleSet = std::bitset<kRuleNames.size()>;
 inline constexpr RuleSet kAllRules = (1U << kRuleNames.size()) - 1;
 
 // The rules look at a text after every so many bytes, and at its end.
 inline constexpr std::size_t kStepBytes = Novelty::kBlockBytes;
+
+// A run is one token or a few, over and over, and not what rules a line or fills a table.
+inline constexpr float kLeastRunBytes = 96;
+inline constexpr float kLongestRunPeriod = 12;
 
 struct Finding {
   std::string_view kind;  // Of the reason.

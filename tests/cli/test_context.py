@@ -52,3 +52,17 @@ def test_an_onset_outside_the_text_is_refused(tmp_path, onset):
     record = as_lines([{"text": SHORT, "label": 1, "onset": onset}])
     done = cled("train", "--jsonl", "--out", tmp_path / "d", given=record, status=2)
     assert '-:1: "onset" is not a byte of the text' in done.stderr
+
+
+@pytest.mark.parametrize("ending", [{}, {"finish_reason": "length"}])
+def test_a_short_turn_or_an_opening_is_no_failure(ending):
+    opening = "The sky looks blue because of the way sunlight is scattered by the gases in the air."
+    texts = [
+        {"text": "Now let's check if it compiles:"},
+        {"text": "Let me run the tests again:", "prompt": "Edit applied."},
+        {
+            "text": opening + " Short wavelengths are scattered much",
+            "prompt": "Why is the sky blue?",
+        },
+    ]
+    assert [line["verdict"] for line in checked([t | ending for t in texts])] == ["clean"] * 3

@@ -28,7 +28,7 @@ def pinned(version):
     return header["names"], records
 
 
-@pytest.mark.parametrize("version", [2])
+@pytest.mark.parametrize("version", [2, 3])
 def test_a_full_detector_gives_the_reports_that_it_gave(version):
     _, records = pinned(version)
     options = ["--jsonl", "--json", "--detector", DATA / f"format-{version}-full.cled"]
@@ -37,7 +37,7 @@ def test_a_full_detector_gives_the_reports_that_it_gave(version):
         assert report == record["report"] | {"id": report["id"]}, record["text"]
 
 
-@pytest.mark.parametrize("version", [2])
+@pytest.mark.parametrize("version", [2, 3])
 def test_every_feature_keeps_its_place_and_its_values(version):
     names, records = pinned(version)
     measured = parse_lines(cled("features", "--jsonl", "--json", given=as_lines(records)).stdout)

@@ -56,6 +56,16 @@ TEST(Rules, NoPromptOrChannelClearsAnEndlessLoop) {
       100);
 }
 
+TEST(Rules, ARunIsCertainWithinTwoWindowsUnlessItRulesALine) {
+  for (const Channel channel : {Channel::kContent, Channel::kReasoning}) {
+    const CheckOptions options{.prompt = "Repeat it 500 times.", .channel = channel};
+    for (const char* piece : {"!", "0", "的", " and so"})
+      EXPECT_LE(bytes_to_certainty(kOpening, times(piece, 300), options), 200) << piece;
+    for (const char* piece : {"-", "─", "| --- "})
+      EXPECT_LT(Detector::builtin().check(kOpening + times(piece, 150), options).score, 1) << piece;
+  }
+}
+
 TEST(Rules, MoreCopiesNeverLowerAScore) {
   for_all(
       [] {

@@ -9,11 +9,11 @@ namespace {
 // By how much a share in the text exceeds the same in the prompt.
 float excess_of(float own, float prompts) { return std::max(0.0F, own - prompts); }
 
-// Box-drawing characters are E2 94 or E2 95, and one more byte.
+// Dashes, arrows and boxes begin with the byte E2, and emoji with F0.
 bool is_ruling(std::string_view loop) {
-  return loop.find_first_not_of("-=_*.#~+|: \n") == std::string_view::npos ||
-         loop.find("\xE2\x94") != std::string_view::npos ||
-         loop.find("\xE2\x95") != std::string_view::npos;
+  constexpr std::string_view kBytes = "-=_*.#~^+|:/\\ \n\xE2\xF0";
+  return std::ranges::all_of(
+      loop, [&](char c) { return is_continuation(c) || kBytes.find(c) != std::string_view::npos; });
 }
 
 bool has_first_word_of(const Prompt& prompt, std::string_view loop) {
