@@ -155,8 +155,18 @@ def report_field() -> None:
         failures, healthy = ([r for r in judged if r["label"] == label] for label in (1, 0))
         counts = (f"{sum(r['flagged'] for r in of)} of {len(of)}" for of in (failures, healthy))
         missed = Counter(r["kind"] for r in failures if not r["flagged"])
-        rows.append([name, *counts, ", ".join(f"{kind} {n}" for kind, n in missed.most_common())])
-    print_table(["Field cases", "Failures caught", "Healthy flagged", "Missed"], rows)
+        earlier = with_context(failures, EARLIER, ("prompt", "finish_reason"))
+        rows.append(
+            [
+                name,
+                *counts,
+                sum(r["flagged"] for r in earlier),
+                ", ".join(f"{kind} {n}" for kind, n in missed.most_common()),
+            ]
+        )
+    print_table(
+        ["Field cases", "Failures caught", "Healthy flagged", "Format 2 catches", "Missed"], rows
+    )
 
 
 def main() -> None:

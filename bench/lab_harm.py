@@ -1,8 +1,9 @@
 """For each kind of fault: how often it harms an output, and how much of that `default` catches.
 
-Harm comes from the campaigns whose faults were drawn uniformly. Catches are on the held-out part of
-all training campaigns, with the prompt and the ending given; sampled runs are left out, since there
-regret does not tell harm from chance. Without the outside data, only runs on our own prompts count.
+Harm comes from the campaigns whose faults were drawn uniformly. Catches are on those, and on the
+held-out part of the others, with the prompt and the ending given; sampled runs are left
+out, since there regret does not tell harm from chance.
+Without the outside data, only runs on our own prompts count.
 """
 
 import csv
@@ -37,7 +38,7 @@ def main() -> None:
     runs = [
         run
         for run in campaign_runs(own_prompts_only=not SHARED.exists())
-        if run["part"] == "held out" and run["harmful"] and not run["sampled"]
+        if run["part"] != "training" and run["harmful"] and not run["sampled"]
     ]
     verdicts = judged([{key: run[key] for key in FIELDS} for run in runs], "default")
     runs = [run | {"flagged": one["flagged"]} for run, one in zip(runs, verdicts, strict=True)]
