@@ -8,7 +8,7 @@ from statistics import median, quantiles
 
 from cases import EVALUATIONS
 from common import print_table
-from corpora import Record, is_degenerate
+from corpora import SHARED, Record, is_degenerate
 from detection_traffic import EARLIER, report_labelled, report_loops, report_traffic
 from fault_runs import evaluation_runs, shared_runs, study_runs
 from material import Material
@@ -130,7 +130,7 @@ def report_real(texts: list[Record]) -> None:
 
 def report_generated(texts: list[Record]) -> None:
     records = generated(Material(texts, seed=2), share=0.25)
-    judged = with_context(records, "default", ("prompt", "channel", "tokens", "finish_reason"))
+    judged = with_context(records, "default", (*ENDED, "channel", "finish_reason"))
     for label in (1, 0):
         kinds = grouped((r for r in judged if r["label"] == label), lambda r: r["kind"])
         print(
@@ -170,15 +170,20 @@ def report_field() -> None:
 
 
 def main() -> None:
+    report_blind()
+    report_field()
+    if not SHARED.exists():
+        print(
+            f"The other tables need outside data, and {SHARED} is missing; see recipes/README.md."
+        )
+        return
     real = real_texts()
     held_out = usable(real, "held out")
-    report_blind()
     report_faults()
     report_real([r for r in held_out if "family" not in r and r["source"] != "files"])
     report_loops(held_out)
     report_labelled()
     report_generated(held_out)
-    report_field()
     report_paper()
     report_traffic(real)
 

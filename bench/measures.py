@@ -59,5 +59,5 @@ def never_learnt() -> dict[str, list[Record]]:
 
 
 def field_cases() -> dict[str, list[Record]]:
-    files = [*files_in(SHARED / "field"), *files_in(DATASETS / "field")]
+    files = [*sorted((SHARED / "field").glob("*.jsonl")), *files_in(DATASETS / "field")]
     return {name_of(file): list(read_records(file)) for file in files}

@@ -1,7 +1,7 @@
 """Runs the fault campaigns of cases.py, for training and for evaluation; names pick some of them.
 
 Each writes NAME.jsonl.gz in datasets/campaigns/ or datasets/evaluation/, and a uniform one also
-datasets/tallies/NAME.csv. All of them take about six hours of one core. A stopped run resumes.
+datasets/tallies/NAME.csv. Each takes some minutes. A stopped run resumes.
 """
 
 import csv

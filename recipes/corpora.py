@@ -1,5 +1,6 @@
 """Where the data is, how it is read, and which part of it serves which purpose."""
 
+import csv
 import gzip
 import hashlib
 import json
@@ -28,7 +29,27 @@ STRAY_SCRIPT = re.compile(
 INNER_LOOP = re.compile(r"(.{1,60}?)\1{5,}", re.S)
 
 
+def missing(path: Path) -> SystemExit:
+    """Says which outside corpus it is, and where that comes from."""
+    if not path.is_relative_to(SHARED):
+        return SystemExit(f"{path} is missing")
+    name = str(path.relative_to(SHARED))
+    rows = csv.DictReader((ROOT / "recipes" / "sources.csv").read_text().splitlines())
+    wanted = name if name.count("/") < 2 or "multilingual" not in name else "data/multilingual"
+    origins = {
+        f"\n  {row['file']}: github.com/{row['repository']} at {row['commit']}": None
+        for row in rows
+        if row["file"].startswith(wanted)
+    }
+    return SystemExit(
+        f"{path} is missing. It is outside data, which this repository does not hold; point SHARED "
+        f"at a folder that has it. recipes/README.md gives the layout.{''.join(origins)}"
+    )
+
+
 def read_records(file: Path) -> Iterator[Record]:
+    if not file.exists():
+        raise missing(file)
     with (gzip.open if file.suffix == ".gz" else open)(file, "rb") as lines:
         yield from (json.loads(line) for line in lines if line.strip())
 
@@ -41,7 +62,7 @@ def write_records(file: Path, records: Iterable[Record]) -> None:
 def files_in(folder: Path) -> list[Path]:
     files = sorted(folder.glob("*.jsonl*"))
     if not files:
-        raise FileNotFoundError(f"{folder}: no JSON Lines files; point SHARED at the data")
+        raise missing(folder)
     return files
 
 

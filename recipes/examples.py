@@ -52,7 +52,7 @@ def with_an_ending(record: Record, m: Material) -> Record:
     # A generated text may end anywhere, which must not be what gives it away.
     unfinished = record["source"] == "generated" and record["text"][-1:].isalnum()
     cut = record.get("cut", m.chance(0.8 if unfinished else 0.3) and record["label"])
-    cut |= not record["label"] and "cut" not in record and looks_cut(record)
+    cut = cut or (not record["label"] and "cut" not in record and looks_cut(record))
     ending = {
         "tokens": 1 + round(size / bytes_per_token),
         "finish_reason": "length" if cut else "stop",

@@ -152,7 +152,7 @@ def plain_early_stop(m: Material) -> Record:
     """Where no answer could end: after a small word or a comma, or with a code fence open."""
     while True:
         base = m.pick(request(m), m.choice(m.answers))
-        text = m.opening(base["text"], 40, 0.8 * len(base["text"])).rstrip()
+        text = m.opening(base["text"], 40, len(base["text"]) * 4 // 5).rstrip()
         small = re.search(r" (the|an?|of|to|and|for|with|is|are|by|that|your|\w+,)$|\uff0c$", text)
         if small or (text.count("```") % 2 and m.chance(0.5)):
             return {"text": text, **context_of(base), "needs_context": True, "cut": False}
