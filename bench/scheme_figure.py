@@ -16,7 +16,7 @@ def figure(results: Results, requests: int) -> str:
         return f'<text x="{x:.0f}" y="{y}" {style}>{escape(words)}</text>'
 
     columns: list[list[tuple[float, str]]] = [
-        *([(both[i][0], str(both[i][0])) for both in results.values()] for i in range(2)),
+        *([(float(both[i][0]), str(both[i][0])) for both in results.values()] for i in range(2)),
         [(most := max(extra for _, extra in both), f"{most:.0%}") for both in results.values()],
     ]
     titles = [*PANELS, ("Extra tokens", "the larger of the two cases")]
