@@ -1,6 +1,10 @@
-"""cled's detectors beside their peers, on the same held-out texts, each called from Python."""
+"""cled's detectors beside their peers, on the same held-out texts, each called from Python.
+
+Words pick the methods whose names hold them. SIMURG takes most of the time.
+"""
 
 import random
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -96,7 +100,8 @@ def row(
 
 def main() -> None:
     chance, held_out = random.Random(0), usable(real_texts(), "held out")
-    others = [record for record in held_out if record["lang"] != "en"]
+    written = (r for r in held_out if "family" not in r and r["source"] != "files")
+    others = [record for record in written if record["lang"] != "en"]
     healthy = [chance.sample(texts, SAMPLE) for texts in (never_learnt()["AlpacaEval"], others)]
     seen = {run["input_id"] for run in study_runs()}  # By the paper's method.
     runs = [run for run in held_out_runs() if run["input_id"] not in seen]
@@ -117,6 +122,8 @@ def main() -> None:
         "Whisper's zlib ratio": rule_method(whisper_flags),
         "Gopher's repetition rules": rule_method(gopher_flags),
     }
+    if words := sys.argv[1:]:
+        methods = {name: one for name, one in methods.items() if any(w in name for w in words)}
     caught = ["Harmful caught", "Of those not blank"]
     alarms = ["Fault-free flagged", "Chat answers flagged", "Other languages flagged"]
     print_table(
