@@ -6,9 +6,9 @@ TREEBANK := $(SHARED)/data/pos/en_ewt-ud
 PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev libutf8proc-dev \
   rapidjson-dev zlib1g-dev libcurl4-openssl-dev libfp16-dev libhwy-dev libpcre2-dev \
   libsentencepiece-dev libssl-dev nlohmann-json3-dev liblinear-dev libkainjow-mustache-dev \
-  gnuplot-nox libboost1.81-dev prometheus-cpp-dev
+  gnuplot-nox libboost1.81-dev prometheus-cpp-dev libyaml-cpp-dev
 TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev openssl python3-dev python3-venv
-INTEGRATION_PACKAGES := chromium chromium-driver dpkg-dev file git nginx-light
+INTEGRATION_PACKAGES := chromium chromium-driver dpkg-dev file git haproxy nginx-light prometheus
 
 JOBS := $(shell nproc)
 CONFIGURE := cmake --preset release --log-level=WARNING >/dev/null

@@ -57,17 +57,22 @@ cled_layer(training
 cled_layer(lexicon_training SOURCES classes.cc counter.cc USES cled_text)
 cled_layer(tagger_training SOURCES perceptron.cc treebank.cc USES cled_text cled_records)
 
+cled_layer(health SOURCES monitor.cc onset.cc)
+target_compile_options(cled_health PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 add_subdirectory(proxy)
 
 cled_layer(cli/common SOURCES console.cc program.cc USES cled_base CLI11::CLI11 LINKS TBB::tbb)
 target_compile_definitions(cled_cli_common PRIVATE CLED_VERSION="${PROJECT_VERSION}")
 
 cled_layer(cli/guard
-  SOURCES calibrate.cc check.cc eval.cc features.cc options.cc reporting.cc serve.cc train.cc
-  USES cled_cli_common cled_proxy_server cled_training LINKS TBB::tbb)
+  SOURCES calibrate.cc check.cc eval.cc features.cc options.cc reporting.cc train.cc
+  USES cled_cli_common cled_training LINKS TBB::tbb)
+
+add_subdirectory(cli/fleet)
 
 add_executable(cled cli/cled.cc)
-target_link_libraries(cled PRIVATE cled_cli_guard)
+target_link_libraries(cled PRIVATE cled_cli_fleet cled_cli_guard)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)

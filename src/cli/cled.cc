@@ -1,3 +1,4 @@
+#include "cli/fleet/commands.h"
 #include "cli/guard/commands.h"
 
 int main(int argc, char** argv) {

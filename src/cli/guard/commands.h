@@ -9,6 +9,5 @@ Action define_features(CLI::App& command);
 Action define_train(CLI::App& command);
 Action define_eval(CLI::App& command);
 Action define_calibrate(CLI::App& command);
-Action define_serve(CLI::App& command);
 
 }  // namespace cled::cli

@@ -5,7 +5,7 @@
 
 #include "base/percent.h"
 #include "cli/common/console.h"
-#include "cli/guard/commands.h"
+#include "cli/fleet/commands.h"
 #include "cli/guard/options.h"
 #include "proxy/server/server.h"
 
