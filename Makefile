@@ -3,21 +3,23 @@ PREFIX ?= /usr/local
 SHARED ?= ../shared
 TREEBANK := $(SHARED)/data/pos/en_ewt-ud
 
-PACKAGES := g++ cmake ninja-build pkg-config libcli11-dev libfmt-dev libtbb-dev libutf8proc-dev \
-  rapidjson-dev zlib1g-dev libcurl4-openssl-dev libfp16-dev libhwy-dev libpcre2-dev \
-  libsentencepiece-dev libssl-dev nlohmann-json3-dev liblinear-dev libkainjow-mustache-dev \
-  gnuplot-nox libboost1.81-dev prometheus-cpp-dev libyaml-cpp-dev
-TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev openssl python3-dev python3-venv
+GUARD_PACKAGES := g++ cmake ninja-build pkg-config libboost1.81-dev libbz2-dev libcli11-dev \
+  libcsv-dev libfmt-dev liblzma-dev libssl-dev libtbb-dev libutf8proc-dev libyaml-cpp-dev \
+  libzstd-dev prometheus-cpp-dev rapidjson-dev zlib1g-dev
+LAB_PACKAGES := gnuplot-nox libcurl4-openssl-dev libfp16-dev libhwy-dev libkainjow-mustache-dev \
+  liblinear-dev libpcre2-dev libsentencepiece-dev nlohmann-json3-dev
+PACKAGES := $(GUARD_PACKAGES) $(LAB_PACKAGES)
+TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev openssl python3-dev python3-venv zstd
 INTEGRATION_PACKAGES := chromium chromium-driver dpkg-dev file git haproxy nginx-light prometheus
 
 JOBS := $(shell nproc)
-CONFIGURE := cmake --preset release --log-level=WARNING >/dev/null
+CONFIGURE := cmake --preset release --log-level=WARNING -DCLED_LAB=ON >/dev/null
 COMPILE := cmake --build build --parallel $(JOBS)
 PYTEST := PYTHONPATH=build/python build/venv/bin/pytest -n $(JOBS)
 RAY_ON_LOOPBACK := RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 RAY_USAGE_STATS_ENABLED=0
 
-.PHONY: all demo install deb wheel test-tools test-programs test test-integration test-sanitizers fuzz tagger \
-  lexicon campaigns detectors clean
+.PHONY: all guard demo install deb wheel test-tools test-programs test test-integration test-sanitizers \
+  fuzz tagger lexicon campaigns detectors clean
 .NOTPARALLEL:
 
 all:
@@ -25,10 +27,18 @@ all:
 	@$(CONFIGURE)
 	$(COMPILE)
 
+# Only build/cled, with no package that only the lab needs.
+guard:
+	@scripts/install-packages $(GUARD_PACKAGES)
+	@$(subst CLED_LAB=ON,CLED_LAB=OFF,$(CONFIGURE))
+	$(COMPILE) --target cled
+
 # Status 1 is cled's word for "something is corrupted".
-demo: all
+demo: guard
 	@echo; echo "Real model outputs: each id says whether a weight bit was flipped."; echo
 	build/cled check examples/outputs.jsonl || test $$? = 1
+	@echo; echo "A log of four replicas, one of which has begun to give such outputs."; echo
+	build/cled report examples/fleet.jsonl.gz --out build/report.html
 
 install: all
 	cmake --install build --prefix $(PREFIX)

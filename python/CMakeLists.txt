@@ -4,14 +4,14 @@ block()
   set(CMAKE_UNITY_BUILD OFF) # nanobind's own sources clash in one file.
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-    core/batches.cc core/detector.cc core/learning.cc core/module.cc core/record_checker.cc
+    core/batches.cc core/detector.cc core/learning.cc core/logs.cc core/module.cc
     core/report.cc core/stream.cc core/text.cc)
 endblock()
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON)
 # GCC 12 warns wrongly when an empty variant is copied.
 target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
-target_link_libraries(_core PRIVATE cled_training TBB::tbb)
+target_link_libraries(_core PRIVATE cled_report cled_training TBB::tbb)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION cled)

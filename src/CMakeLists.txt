@@ -43,16 +43,24 @@ target_link_options(cled_library PRIVATE LINKER:--version-script=${exports})
 
 cled_layer(records
   SOURCES
-    json_document.cc json_fields.cc line_reader.cc rapid_json.cc record.cc report_json.cc stream.cc
-    writer.cc
-  USES cled_base PkgConfig::rapidjson LINKS TBB::tbb ZLIB::ZLIB)
+    decoder.cc json_document.cc line_reader.cc rapid_json.cc record.cc report_json.cc writer.cc
+  USES cled_base PkgConfig::rapidjson
+  LINKS BZip2::BZip2 LibLZMA::LibLZMA PkgConfig::zstd ZLIB::ZLIB)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_definitions(cled_records PUBLIC RAPIDJSON_SSE2)
 endif()
 
+cled_layer(logs
+  SOURCES
+    account.cc answers.cc exchange.cc files.cc job.cc layouts.cc opening.cc parser.cc row_writer.cc
+    rows.cc source.cc spans.cc stream.cc table.cc times.cc
+  USES cled_records LINKS cled_proxy_wire ${LIBCSV} TBB::tbb)
+# GCC 12 warns wrongly of private types in a unity build.
+target_compile_options(cled_logs PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 cled_layer(training
   SOURCES calibration.cc dataset.cc evaluation.cc scores.cc split.cc train.cc windows.cc
-  USES cled_detector cled_records LINKS TBB::tbb)
+  USES cled_detector cled_logs LINKS TBB::tbb)
 
 cled_layer(lexicon_training SOURCES classes.cc counter.cc USES cled_text)
 cled_layer(tagger_training SOURCES perceptron.cc treebank.cc USES cled_text cled_records)
@@ -60,16 +68,29 @@ cled_layer(tagger_training SOURCES perceptron.cc treebank.cc USES cled_text cled
 cled_layer(health SOURCES monitor.cc onset.cc)
 target_compile_options(cled_health PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
+cled_layer(report
+  SOURCES
+    chart.cc episodes.cc examples.cc json.cc judged.cc markup.cc page.cc style.cc survey.cc
+    timeline.cc words.cc
+  USES cled_detector cled_logs LINKS cled_health)
+cled_embed(report/style.cc src/report page.css)
+
 add_subdirectory(proxy)
 
 cled_layer(cli/common SOURCES console.cc program.cc USES cled_base CLI11::CLI11 LINKS TBB::tbb)
 target_compile_definitions(cled_cli_common PRIVATE CLED_VERSION="${PROJECT_VERSION}")
 
 cled_layer(cli/guard
-  SOURCES calibrate.cc check.cc eval.cc features.cc options.cc reporting.cc train.cc
-  USES cled_cli_common cled_training LINKS TBB::tbb)
+  SOURCES
+    calibrate.cc check.cc eval.cc features.cc options.cc report.cc reporting.cc sorting.cc train.cc
+  USES cled_cli_common cled_report cled_training LINKS TBB::tbb)
 
 add_subdirectory(cli/fleet)
+
+# These spend no time that a user would notice, except in the compiler.
+foreach(target cled_cli_common cled_cli_fleet cled_cli_guard cled_report)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 
 add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_fleet cled_cli_guard)
@@ -78,7 +99,7 @@ add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
 
 add_executable(train-lexicon EXCLUDE_FROM_ALL cli/train_lexicon.cc)
-target_link_libraries(train-lexicon PRIVATE cled_cli_common cled_lexicon_training cled_records)
+target_link_libraries(train-lexicon PRIVATE cled_cli_common cled_lexicon_training cled_logs)
 
 if(CLED_LAB)
   add_subdirectory(lab)

@@ -16,15 +16,20 @@ endfunction()
 add_executable(check-time ${PROJECT_SOURCE_DIR}/bench/check_time.cc)
 target_link_libraries(check-time PRIVATE cled::cled)
 
-add_custom_target(test-programs DEPENDS check-time guard-example stream-example train-lexicon)
+add_executable(find-episodes ${PROJECT_SOURCE_DIR}/bench/find_episodes.cc)
+target_link_libraries(find-episodes PRIVATE cled_report)
+
+add_custom_target(test-programs
+  DEPENDS check-time find-episodes guard-example stream-example train-lexicon)
 
 cled_tests(guard-tests
   SOURCES
     unit/boost_test.cc unit/channels_test.cc unit/detector_file_test.cc unit/detector_test.cc
     unit/forest_test.cc unit/json_strings_test.cc unit/pieces_test.cc unit/records_test.cc
     unit/rules_test.cc unit/signals_test.cc
-    unit/stream_test.cc unit/tagger_test.cc unit/text_test.cc unit/training_test.cc
-  USES cled_lexicon_training cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
+    unit/stream_test.cc unit/tagger_test.cc unit/text_test.cc unit/timeline_test.cc
+    unit/training_test.cc
+  USES cled_lexicon_training cled_report cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
 
 add_subdirectory(unit/proxy)
 
@@ -42,7 +47,7 @@ add_library(fuzz-targets STATIC
   fuzz/text.cc fuzz/tokenizer.cc fuzz/main.cc)
 target_include_directories(fuzz-targets PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fuzz-targets PRIVATE CLED_ROOT="${PROJECT_SOURCE_DIR}")
-target_link_libraries(fuzz-targets PRIVATE cled_lab_runtime cled_proxy_judge ZLIB::ZLIB)
+target_link_libraries(fuzz-targets PRIVATE cled_lab_runtime cled_logs cled_proxy_judge ZLIB::ZLIB)
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   add_executable(fuzzer $<TARGET_OBJECTS:fuzz-targets>)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)

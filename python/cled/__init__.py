@@ -7,6 +7,7 @@ from cled._errors import DetectorFileError, Error
 from cled._features import feature_names, features
 from cled._guard import guard
 from cled._learning import Trained, calibrate, train
+from cled._logs import Scanned, scan, write_report
 
 __all__ = [
     "Detector",
@@ -14,6 +15,7 @@ __all__ = [
     "Error",
     "Reason",
     "Report",
+    "Scanned",
     "Stream",
     "Trained",
     "calibrate",
@@ -22,5 +24,7 @@ __all__ = [
     "feature_names",
     "features",
     "guard",
+    "scan",
     "train",
+    "write_report",
 ]

@@ -3,6 +3,7 @@ from typing import Any
 
 _Text = str | bytes
 _Budget = float | str | None
+_OnMessage = Callable[[str], object]
 _Progress = Callable[[str, int, int], object]
 
 class Reason:
@@ -67,14 +68,46 @@ class Stream:
     def feed(self, chunk: _Text) -> Report: ...
     def finish(self, tokens: int | None, finish_reason: str | None) -> Report: ...
 
-class RecordChecker:
+class Source:
     def __init__(
-        self, detector: Detector, budget: _Budget, text_field: str, prompt_field: str, id_field: str
+        self,
+        files: list[bytes],
+        fields: list[str],
+        open: Callable[[bytes], Callable[[int], bytes] | None],
+        on_note: _OnMessage,
+        as_records: bool = False,
+        listed: bool = False,
+        first_line: int = 1,
+        share: int = 0,
+        shares: int = 1,
     ) -> None: ...
-    def check(self, line: bytes, /) -> tuple[str | None, Report] | None: ...
 
-MAX_LINE_BYTES: int
+class Scan:
+    def __init__(
+        self,
+        source: Source,
+        detector: Detector,
+        budget: _Budget,
+        threshold: float | None,
+        with_text: bool,
+        on_error: _OnMessage,
+    ) -> None: ...
+    def advance(self, into: list[Any], /) -> bool: ...
 
+FIELD_NAMES: list[str]
+
+def is_named_as_log(file: bytes, /) -> bool: ...
+def is_named_as_columns(file: bytes, /) -> bool: ...
+def write_report(
+    source: Source,
+    out: bytes | None,
+    detector: Detector,
+    detector_name: str,
+    budget: _Budget,
+    with_text: bool,
+    on_error: _OnMessage,
+    progress: _Progress,
+) -> str: ...
 def check_many(
     detector: Detector,
     texts: list[_Text],
@@ -89,8 +122,8 @@ def fill_features(
     table: Any, texts: list[_Text], prompts: list[_Text | None], paper: bool, threads: int
 ) -> None: ...
 def train(
-    files: list[bytes], paper: bool, seed: int, tune: bool, progress: _Progress, /
+    source: Source, paper: bool, seed: int, tune: bool, progress: _Progress, /
 ) -> dict[str, Any]: ...
 def calibrate(
-    detector: Detector, files: list[bytes], progress: _Progress, /
+    detector: Detector, source: Source, progress: _Progress, /
 ) -> tuple[Detector, int]: ...

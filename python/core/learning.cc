@@ -5,24 +5,8 @@
 namespace cled::python {
 namespace {
 
-records::Source source_of(const nb::list& files) {
-  records::Source source;
-  for (const nb::handle file : files) source.files.emplace_back(view_of(nb::cast<nb::bytes>(file)));
-  return source;
-}
-
-// Also lets Ctrl-C through.
-Progress progress_to(const nb::callable& show) {
-  return [&show](std::string_view stage, std::uint64_t done, std::uint64_t total) {
-    const nb::gil_scoped_acquire held;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    show(stage, done, total);
-  };
-}
-
-nb::dict train(const nb::list& files, bool paper, std::uint64_t seed, bool tune,
+nb::dict train(const logs::Source& source, bool paper, std::uint64_t seed, bool tune,
                const nb::callable& show) {
-  const records::Source source = source_of(files);
   const training::Trained trained = [&] {
     const nb::gil_scoped_release released;
     const Progress progress = progress_to(show);
@@ -41,9 +25,8 @@ nb::dict train(const nb::list& files, bool paper, std::uint64_t seed, bool tune,
 }
 
 // With the number of texts that were left out.
-std::tuple<Detector, std::size_t> calibrate(const Detector& detector, const nb::list& files,
+std::tuple<Detector, std::size_t> calibrate(const Detector& detector, const logs::Source& source,
                                             const nb::callable& show) {
-  const records::Source source = source_of(files);
   const nb::gil_scoped_release released;
   const detail::DetectorModel& earlier = detector.model();
   const auto [model, left_out] = training::calibrated(

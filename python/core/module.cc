@@ -26,6 +26,6 @@ NB_MODULE(_core, module) {
   cled::python::define_detector(module);
   cled::python::define_batches(module);
   cled::python::define_stream(module);
-  cled::python::define_record_checker(module);
+  cled::python::define_logs(module);
   cled::python::define_learning(module);
 }

@@ -18,6 +18,12 @@ struct CodePoint {
 // Whether it can only stand after the first byte of a character.
 constexpr bool is_continuation(char byte) { return (byte & 0xC0) == 0x80; }
 
+// Whether it is a control beyond ASCII that breaks a line or turns the direction of writing.
+constexpr bool changes_layout(char32_t code) {
+  return (code >= 0x80 && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
 inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 constexpr std::string_view without_byte_order_mark(std::string_view text) {

@@ -5,6 +5,7 @@ int main(int argc, char** argv) {
   using namespace cled::cli;
   return run_commands("cled", "Spots corrupted language-model output from the text alone.",
                       {{"check", define_check},
+                       {"report", define_report},
                        {"features", define_features},
                        {"train", define_train},
                        {"eval", define_eval},

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "cli/common/console.h"
 #include "lexicon_training/counter.h"
-#include "records/stream.h"
+#include "logs/stream.h"
 
 int main(int argc, char** argv) {
   using namespace cled;
@@ -17,10 +17,10 @@ int main(int argc, char** argv) {
     const Progress progress = cli::progress_display();
     lexicon_training::Counter counter;
     std::size_t done = 0;
-    records::stream<Texts>(
+    logs::stream<Texts>(
         {.files = {argv[2]}, .fields = {}},
         [](const records::Record& record, Texts& texts) {
-          texts.emplace_back(record.text, record.group.text);
+          texts.emplace_back(record.text, record.row["group"].text());
         },
         [&](const Texts& texts) {
           for (const auto& [text, language] : texts) counter.add(text, language);

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 #include <rapidjson/document.h>
+#include <rapidjson/pointer.h>
 
 #include <algorithm>
 #include <charconv>
+#include <span>
 
-#include "records/json_fields.h"
+#include "base/utf8.h"
 #include "records/rapid_json.h"
 
 namespace cled::records {
@@ -14,14 +16,15 @@ namespace {
 
 class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
  public:
-  explicit TreeBuilder(rapidjson::Document& tree) : tree_(tree) {}
+  TreeBuilder(rapidjson::Document& tree, bool numbers_as_strings)
+      : tree_(tree), numbers_as_strings_(numbers_as_strings) {}
 
   bool Null() { return has_room() && tree_.Null(); }
   bool Bool(bool value) { return has_room() && tree_.Bool(value); }
   bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
     if (!has_room()) return false;
-    if (const auto count = JsonValue{JsonValue::Type::kNumber, {text, size}}.as_count())
-      return tree_.Uint64(*count);
+    if (numbers_as_strings_) return tree_.String(text, size, false);
+    if (const auto count = count_in({text, size})) return tree_.Uint64(*count);
     std::int64_t negative = 0;
     if (const auto [end, error] = std::from_chars(text, text + size, negative);
         error == std::errc() && end == text + size) {
@@ -45,6 +48,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
   bool ascend() { return depth_-- > 0; }
 
   rapidjson::Document& tree_;
+  bool numbers_as_strings_;
   std::size_t values_ = 0;
   std::size_t depth_ = 0;
 };
@@ -73,6 +77,10 @@ Json Json::operator[](std::string_view name) const {
   return {};
 }
 
+Json Json::item(std::size_t index) const {
+  return is_array() && index < value_->Size() ? Json(value_->Begin() + index) : Json();
+}
+
 std::vector<Json> Json::items() const {
   std::vector<Json> items;
   if (is_array())
@@ -93,6 +101,7 @@ std::vector<std::pair<std::string_view, Json>> Json::members() const {
 std::size_t Json::size() const { return is_object() ? value_->MemberCount() : 0; }
 
 bool Json::present() const { return value_ != nullptr && !value_->IsNull(); }
+bool Json::given() const { return is_string() ? !text().empty() : present(); }
 bool Json::is_string() const { return value_ != nullptr && value_->IsString(); }
 bool Json::is_array() const { return value_ != nullptr && value_->IsArray(); }
 bool Json::is_object() const { return value_ != nullptr && value_->IsObject(); }
@@ -130,6 +139,40 @@ std::string Json::as_json() const {
   return {buffer.GetString(), buffer.GetSize()};
 }
 
+std::string Json::scalar() const {
+  if (is_string()) return std::string(text());
+  return is_array() || is_object() ? std::string() : copy();
+}
+
+JsonPointer::JsonPointer(const std::string& text) {
+  const rapidjson::Pointer pointer((text.empty() || text[0] == '/' ? text : '/' + text).c_str());
+  if (!pointer.IsValid()) {
+    throw Error(fmt::format(
+        R"("{}" is not a JSON pointer; write one like /choices/0/text, with ~0 for ~ and ~1 for /)",
+        text));
+  }
+  for (const auto& token : std::span(pointer.GetTokens(), pointer.GetTokenCount()))
+    steps_.push_back({{token.name, token.length}, token.index});
+}
+
+Json JsonPointer::in(Json root, const std::function<Json(Json)>& open) const {
+  for (const Step& step : steps_) {
+    if (open) root = open(root);
+    root = root.is_array() ? root.item(step.index) : root[step.name];
+  }
+  return root;
+}
+
+JsonPointer JsonPointer::parent() const {
+  JsonPointer parent = *this;
+  if (!steps_.empty()) parent.steps_.pop_back();
+  return parent;
+}
+
+std::string_view JsonPointer::first_name() const {
+  return steps_.empty() ? std::string_view() : steps_.front().name;
+}
+
 struct JsonDocument::Tree {
   static constexpr std::size_t kChunkBytes = 4096;  // Most documents are one small event.
 
@@ -153,11 +196,14 @@ struct JsonDocument::Tree {
   }
 };
 
-JsonDocument::JsonDocument(std::string_view json) : tree_(std::make_unique<Tree>()) {
+JsonDocument::JsonDocument(std::string_view json) : JsonDocument(json, false) {}
+
+JsonDocument::JsonDocument(std::string_view json, bool numbers_as_strings)
+    : tree_(std::make_unique<Tree>()) {
   tree_->json = json;
   rapidjson::ParseResult result;
   auto build = [&](rapidjson::Document& tree) {
-    TreeBuilder builder(tree);
+    TreeBuilder builder(tree, numbers_as_strings);
     result = parse_json(json, tree_->strings, builder);
     return !result.IsError();
   };
@@ -167,6 +213,17 @@ JsonDocument::JsonDocument(std::string_view json) : tree_(std::make_unique<Tree>
                                      kMaxJsonDepth, kMaxJsonValues));
   }
   if (result.IsError()) throw Error(syntax_problem(result));
+}
+
+JsonDocument::JsonDocument(
+    const std::vector<std::pair<std::string_view, std::string_view>>& members)
+    : tree_(std::make_unique<Tree>()) {
+  const auto refer_to = [](std::string_view text) {
+    return rapidjson::StringRef(text.empty() ? "" : text.data(), text.size());
+  };
+  tree_->root.SetObject();
+  for (const auto& [name, value] : members)
+    tree_->root.AddMember(refer_to(name), refer_to(value), tree_->pool);
 }
 
 JsonDocument::JsonDocument(JsonDocument&&) noexcept = default;
@@ -192,6 +249,20 @@ std::string_view JsonDocument::source_of(std::string_view name) const {
   return {};
 }
 
+std::string JsonDocument::number_as_written(const JsonPointer& pointer) const {
+  const Json number = pointer.in(root());
+  if (number.count()) return number.as_json();
+  return std::string(pointer.in(JsonDocument(tree_->json, true).root()).text());
+}
+
+std::optional<std::size_t> count_in(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);
+  std::size_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return count;
+}
+
 bool is_json(std::string_view text) {
   constexpr unsigned kFlags = rapidjson::kParseInsituFlag | rapidjson::kParseIterativeFlag |
                               rapidjson::kParseNumbersAsStringsFlag;
@@ -201,6 +272,13 @@ bool is_json(std::string_view text) {
   rapidjson::BaseReaderHandler<> ignores;
   return !rapidjson::Reader().Parse<kFlags>(stream, ignores).IsError() &&
          stream.Tell() == text.size();
+}
+
+std::string json_string(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  rapidjson::StringBuffer buffer;
+  JsonWriter(buffer).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  return {buffer.GetString(), buffer.GetSize()};
 }
 
 std::string json_object(const JsonMembers& members) { return object_from("{", members); }

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
 #include <utility>
 
+#include "base/files.h"
 #include "base/utf8.h"
 #include "cled/error.h"
 
@@ -16,6 +16,24 @@ namespace cled::records {
 namespace {
 
 constexpr std::size_t kReadBytes = std::size_t{128} << 10;
+
+ReadBytes bytes_of(const std::string& name) {
+  const std::shared_ptr<std::FILE> file = name == kStandardInput ? nullptr : open_file(name, "rb");
+  return [name, file](std::span<char> room) {
+    ssize_t count = 0;
+    do {
+      count = read(file ? fileno(file.get()) : STDIN_FILENO, room.data(), room.size());
+    } while (count < 0 && errno == EINTR);
+    if (count < 0) throw_file_error(name, "read");
+    return static_cast<std::size_t>(count);
+  };
+}
+
+std::size_t line_ends_in(std::string_view bytes) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = bytes.find('\n', at)) != std::string::npos; ++at) ++count;
+  return count;
+}
 
 }  // namespace
 
@@ -25,49 +43,78 @@ bool has_extension(std::string_view file, std::string_view lower_case_extension)
                     [](char wanted, unsigned char c) { return wanted == std::tolower(c); });
 }
 
-void LineReader::GzipCloser::operator()(gzFile_s* file) const { gzclose(file); }
+LineReader::LineReader(std::string file, ReadBytes read, std::size_t first_line)
+    : name_(std::move(file)),
+      read_(read ? std::move(read) : bytes_of(name_)),
+      next_line_(first_line) {}
 
-LineReader::LineReader(std::string file) : name_(std::move(file)) {
-  if (has_extension(name_, ".gz")) {
-    gzip_.reset(gzopen(name_.c_str(), "rb"));
-    if (!gzip_) throw_file_error(name_, "open");
-  } else if (name_ != kStandardInput) {
-    file_ = open_file(name_, "rb");
+std::size_t LineReader::read_stored(std::string& buffer) {
+  const std::size_t used = buffer.size();
+  buffer.resize(used + kReadBytes);
+  const std::size_t count = read_(std::span(buffer).subspan(used));
+  buffer.resize(used + count);
+  bytes_read_ += count;
+  return count;
+}
+
+void LineReader::start() {
+  constexpr std::size_t kMagicBytes = 10;
+  while (!ended_ && pending_.size() < kMagicBytes && pending_.find('\n') == std::string::npos)
+    ended_ = read_stored(pending_) == 0;
+  decoder_ = decoder_for(pending_);
+  if (decoder_) {
+    stored_ = std::exchange(pending_, {});
+    ended_ = false;
+    decode_more();
+  }
+  had_mark_ = pending_.starts_with(kByteOrderMark);
+  if (had_mark_) pending_.erase(0, kByteOrderMark.size());
+}
+
+void LineReader::decode_more() {
+  const std::size_t used = pending_.size();
+  while (pending_.size() == used) {
+    pending_.resize(used + kReadBytes);
+    std::string_view in = stored_;
+    std::span<char> out = std::span(pending_).subspan(used);
+    const Decoder::Status status = decoder_->step(in, out);
+    pending_.resize(pending_.size() - out.size());
+    const bool moved = in.size() < stored_.size() || pending_.size() > used;
+    stored_.erase(0, stored_.size() - in.size());
+    const bool damaged = status == Decoder::Status::kDamaged;
+    if (!damaged && (moved || read_stored(stored_) > 0)) continue;
+    ended_ = true;
+    if (status == Decoder::Status::kWhole) return;
+    throw Error(fmt::format("{}:{}: the {} data is {} here; get a whole copy of the file", name_,
+                            next_line_ + line_ends_in(pending_), decoder_->name(),
+                            damaged ? "damaged" : "cut short"));
   }
 }
 
 bool LineReader::read_more() {
   if (ended_) return false;
-  const std::size_t used = pending_.size();
-  pending_.resize(used + kReadBytes);
-  ssize_t count = 0;
-  if (gzip_) {
-    count = gzread(gzip_.get(), &pending_[used], kReadBytes);
-    int status = Z_OK;
-    gzerror(gzip_.get(), &status);
-    if (count <= 0 && status == Z_ERRNO) throw_file_error(name_, "read");
-    if (count <= 0 && status != Z_OK) {
-      throw Error(fmt::format("{}:{}: the gzip data is {} here; get a whole copy of the file",
-                              name_, next_line_, status == Z_BUF_ERROR ? "cut short" : "damaged"));
-    }
-  } else {
-    do {
-      count = read(file_ ? fileno(file_.get()) : STDIN_FILENO, &pending_[used], kReadBytes);
-    } while (count < 0 && errno == EINTR);
-    if (count < 0) throw_file_error(name_, "read");
+  const std::size_t before = pending_.size();
+  if (!std::exchange(started_, true)) {
+    start();
+    return !ended_ || !pending_.empty();
   }
-  pending_.resize(used + static_cast<std::size_t>(count));
-  ended_ = count == 0;
-  return !ended_;
+  if (decoder_) {
+    decode_more();
+  } else {
+    ended_ = read_stored(pending_) == 0;
+  }
+  return pending_.size() > before;
 }
 
-void LineReader::drop_byte_order_mark() {
-  if (next_line_ == 1 && pending_.starts_with(kByteOrderMark))
-    pending_.erase(0, kByteOrderMark.size());
+Block LineReader::take(std::size_t bytes) {
+  Block block{std::exchange(pending_, pending_.substr(bytes)), next_line_};
+  block.bytes.resize(bytes);
+  next_line_ += line_ends_in(block.bytes);
+  return block;
 }
 
 bool LineReader::next(Block& block) {
-  for (std::size_t searched = pending_.size(); read_more(); searched = pending_.size()) {
+  for (std::size_t searched = 0;;) {
     const std::size_t line_end = pending_.find('\n', searched);
     if (std::min(line_end, pending_.size()) > kMaxLineBytes) {
       throw Error(fmt::format(
@@ -75,32 +122,30 @@ bool LineReader::next(Block& block) {
           "read; put one text on each line",
           name_, next_line_, kMaxLineBytes >> 20));
     }
-    if (line_end != std::string::npos) break;
+    searched = pending_.size();
+    if (line_end != std::string::npos) {
+      block = take(pending_.rfind('\n') + 1);
+      return true;
+    }
+    if (!read_more()) break;
   }
-  drop_byte_order_mark();
-  if (ended_ && next_line_ == 1 && pending_.find('\r') < pending_.size() - 1) {
+  if (next_line_ == 1 && pending_.find('\r') < pending_.size() - 1) {
     throw Error(
         fmt::format("{}:1: lines end in CR alone; save the file with LF or CRLF line ends", name_));
   }
-  const std::size_t size = ended_ ? pending_.size() : pending_.rfind('\n') + 1;
-  block.bytes = std::exchange(pending_, pending_.substr(size));
-  block.bytes.resize(size);
-  block.first_line = next_line_;
-  for (std::size_t at = 0; (at = block.bytes.find('\n', at)) != std::string::npos; ++at)
-    ++next_line_;
-  return size > 0;
+  block = take(pending_.size());
+  return !block.bytes.empty();
 }
 
 std::string LineReader::read_all() {
-  while (read_more()) {
+  do {
     if (pending_.size() > kMaxLineBytes) {
       throw Error(fmt::format(
           "{}: the text is longer than the limit of {} MiB; if it holds many texts, pass --lines "
           "or --jsonl",
           name_, kMaxLineBytes >> 20));
     }
-  }
-  drop_byte_order_mark();
+  } while (read_more());
   return std::move(pending_);
 }
 

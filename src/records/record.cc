@@ -2,23 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/channels.h"
 #include "cled/error.h"
 
 namespace cled::records {
-namespace {
-
-using Type = JsonValue::Type;
-
-// As a server names it, or as the lab's `cut`.
-FinishReason finish_reason_of(const JsonValue& reason, const JsonValue& cut) {
-  const FinishReason named = finish_reason_named(reason.text);
-  if (named != FinishReason::kUnknown) return named;
-  if (cut.type != Type::kBoolean) return FinishReason::kUnknown;
-  return cut.text == "true" ? FinishReason::kLength : FinishReason::kStop;
-}
-
-}  // namespace
 
 FinishReason finish_reason_named(std::string_view name) {
   if (name == "length" || name == "max_tokens" || name == "max_output_tokens")
@@ -31,58 +20,49 @@ Channel channel_named(std::string_view name) {
   return value_in<Channel>(kChannelNames, name).value_or(Channel::kContent);
 }
 
-std::string Record::place() const {
-  return line == 0 ? std::string(file) : fmt::format("{}:{}", file, line);
+JsonDocument parse_row(std::string_view json) {
+  try {
+    return JsonDocument(json);
+  } catch (const JsonLimitError& error) {
+    throw Error(fmt::format("{}; flatten or split the record", error.what()));
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}; write one JSON object a line, in UTF-8, with LF or CRLF line ends",
+                            error.what()));
+  }
 }
 
-std::string Record::name() const { return id.is_name() ? std::string(id.text) : place(); }
-
-std::string Record::name_as_json() const {
+std::optional<Id> id_of(Json value) {
+  if (!value.is_string() && !value.number()) return std::nullopt;
   // NaN and Infinity are read, since Python writes them, but are not JSON.
-  const bool number = id.type == Type::kNumber && id.text.find_first_of("NI") == std::string::npos;
-  return number ? std::string(id.text) : json_string(name());
+  return Id{value.scalar(), std::isfinite(value.number().value_or(NAN))};
+}
+
+std::optional<Id> id_at(const JsonPointer& pointer, const JsonDocument& document) {
+  std::optional<Id> id = id_of(pointer.in(document.root()));
+  if (id && id->is_number) id->text = document.number_as_written(pointer);
+  return id;
+}
+
+std::string Place::text() const {
+  return number == 0 ? std::string(file) : fmt::format("{}{}{}", file, is_item ? '#' : ':', number);
 }
 
 std::optional<bool> Record::corrupted() const {
-  if (!label.present()) return std::nullopt;
-  if (label.text == "1" || label.text == "1.0" || label.text == "true") return true;
-  if (label.text == "0" || label.text == "0.0" || label.text == "false") return false;
+  const Json label = row["label"];
+  if (!label.given()) return std::nullopt;
+  if (const std::optional<bool> truth = truth_of(label)) return truth;
   throw Error("the label is neither 1 (corrupted) nor 0 (healthy); write one of those");
 }
 
-RecordParser::RecordParser(const Fields& fields)
-    : fields_(fields),
-      json_({fields.text, fields.prompt, fields.id, "/label", "/group", "/input_id", "/onset",
-             fields.tokens, fields.finish_reason, "/cut", "/needs_context", "/channel"}) {}
+std::optional<bool> truth_of(Json value) {
+  const std::string text = value.scalar();
+  if (count_in(text) == 1U || text == "true" || text == "True" || text == "TRUE") return true;
+  if (count_in(text) == 0U || text == "false" || text == "False" || text == "FALSE") return false;
+  return std::nullopt;
+}
 
-void RecordParser::parse(std::string_view line, Record& record) {
-  const std::span<const JsonValue> values = json_.parse(line);
-  const JsonValue& text = values[0];
-  const JsonValue& prompt = values[1];
-  if (text.type != Type::kString) {
-    throw Error(fmt::format(
-        "{} {}; add it, or point --text-field at the text",
-        text.type == Type::kAbsent ? "the record has no field" : "there is no string at",
-        fields_.text));
-  }
-  if (prompt.present() && prompt.type != Type::kString && fields_.prompt != Fields().prompt) {
-    throw Error(fmt::format("there is no string at {}; point --prompt-field at the prompt",
-                            fields_.prompt));
-  }
-  record.text = text.text;
-  record.prompt = prompt.type == Type::kString ? prompt.text : std::string_view();
-  record.id = values[2];
-  record.label = values[3];
-  record.group = values[4];
-  record.input_id = values[5];
-  record.onset = values[6];
-  record.needs_context = values[10].text == "true";
-  record.channel = channel_named(values[11].text);
-  record.ending = {values[7].as_count(), finish_reason_of(values[8], values[9])};
-  if (values[7].present() && !record.ending.tokens && fields_.tokens != Fields().tokens) {
-    throw Error(fmt::format("there is no whole number at {}; point --tokens-field at the count",
-                            fields_.tokens));
-  }
+std::optional<std::size_t> count_of(Json value) {
+  return value.is_string() ? count_in(value.text()) : value.count();
 }
 
 }  // namespace cled::records

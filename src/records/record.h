@@ -7,7 +7,7 @@
 
 #include "cled/channel.h"
 #include "cled/ending.h"
-#include "records/json_fields.h"
+#include "records/json_document.h"
 
 namespace cled::records {
 
@@ -17,51 +17,62 @@ FinishReason finish_reason_named(std::string_view name);
 // Logs use "channel" for other things too, so a name that is not a channel's stands for content.
 Channel channel_named(std::string_view name);
 
+// Throws Error, with the cure but no place.
+JsonDocument parse_row(std::string_view json);
+
+struct Id {
+  std::string text;
+  bool is_number = false;
+
+  [[nodiscard]] std::string as_json() const { return is_number ? text : json_string(text); }
+};
+
+// Empty unless it is a string or a number.
+std::optional<Id> id_of(Json value);
+// The same, and a number keeps all its digits.
+std::optional<Id> id_at(const JsonPointer& pointer, const JsonDocument& document);
+
+struct Place {
+  std::string_view file;
+  std::size_t number = 0;  // Of a line, from 1. With 0, the place is the whole file.
+  bool is_item = false;    // The number counts the items of an array instead.
+
+  // "file:line", "file#item" or "file".
+  [[nodiscard]] std::string text() const;
+};
+
 // One text and what its file says of it. The views last as long as the call that it is passed to.
 struct Record {
-  std::string_view file;
-  std::size_t line = 0;  // 0 if the whole file is the text.
+  Place place;
   std::string_view text{};
   std::string_view prompt{};
   Ending ending{};
   Channel channel = Channel::kContent;
-  // Left unjudged, since other people's logs use these names for other things.
-  JsonValue id{};
-  JsonValue label{};
-  JsonValue group{};
-  JsonValue input_id{};
-  JsonValue onset{};
-  bool needs_context = false;
+  std::optional<Id> id{};
+  // Its row. The other fields are left unjudged, since logs use our names for other things.
+  Json row{};
 
-  // "file:line", or "file".
-  [[nodiscard]] std::string place() const;
+  // In a log, an answer may have several texts: its reasoning, its content and its calls.
+  bool begins_answer = true;
+  bool ends_row = true;
+  std::size_t turn = 0;  // Which answer under this id, from 1. A plain record has 0.
+  std::optional<std::size_t> answer_tokens{};  // Behind all the texts of its answer.
+  std::string_view model{};
+  std::string_view replica{};
+  Json time{};
+
   // The id, or the place if there is none.
-  [[nodiscard]] std::string name() const;
-  [[nodiscard]] std::string name_as_json() const;
+  [[nodiscard]] std::string name() const { return id ? id->text : place.text(); }
+  [[nodiscard]] std::string name_as_json() const {
+    return id ? id->as_json() : json_string(place.text());
+  }
   // Empty if there is no label. Throws Error, with no place, for one that is neither 0 nor 1.
   [[nodiscard]] std::optional<bool> corrupted() const;
 };
 
-// Where a record keeps its parts, as JSON pointers.
-struct Fields {
-  std::string text = "/text";
-  std::string prompt = "/prompt";
-  std::string id = "/id";
-  std::string tokens = "/tokens";
-  std::string finish_reason = "/finish_reason";
-};
-
-class RecordParser {
- public:
-  // Throws Error for an invalid pointer.
-  explicit RecordParser(const Fields& fields);
-
-  // Fills all but the file and the line. Throws Error, with no place.
-  void parse(std::string_view line, Record& record);
-
- private:
-  Fields fields_;
-  JsonFields json_;
-};
+// A boolean or a 0 or 1, also as a table's cell spells it.
+std::optional<bool> truth_of(Json value);
+// A whole number, also as a table's cell spells it.
+std::optional<std::size_t> count_of(Json value);
 
 }  // namespace cled::records

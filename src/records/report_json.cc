@@ -7,7 +7,8 @@
 
 namespace cled::records {
 
-void append_report(std::string& out, std::string_view id_as_json, const Report& report) {
+void append_report(std::string& out, std::string_view id_as_json, const Report& report,
+                   std::string_view more) {
   const auto end = std::back_inserter(out);
   fmt::format_to(end, R"({{"id": {}, "verdict": "{}", "score": {}, "reasons": [)", id_as_json,
                  verdict_name(report.corrupted()), report.score);
@@ -19,7 +20,7 @@ void append_report(std::string& out, std::string_view id_as_json, const Report& 
   out += ']';
   if (report.corrupted())
     fmt::format_to(end, R"(, "strict": {}, "alarm_at": {})", report.strict, report.alarm_at);
-  out += '}';
+  out.append(more) += '}';
 }
 
 }  // namespace cled::records

@@ -12,6 +12,8 @@ constexpr std::string_view verdict_name(bool corrupted) {
 }
 
 // The object that `cled check --json` prints for a text.
-void append_report(std::string& out, std::string_view id_as_json, const Report& report);
+// `more` is further members, each after a comma.
+void append_report(std::string& out, std::string_view id_as_json, const Report& report,
+                   std::string_view more = {});
 
 }  // namespace cled::records

@@ -34,9 +34,14 @@ LineWriter::LineWriter(const std::filesystem::path& file)
     : file_(file), compressed_(has_extension(file.string(), ".gz")) {}
 
 void LineWriter::write(std::string_view line) {
+  append(line);
+  pending_ += '\n';
+}
+
+void LineWriter::append(std::string_view bytes) {
   constexpr std::size_t kBlockBytes = std::size_t{4} << 20;
   if (pending_.size() >= kBlockBytes) flush();
-  pending_.append(line) += '\n';
+  pending_ += bytes;
 }
 
 void LineWriter::flush() {

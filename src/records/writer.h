@@ -14,6 +14,7 @@ class LineWriter {
   explicit LineWriter(const std::filesystem::path& file);
 
   void write(std::string_view line);  // Adds the line end.
+  void append(std::string_view bytes);
   void commit();
 
  private:

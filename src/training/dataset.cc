@@ -13,16 +13,17 @@ namespace {
 
 [[noreturn]] void stop(const std::string& message) { throw Error(message); }
 
-std::string key_text(const records::JsonValue& value, std::string_view field) {
-  if (value.type == records::JsonValue::Type::kContainer) {
+std::string key_text(const records::Record& record, std::string_view field) {
+  const records::Json value = record.row[field];
+  if (value.is_object() || value.is_array()) {
     throw Error(fmt::format("\"{}\" is an object or a list; write a string or a number", field));
   }
-  return std::string(value.text);
+  return value.scalar();
 }
 
 std::optional<std::size_t> onset_of(const records::Record& record) {
-  const std::optional<std::size_t> onset = record.onset.as_count();
-  if (record.onset.present() && !(onset && *onset <= record.text.size()))
+  const std::optional<std::size_t> onset = records::count_of(record.row["onset"]);
+  if (record.row["onset"].given() && !(onset && *onset <= record.text.size()))
     throw Error(
         R"("onset" is not a byte of the text; write where the damage begins, or leave it out)");
   return onset;
@@ -50,7 +51,11 @@ bool is_corrupted(const records::Record& record, Unlabelled unlabelled) {
   return label.value_or(false);
 }
 
-Dataset read_dataset(const records::Source& source, FeatureSet set, const Progress& progress) {
+bool has_own_label(const records::Record& record) {
+  return record.ends_row || !record.corrupted().value_or(false);
+}
+
+Dataset read_dataset(const logs::Source& source, FeatureSet set, const Progress& progress) {
   struct Row {
     bool corrupted;
     std::string group;
@@ -63,16 +68,21 @@ Dataset read_dataset(const records::Source& source, FeatureSet set, const Progre
   samples.feature_count = set == FeatureSet::kPaper ? features::paper::kFeatures.size() : 0;
   KeyNumbers groups;
   KeyNumbers inputs;
-  records::stream<std::vector<Row>>(
+  logs::stream<std::vector<Row>>(
       source,
       [set](const records::Record& record, std::vector<Row>& rows) {
-        Row row{is_corrupted(record, Unlabelled::kRefuse), key_text(record.group, "group"),
-                key_text(record.input_id, "input_id")};
+        if (!has_own_label(record)) return;
+        Row row{is_corrupted(record, Unlabelled::kRefuse), key_text(record, "group"),
+                key_text(record, "input_id")};
         if (set == FeatureSet::kPaper) {
           row.values = features::paper::extract(record.text);
         } else {
-          row.example = {std::string(record.text), std::string(record.prompt), record.ending,
-                         onset_of(record),         record.needs_context,       record.channel};
+          row.example = {std::string(record.text),
+                         std::string(record.prompt),
+                         record.ending,
+                         onset_of(record),
+                         records::truth_of(record.row["needs_context"]).value_or(false),
+                         record.channel};
         }
         rows.push_back(std::move(row));
       },

@@ -11,7 +11,7 @@
 #include "cled/features.h"
 #include "detector/model.h"
 #include "forest/grow.h"
-#include "records/stream.h"
+#include "logs/stream.h"
 
 namespace cled::training {
 
@@ -44,8 +44,11 @@ enum class Unlabelled { kRefuse, kHealthy };
 // Throws Error, with no place.
 bool is_corrupted(const records::Record& record, Unlabelled unlabelled);
 
+// A row's label says that all its texts are healthy, or that its last one is corrupted.
+bool has_own_label(const records::Record& record);
+
 // Throws Error at the first bad record: a result from part of the data would mislead.
-Dataset read_dataset(const records::Source& source, FeatureSet set, const Progress& progress);
+Dataset read_dataset(const logs::Source& source, FeatureSet set, const Progress& progress);
 
 // Throws Error unless there are texts of both classes.
 void require_both_classes(std::size_t healthy, std::size_t corrupted);

@@ -47,13 +47,14 @@ Scores ChannelScores::pooled() const {
   return all;
 }
 
-ChannelScores read_scores(const records::Source& source, const detail::Scorer& scorer,
+ChannelScores read_scores(const logs::Source& source, const detail::Scorer& scorer,
                           Unlabelled unlabelled, Contexts contexts, const Progress& progress) {
   ChannelScores all;
   std::size_t done = 0;
-  records::stream<ChannelScores>(
+  logs::stream<ChannelScores>(
       source,
       [&](const records::Record& record, ChannelScores& scores) {
+        if (!has_own_label(record)) return;
         scores.add(scorer, is_corrupted(record, unlabelled), record.text, record.prompt,
                    record.ending, record.channel, contexts);
       },

@@ -31,7 +31,7 @@ struct ChannelScores : ByChannel<Scores> {
 };
 
 // Throws Error at the first bad record.
-ChannelScores read_scores(const records::Source& source, const detail::Scorer& scorer,
+ChannelScores read_scores(const logs::Source& source, const detail::Scorer& scorer,
                           Unlabelled unlabelled, Contexts contexts, const Progress& progress);
 
 }  // namespace cled::training

@@ -127,7 +127,7 @@ Validated best_by_recall(const Dataset& dataset, const std::vector<Settings>& ca
 }
 
 Trained train_on_all(const Dataset& dataset, std::span<const std::size_t> rows,
-                     const records::Source& held_out, const TrainOptions& options,
+                     const logs::Source& held_out, const TrainOptions& options,
                      const Progress& progress) {
   const std::vector<Settings> candidates = settings_to_try(dataset, options.tune);
   const Settings settings =

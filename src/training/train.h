@@ -18,7 +18,7 @@ namespace cled::training {
 struct TrainOptions {
   std::uint64_t seed = 0;
   bool tune = false;  // Choose the settings by cross-validated recall instead of the usual ones.
-  std::optional<records::Source> held_out{};  // Takes the place of the held-out fifth.
+  std::optional<logs::Source> held_out{};  // Takes the place of the held-out fifth.
 };
 
 // A random forest for the paper's features, and boosted trees over windows for all.

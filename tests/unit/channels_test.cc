@@ -1,5 +1,5 @@
 #include "cled/stream.h"
-#include "records/json_fields.h"
+#include "records/json_document.h"
 #include "support.h"
 #include "training/calibration.h"
 

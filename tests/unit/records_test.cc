@@ -5,15 +5,16 @@
 namespace cled::tests {
 namespace {
 
-using namespace records;
+using records::Id, records::JsonDocument, records::JsonPointer;
+using records::id_at, records::json_string, records::parse_row;
 
 std::string field(const std::string& pointer, const std::string& json) {
-  JsonFields fields({pointer});
-  const JsonValue value = fields.parse(json)[0];
-  return value.present() ? std::string(value.text) : "absent";
+  const JsonDocument document = parse_row(json);
+  const std::optional<Id> value = id_at(JsonPointer(pointer), document);
+  return value ? value->text : "absent";
 }
 
-TEST(JsonFields, FollowPointersThroughObjectsAndArrays) {
+TEST(JsonRows, FollowPointersThroughObjectsAndArrays) {
   const std::string json =
       R"({"x": {"text": "no"}, "a": [[0], {"b/c": "yes"}, 1e3], "text": "top"})";
   EXPECT_EQ(field("text", json), "top");
@@ -22,19 +23,19 @@ TEST(JsonFields, FollowPointersThroughObjectsAndArrays) {
   EXPECT_EQ(field("/a/3", json), "absent");
 }
 
-TEST(JsonFields, LetGarbledOutputThrough) {
+TEST(JsonRows, LetGarbledOutputThrough) {
   EXPECT_EQ(field("t", R"({"t": "\ud83d \ud83d\ude00 \\ud83d"})"), "\uFFFD 😀 \\ud83d");
   EXPECT_EQ(field("t", "{\"t\": \"\xff\\u0000\", \"score\": NaN}"), std::string("\xff\0", 2));
 }
 
-TEST(JsonFields, RefuseDeepNestingAndTrailingBytes) {
+TEST(JsonRows, RefuseDeepNestingAndTrailingBytes) {
   EXPECT_THAT([] { field("t", std::string(1'000'000, '[')); }, throws_error_with("limit of 128"));
   EXPECT_THAT([] { field("t", R"(["\u4e2d\ud83d"] x)"); }, throws_error_with("at byte 18"));
   EXPECT_THAT([] { field("t", "{} {}"); }, throws_error_with("not valid JSON at byte 4"));
   EXPECT_THAT([] { field("t", std::string("{}\0x", 4)); }, throws_error_with("not valid JSON"));
 }
 
-TEST(JsonFields, ControlCharactersAreEscapedAndRefusedBareWhereverTheyStand) {
+TEST(JsonRows, ControlCharactersAreEscapedAndRefusedBareWhereverTheyStand) {
   for (char control = 1; control < ' '; ++control) {
     const std::string text = std::string(40 + control, 'a') + control + std::string(40, 'a');
     EXPECT_EQ(field("t", "{\"t\": " + json_string(text) + '}'), text);

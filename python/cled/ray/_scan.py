@@ -1,20 +1,22 @@
-import gzip
-import io
 import itertools
-import json
 import os
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any, Unpack
 
 import pyarrow
-import pyarrow.parquet
+import pyarrow.fs
 import ray.data
-from ray.data.datasource import FileBasedDatasource
+from ray.data.block import BlockMetadata
 
 from cled import _core
 from cled._arguments import Budget, File
 from cled._detector import DEFAULT, Detector, core_of
 from cled._errors import Error
+from cled._logs import verdicts
+from cled._sources import Fields, pointers_of, python_errors, stop
+from cled.ray._parts import Part, split
 
 _ROWS_OF_A_BLOCK = 10_000
 _REASON = pyarrow.struct({"kind": "string", "start": "int64", "end": "int64"})
@@ -26,65 +28,91 @@ _VERDICT = pyarrow.schema(
         "corrupted": "bool",
         "score": "float32",
         "reasons": pyarrow.list_(_REASON),
+        "turn": "int64",
+        "channel": "string",
+        "model": "string",
+        "replica": "string",
+        "time": "float64",
     }
 )
 
 
-class _Verdicts(FileBasedDatasource):  # type: ignore[misc, unused-ignore]
+@dataclass(frozen=True)
+class _Checker:
     """Checks as it reads. Arrow's own JSON reader would refuse garbled text, which is our job."""
 
-    def __init__(self, path: str, detector: Detector, budget: Budget, fields: list[str]) -> None:
-        self._detector, self._budget, self._fields = detector, budget, fields
-        self._checker()  # Bad options fail before any task starts.
-        super().__init__(path, file_extensions=["jsonl", "jsonl.gz", "parquet"])
+    detector: Detector
+    budget: Budget
+    pointers: list[str]
 
-    def _checker(self) -> _core.RecordChecker:
-        return _core.RecordChecker(core_of(self._detector), self._budget, *self._fields)
+    def verdicts(self, part: Part) -> Iterator[Any]:
+        with python_errors():
+            source = part.source(self.pointers)
+            return verdicts(
+                _core.Scan(source, core_of(self.detector), self.budget, None, False, stop)
+            )
 
-    def _open_input_source(self, filesystem: Any, path: str, **options: Any) -> Any:
-        return filesystem.open_input_file(path)
-
-    def _read_stream(self, f: Any, path: str) -> Iterator[Any]:
-        lines = self._parquet_lines(f) if path.lower().endswith(".parquet") else _lines(f, path)
-        verdicts = self._verdicts(lines, path)
-        while block := list(itertools.islice(verdicts, _ROWS_OF_A_BLOCK)):
+    def blocks(self, part: Part) -> Iterator[Any]:
+        rows = map(_row_of, self.verdicts(part))
+        while block := list(itertools.islice(rows, _ROWS_OF_A_BLOCK)):
             yield pyarrow.Table.from_pylist(block, _VERDICT)
 
-    def _verdicts(self, lines: Iterator[bytes], path: str) -> Iterator[dict[str, Any]]:
-        checker = self._checker()
-        for row, line in enumerate(lines, 1):
-            try:
-                checked = checker.check(line)
-            except Error as error:
-                message = str(error).replace("--text-field", "text_field")
-                raise Error(f"{path}:{row}: {message}") from None
-            if checked is not None:
-                name, report = checked
-                yield {
-                    "file": path,
-                    "row": row,
-                    "id": name,
-                    "corrupted": report.corrupted,
-                    "score": report.score,
-                    "reasons": [(one.kind, one.start, one.end) for one in report.reasons],
-                }
 
-    def _parquet_lines(self, file: Any) -> Iterator[bytes]:
-        table = pyarrow.parquet.ParquetFile(file)
-        wanted = {field.removeprefix("/").split("/")[0] for field in self._fields}
-        wanted |= {"tokens", "finish_reason", "cut"}
-        columns = [name for name in table.schema_arrow.names if name in wanted]
-        for batch in table.iter_batches(1000, columns=columns or None):
-            yield from (json.dumps(row, default=_as_text).encode() for row in batch.to_pylist())
+def _row_of(verdict: Any) -> dict[str, Any]:
+    file, row, name, *origin, _, report = verdict
+    reasons = [(one.kind, one.start, one.end) for one in report.reasons]
+    values = (file, row, name, report.corrupted, report.score, reasons, *origin)
+    return dict(zip(_VERDICT.names, values, strict=True))
 
 
-def _as_text(value: Any) -> str:
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+class _Verdicts(ray.data.Datasource):  # type: ignore[misc, unused-ignore]
+    def __init__(self, parts: list[Part], checker: _Checker, is_local: bool) -> None:
+        super().__init__()
+        self._parts, self._checker, self._is_local = parts, checker, is_local
+
+    @property
+    def supports_distributed_reads(self) -> bool:
+        return not self._is_local
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, parallelism: int, *more: Any, **options: Any) -> list[Any]:
+        return [
+            ray.data.ReadTask(
+                _reading(self._checker, part),
+                BlockMetadata(
+                    num_rows=None, size_bytes=None, exec_stats=None, input_files=[part.path]
+                ),
+            )
+            for part in self._parts
+        ]
 
 
-def _lines(file: Any, path: str) -> Iterator[bytes]:
-    stream = gzip.open(file) if path.lower().endswith(".gz") else io.BufferedReader(file)  # noqa: SIM115
-    return iter(lambda: stream.readline(_core.MAX_LINE_BYTES + 1), b"")
+def _reading(checker: _Checker, part: Part) -> Any:
+    return lambda: checker.blocks(part)
+
+
+def _files_at(path: str) -> list[Part]:
+    if "://" in path:
+        filesystem, path = pyarrow.fs.FileSystem.from_uri(path)
+    else:
+        filesystem, path = pyarrow.fs.LocalFileSystem(), str(Path(path).expanduser().absolute())
+    found = filesystem.get_file_info(path)
+    if found.type == pyarrow.fs.FileType.NotFound:
+        raise FileNotFoundError(path)
+    if found.is_file:
+        return [Part(filesystem, path, found.size, listed=False)]
+    files = [
+        Part(filesystem, one.path, one.size, listed=True)
+        for one in filesystem.get_file_info(pyarrow.fs.FileSelector(path, recursive=True))
+        if one.is_file
+        and _core.is_named_as_log(os.fsencode(one.path))
+        and not any(name[0] in "._" for name in PurePosixPath(one.path).relative_to(path).parts)
+    ]
+    if not files:
+        raise Error(f"{path}: the folder has no logs; name a file, or a folder of them")
+    return sorted(files, key=lambda file: file.path)
 
 
 def scan(
@@ -92,14 +120,21 @@ def scan(
     budget: Budget = None,
     *,
     detector: Detector | None = None,
-    text_field: str = "text",
-    prompt_field: str = "prompt",
-    id_field: str = "id",
+    part_bytes: int = 64 << 20,
+    **fields: Unpack[Fields],
 ) -> ray.data.Dataset:
-    """The verdicts of `cled check` on a folder of *.jsonl, *.jsonl.gz and *.parquet, a file a task.
+    """The verdicts of `cled.scan` on a file or a folder, with a task for about every `part_bytes`.
 
-    The columns are file, row (from 1), id (a string or None), corrupted, score and reasons, whose
-    offsets are bytes. Fields are names or JSON pointers.
+    The columns are file, row (from 1), id (a string or None), corrupted, score, reasons, whose
+    offsets are bytes, turn, channel, model, replica and time. Fields are names or JSON pointers.
     """
-    fields = [text_field, prompt_field, id_field]
-    return ray.data.read_datasource(_Verdicts(os.fspath(path), detector or DEFAULT, budget, fields))
+    if part_bytes < 1:
+        raise Error(f"part_bytes is {part_bytes}; give 1 or more")
+    checker = _Checker(detector or DEFAULT, budget, pointers_of(fields))
+    is_local = os.fspath(path).startswith("local://")  # Ray's word for this machine's own files.
+    files = _files_at(os.fspath(path).removeprefix("local://"))
+    # Bad options fail before any task starts, and so does a folder in which nothing can be read.
+    if not any(next(checker.verdicts(file), None) for file in files):
+        next(checker.verdicts(replace(files[0], listed=False)), None)
+    parts = files if is_local else split(files, part_bytes)
+    return ray.data.read_datasource(_Verdicts(parts, checker, is_local))

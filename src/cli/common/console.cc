@@ -30,11 +30,6 @@ bool is_terminal(int descriptor) {
   return isatty(descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
-bool changes_layout(char32_t code) {
-  return (code >= 0x80 && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
 class ProgressDisplay {
  public:
   void operator()(std::string_view stage, std::uint64_t done, std::uint64_t total) {
@@ -124,6 +119,8 @@ void print_warning(std::string_view message) {
 void print_error(std::string_view message) {
   print_note(fmt::format("{}: {}", program_name, message));
 }
+
+bool output_is_terminal() { return isatty(STDOUT_FILENO) != 0; }
 
 bool output_has_colour() {
   const char* no_colour = std::getenv("NO_COLOR");

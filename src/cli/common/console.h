@@ -30,6 +30,7 @@ void print_note(std::string_view message);
 void print_warning(std::string_view message);
 void print_error(std::string_view message);
 
+bool output_is_terminal();
 // True on a terminal, unless NO_COLOR is set.
 bool output_has_colour();
 

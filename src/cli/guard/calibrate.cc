@@ -15,7 +15,7 @@ namespace cled::cli {
 namespace {
 
 struct CalibrateArguments {
-  records::Source source;
+  logs::Source source;
   std::string detector;
   std::string out;
 };

@@ -7,22 +7,26 @@
 #include "cli/common/console.h"
 #include "cli/guard/commands.h"
 #include "cli/guard/options.h"
+#include "cli/guard/reporting.h"
+#include "cli/guard/sorting.h"
 #include "records/report_json.h"
 
 namespace cled::cli {
 namespace {
 
 struct CheckArguments {
-  records::Source source;
+  logs::Source source;
   std::string detector;
   Sensitivity sensitivity;
   bool json = false;
+  std::string keep;
+  std::string drop;
 };
 
 struct Checked {
   std::string lines;
-  std::size_t texts = 0;
   std::size_t corrupted = 0;
+  SortedRows rows;
 };
 
 // The first reason's span, after a little of what leads up to it.
@@ -49,18 +53,20 @@ void append_line(std::string& out, const records::Record& record, const Report& 
   if (colour)
     verdict = fmt::format("\x1b[{}m{}\x1b[0m", report.corrupted() ? "1;31" : "32", verdict);
   fmt::format_to(std::back_inserter(out), "{} {:.2f}  {}  {}\"{}\"\n", verdict, report.score,
-                 printable(record.name(), 256),
-                 report.corrupted() ? report.reasons.front().kind + ": " : "",
+                 label_of(record), report.corrupted() ? report.reasons.front().kind + ": " : "",
                  excerpt(record.text, report, colour));
 }
 
-std::string summary(const Checked& total, std::size_t errors, const Detector& detector,
+std::string summary(const logs::Tally& tally, std::size_t corrupted, const Detector& detector,
                     const CheckArguments& options) {
   const auto plural = [](std::size_t count) { return count == 1 ? "" : "s"; };
-  std::string text =
-      fmt::format("{} text{}: {} clean, {} corrupted", total.texts, plural(total.texts),
-                  total.texts - total.corrupted, total.corrupted);
-  if (errors > 0) text += fmt::format("; {} error{}", errors, plural(errors));
+  std::string text = fmt::format("{} text{}: {} clean, {} corrupted", tally.texts,
+                                 plural(tally.texts), tally.texts - corrupted, corrupted);
+  if (const std::size_t count = tally.failed_requests; count > 0)
+    text += fmt::format("; {} failed request{}", count, plural(count));
+  if (const std::size_t count = tally.rows_without_text; count > 0)
+    text += fmt::format("; {} row{} with no answer", count, plural(count));
+  if (tally.errors > 0) text += fmt::format("; {} error{}", tally.errors, plural(tally.errors));
   text += fmt::format(" (detector {}, ", options.detector);
   if (!std::holds_alternative<Threshold>(options.sensitivity)) {
     const auto* budget = std::get_if<Budget>(&options.sensitivity);
@@ -74,34 +80,39 @@ int run(const CheckArguments& options) {
   const Detector detector(open_detector(options.detector));
   static_cast<void>(detector.threshold(options.sensitivity));  // Refuse once, not for every text.
   const bool colour = output_has_colour();
-  Checked total;
-  std::size_t errors = 0;
-  records::stream<Checked>(
-      options.source,
-      [&](const records::Record& record, Checked& checked) {
-        const Report report = detector.check(
-            record.text, {options.sensitivity, record.prompt, record.channel}, record.ending);
-        if (options.json) {
-          records::append_report(checked.lines, record.name_as_json(), report);
-          checked.lines += '\n';
-        } else {
-          append_line(checked.lines, record, report, colour);
-        }
-        ++checked.texts;
-        checked.corrupted += report.corrupted() ? 1 : 0;
-      },
-      [&](const Checked& checked) {
-        print(checked.lines);
-        total.texts += checked.texts;
-        total.corrupted += checked.corrupted;
-      },
-      [&](const std::string& message) {
-        print_error(message);
-        ++errors;
-      });
-  if (!options.json) print_note(summary(total, errors, detector, options));
-  if (errors > 0) return kExitError;
-  return total.corrupted > 0 ? 1 : 0;
+  Sorting sorting(options.keep, options.drop, options.source);
+  const auto check_row = [&](const logs::Row& row, Checked& checked) {
+    const std::size_t corrupted_before = checked.corrupted;
+    for (const records::Record& record : row.records) {
+      const Report report = detector.check(
+          record.text, {options.sensitivity, record.prompt, record.channel}, record.ending);
+      if (options.json) {
+        records::append_report(checked.lines, record.name_as_json(), report,
+                               origin_as_json(record));
+        checked.lines += '\n';
+      } else {
+        append_line(checked.lines, record, report, colour);
+      }
+      checked.corrupted += report.corrupted() ? 1 : 0;
+    }
+    if (sorting.is_wanted()) checked.rows.add(row, checked.corrupted > corrupted_before);
+  };
+  std::size_t corrupted = 0;
+  const auto collect = [&](const Checked& checked) {
+    sorting.add(checked.rows);
+    print(checked.lines);
+    corrupted += checked.corrupted;
+  };
+  // On a terminal the lines are progress enough, and a pipe may have no end to work towards.
+  const bool shows_progress = !output_is_terminal() && !options.source.files.empty();
+  const logs::Tally tally =
+      logs::stream_rows<Checked>(options.source, check_row, collect, print_error,
+                                 shows_progress ? progress_display() : ignore_progress);
+  if (!options.json || tally.failed_requests > 0)
+    print_note(summary(tally, corrupted, detector, options));
+  sorting.finish(tally);
+  if (tally.errors > 0) return kExitError;
+  return corrupted > 0 ? 1 : 0;
 }
 
 }  // namespace
@@ -114,12 +125,17 @@ Examples:
   echo "It is is is is is is is is is is is is" | cled check
   cled check answers.jsonl.gz --budget 1% --json
   cled check --lines translations.txt
-  tail -f log | cled check --jsonl --text-field /response/choices/0/message/content)");
+  cled check generated.jsonl --keep clean.jsonl --drop broken.jsonl
+  tail -f log | cled check --text-field /result/answer)");
   auto options = std::make_shared<CheckArguments>();
   add_source_options(command, options->source);
   add_detector_option(command, options->detector);
   add_sensitivity_options(command, options->sensitivity);
   command.add_flag("--json", options->json, "Print one JSON object a text");
+  command.add_option("--keep", options->keep, "Write the rows that are clean here, unchanged")
+      ->option_text("FILE");
+  command.add_option("--drop", options->drop, "Write the other rows here, unchanged")
+      ->option_text("FILE");
   return [options] { return run(*options); };
 }
 

@@ -7,7 +7,7 @@ namespace cled::cli {
 namespace {
 
 struct EvalArguments {
-  records::Source source;
+  logs::Source source;
   std::string detector;
   Sensitivity sensitivity;
   bool json = false;

@@ -7,6 +7,7 @@
 #include "cli/common/console.h"
 #include "cli/guard/commands.h"
 #include "cli/guard/options.h"
+#include "cli/guard/reporting.h"
 #include "features/paper/features.h"
 #include "features/signals.h"
 
@@ -14,14 +15,15 @@ namespace cled::cli {
 namespace {
 
 struct FeaturesArguments {
-  records::Source source;
+  logs::Source source;
   FeatureSet set{};
   bool json = false;
   bool list = false;
 };
 
 void append_json(std::string& out, const records::Record& record, FeatureSet set) {
-  fmt::format_to(std::back_inserter(out), R"({{"id": {}, "features": {{)", record.name_as_json());
+  fmt::format_to(std::back_inserter(out), R"({{"id": {}{}, "features": {{)", record.name_as_json(),
+                 origin_as_json(record));
   const char* separator = "";
   for (const FeatureValue& feature :
        extract_features(record.text, set, record.prompt, record.ending, record.channel)) {
@@ -32,7 +34,7 @@ void append_json(std::string& out, const records::Record& record, FeatureSet set
 }
 
 void append_list(std::string& out, const records::Record& record, FeatureSet set) {
-  out += printable(record.name(), 256) + '\n';
+  out += label_of(record) + '\n';
   for (const FeatureValue& feature :
        extract_features(record.text, set, record.prompt, record.ending, record.channel)) {
     fmt::format_to(std::back_inserter(out), "  {:<26} {:.4f}\n", feature.name, feature.value);
@@ -75,7 +77,7 @@ int run(const FeaturesArguments& options) {
     return 0;
   }
   int status = 0;
-  records::stream<std::string>(
+  logs::stream<std::string>(
       options.source,
       [&](const records::Record& record, std::string& out) {
         (options.json ? append_json : append_list)(out, record, options.set);

@@ -3,36 +3,34 @@
 #include <fmt/core.h>
 
 #include "base/percent.h"
+#include "cli/common/console.h"
 #include "detector/builtin.h"
 #include "detector/file.h"
 
 namespace cled::cli {
 
-void add_source_options(CLI::App& command, records::Source& source) {
+void add_source_options(CLI::App& command, logs::Source& source) {
+  source.on_note = print_note;
   command
-      .add_option(
-          "files", source.files,
-          "*.jsonl and *.jsonl.gz hold records; any other file, or standard input (-), is one text")
+      .add_option("files", source.files,
+                  "Logs as JSON Lines, JSON, CSV or TSV, or folders of them; any other file, or "
+                  "standard input (-), is one text")
       ->option_text("FILE...");
   auto* lines = command.add_flag_callback(
-      "--lines", [&source] { source.layout = records::Layout::kLines; },
-      "Other files hold one text a line");
+      "--lines", [&source] { source.others = logs::Others::kLines; },
+      "Files not named as JSON Lines hold one text a line");
   command
       .add_flag_callback(
-          "--jsonl", [&source] { source.layout = records::Layout::kRecords; },
-          "Other files hold records")
+          "--jsonl", [&source] { source.others = logs::Others::kRecords; },
+          "They hold JSON records, whatever their names")
       ->excludes(lines);
-  const auto add_field = [&command](const std::string& part, std::string& pointer) {
+  for (std::size_t i = 0; i < logs::kFieldNames.size(); ++i) {
     command
-        .add_option(fmt::format("--{}-field", part), pointer,
-                    fmt::format("JSON pointer to a record's {} (default: {})", part, pointer))
+        .add_option(logs::flag_of(static_cast<logs::Field>(i)), source.fields.at(i),
+                    fmt::format("Column, or JSON pointer, that holds a record's {}",
+                                logs::kFieldNames.at(i)))
         ->option_text("POINTER");
-  };
-  add_field("text", source.fields.text);
-  add_field("prompt", source.fields.prompt);
-  add_field("id", source.fields.id);
-  add_field("tokens", source.fields.tokens);
-  add_field("finish-reason", source.fields.finish_reason);
+  }
 }
 
 void add_detector_option(CLI::App& command, std::string& name_or_file) {
@@ -41,15 +39,16 @@ void add_detector_option(CLI::App& command, std::string& name_or_file) {
       ->option_text("NAME|FILE");
 }
 
+CLI::Option* add_budget_option(CLI::App& command, const std::function<void(Budget)>& set) {
+  return command
+      .add_option_function<std::string>(
+          "--budget", [set](const std::string& text) { set({parse_share(text, "--budget")}); },
+          "Share of healthy texts that may be flagged (default: 0.5%)")
+      ->option_text("PERCENT");
+}
+
 void add_sensitivity_options(CLI::App& command, Sensitivity& sensitivity) {
-  auto* budget = command
-                     .add_option_function<std::string>(
-                         "--budget",
-                         [&sensitivity](const std::string& text) {
-                           sensitivity = Budget{parse_share(text, "--budget")};
-                         },
-                         "Share of healthy texts that may be flagged (default: 0.5%)")
-                     ->option_text("PERCENT");
+  auto* budget = add_budget_option(command, [&sensitivity](Budget given) { sensitivity = given; });
   command
       .add_option_function<std::string>(
           "--threshold",

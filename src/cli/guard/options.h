@@ -7,13 +7,14 @@
 #include "cled/features.h"
 #include "cli/common/program.h"
 #include "detector/model.h"
-#include "records/stream.h"
+#include "logs/stream.h"
 
 // Options that several commands share.
 namespace cled::cli {
 
-void add_source_options(CLI::App& command, records::Source& source);
+void add_source_options(CLI::App& command, logs::Source& source);
 void add_detector_option(CLI::App& command, std::string& name_or_file);
+CLI::Option* add_budget_option(CLI::App& command, const std::function<void(Budget)>& set);
 void add_sensitivity_options(CLI::App& command, Sensitivity& sensitivity);
 void add_feature_set_option(CLI::App& command, FeatureSet& set);
 

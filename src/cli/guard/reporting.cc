@@ -6,9 +6,29 @@
 
 #include "base/percent.h"
 #include "cli/common/console.h"
+#include "logs/times.h"
 #include "training/calibration.h"
 
 namespace cled::cli {
+
+std::string label_of(const records::Record& record) {
+  std::string label = printable(record.name(), 256);
+  if (record.turn > 1) label += fmt::format(" turn {}", record.turn);
+  if (record.turn > 0 && record.channel != Channel::kContent)
+    label += fmt::format(" {}", name_in(kChannelNames, record.channel));
+  return label;
+}
+
+std::string origin_as_json(const records::Record& record) {
+  if (record.turn == 0) return {};
+  std::string json = fmt::format(R"(, "turn": {}, "channel": "{}")", record.turn,
+                                 name_in(kChannelNames, record.channel));
+  if (!record.model.empty()) json += R"(, "model": )" + records::json_string(record.model);
+  if (!record.replica.empty()) json += R"(, "replica": )" + records::json_string(record.replica);
+  if (const auto time = logs::seconds_of(record.time))
+    json += fmt::format(R"(, "time": "{}")", logs::iso_time(*time));
+  return json;
+}
 
 std::string evaluation_table(const training::Evaluation& evaluation) {
   std::string table = fmt::format("{} healthy and {} corrupted texts, at threshold {:.3f}\n",

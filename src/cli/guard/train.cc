@@ -14,7 +14,7 @@ namespace cled::cli {
 namespace {
 
 struct TrainArguments {
-  records::Source source;
+  logs::Source source;
   std::string out;
   std::vector<std::string> held_out;
   FeatureSet set{};

@@ -4,7 +4,7 @@
 #include "cli/lab/commands.h"
 #include "cli/lab/options.h"
 #include "lab/campaign/generation.h"
-#include "records/json_fields.h"
+#include "records/json_document.h"
 
 namespace cled::cli {
 namespace {

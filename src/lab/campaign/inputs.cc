@@ -13,44 +13,63 @@
 namespace cled::lab {
 namespace {
 
-using records::JsonValue;
+class InputParser {
+ public:
+  explicit InputParser(const InputSource& source)
+      : id_(source.id_field),
+        input_(source.input_field),
+        reference_(source.reference_field),
+        fault_(source.fault_field) {}
 
-std::optional<std::string> text_at(const JsonValue& value, const std::string& field) {
-  if (!value.present()) return std::nullopt;
-  if (value.type != JsonValue::Type::kString)
-    throw Error(fmt::format("there is no string at {}; write one, or name another field", field));
-  if (value.text.size() > kMaxInputBytes) {
-    throw Error(fmt::format("{} is longer than the limit of {} MiB; shorten it", field,
-                            kMaxInputBytes >> 20));
+  [[nodiscard]] Input parse(std::string_view line, std::size_t number) const {
+    constexpr std::size_t kMaxIdBytes = 1024;
+    const records::JsonDocument document = records::parse_row(line);
+    const auto text = input_.text_in(document.root());
+    if (!text) {
+      throw Error(fmt::format(
+          "the record has no field {}; add it, or point --input-field at the input", input_.name));
+    }
+    const std::optional<records::Id> id = records::id_at(id_, document);
+    if (id ? id->text.size() > kMaxIdBytes : id_.in(document.root()).present()) {
+      throw Error(
+          fmt::format("the id is no number or string of up to {} bytes; write one", kMaxIdBytes));
+    }
+    return {"", id ? id->as_json() : std::to_string(number), *text,
+            reference_.text_in(document.root()),
+            fault_.name.empty() ? std::nullopt : fault_.text_in(document.root())};
   }
-  return valid_utf8(value.text);
-}
 
-Input parse_input(const InputSource& source, std::span<const JsonValue> values,
-                  std::size_t number) {
-  constexpr std::size_t kMaxIdBytes = 1024;
-  const auto text = text_at(values[1], source.input_field);
-  if (!text)
-    throw Error(
-        fmt::format("the record has no field {}; add it, or point --input-field at the input",
-                    source.input_field));
-  const JsonValue& id = values[0];
-  if (id.present() && (!id.is_name() || id.text.size() > kMaxIdBytes)) {
-    throw Error(
-        fmt::format("the id is no number or string of up to {} bytes; write one", kMaxIdBytes));
-  }
-  return {
-      "",
-      id.present() ? records::Record{.file = "", .id = id}.name_as_json() : std::to_string(number),
-      *text, text_at(values[2], source.reference_field),
-      source.fault_field.empty() ? std::nullopt : text_at(values[3], source.fault_field)};
-}
+ private:
+  struct TextField {
+    std::string name;
+    records::JsonPointer pointer;
+
+    explicit TextField(const std::string& field) : name(field), pointer(field) {}
+
+    [[nodiscard]] std::optional<std::string> text_in(records::Json root) const {
+      const records::Json value = pointer.in(root);
+      if (!value.present()) return std::nullopt;
+      if (!value.is_string())
+        throw Error(
+            fmt::format("there is no string at {}; write one, or name another field", name));
+      if (value.text().size() > kMaxInputBytes) {
+        throw Error(fmt::format("{} is longer than the limit of {} MiB; shorten it", name,
+                                kMaxInputBytes >> 20));
+      }
+      return valid_utf8(value.text());
+    }
+  };
+
+  records::JsonPointer id_;
+  TextField input_;
+  TextField reference_;
+  TextField fault_;
+};
 
 }  // namespace
 
 void for_each_input(const InputSource& source, const std::function<void(Input)>& visit) {
-  records::JsonFields fields(
-      {source.id_field, source.input_field, source.reference_field, source.fault_field});
+  const InputParser parser(source);
   std::size_t count = 0;
   std::shared_ptr<const std::string> previous;
   std::shared_ptr<const std::string> latest;
@@ -60,8 +79,7 @@ void for_each_input(const InputSource& source, const std::function<void(Input)>&
       records::for_each_line(block, [&](std::string_view line, std::size_t number) {
         if (count == source.limit) return;
         const std::string place = fmt::format("{}:{}", file, number);
-        Input input =
-            at_place(place, [&] { return parse_input(source, fields.parse(line), ++count); });
+        Input input = at_place(place, [&] { return parser.parse(line, ++count); });
         input.place = place;
         if (!latest || *latest != input.text)
           previous = std::exchange(latest, std::make_shared<const std::string>(input.text));

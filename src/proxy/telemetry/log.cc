@@ -2,7 +2,7 @@
 
 #include <fmt/chrono.h>
 
-#include "records/json_fields.h"
+#include "records/json_document.h"
 
 namespace cled::proxy {
 

@@ -12,7 +12,7 @@
 #include <mutex>
 #include <set>
 
-#include "records/json_fields.h"
+#include "records/json_document.h"
 
 namespace cled::proxy {
 namespace {

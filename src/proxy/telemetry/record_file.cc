@@ -8,7 +8,7 @@
 #include "base/channels.h"
 #include "base/files.h"
 #include "base/names.h"
-#include "records/json_fields.h"
+#include "records/json_document.h"
 #include "records/line_reader.h"
 
 namespace cled::proxy {

@@ -97,6 +97,10 @@ void read_whole_choices(Json body, Event& event) {
 
 }  // namespace
 
+void read_chat_turn(Json message, Event& event) {
+  read_chat_message(message, true, event.choice(), event);
+}
+
 const Format kChat = {"/chat/completions", Framing::kEvents,  read_chat_request, read_whole_choices,
                       read_choices,        openai_error_body, chat_writer};
 const Format kCompletions = {"/completions",     Framing::kEvents, read_completion_request,

@@ -32,6 +32,10 @@ struct Format {
 extern const Format kChat, kCompletions, kResponses, kMessages, kOllamaChat, kOllamaGenerate,
     kLlamaCompletion;
 
+// Parts of a whole reply, which logs also keep on their own.
+void read_chat_turn(Json message, Event& event);
+void read_response_item(Json item, Event& event);
+
 // Null for any other route.
 const Format* format_at(std::string_view path);
 

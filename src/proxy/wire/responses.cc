@@ -64,19 +64,6 @@ bool holds_words(Json item) {
   return item["type"].text() == "message" || item["type"].text() == "reasoning";
 }
 
-void read_response_item(Json item, Event& event) {
-  if (!holds_words(item)) return read_response_call(item, {.whole = true}, event);
-  const Part part = item["type"].text() == "reasoning" ? Part::kReasoning : Part::kContent;
-  event.choice().reasons |= part == Part::kReasoning;
-  for (const char* list : {"summary", "content"}) {
-    for (const Json piece : item[list].items()) {
-      event.add(part, piece["text"].text());
-      event.end_paragraph(part);
-      event.choice().has_other |= piece["refusal"].present();
-    }
-  }
-}
-
 void read_ended_response(Json response, Event& event) {
   for (const Json item : response["output"].items()) read_response_item(item, event);
   const std::string_view status = response["status"].text();
@@ -134,6 +121,19 @@ void read_response_event(Json data, Event& event) {
 }
 
 }  // namespace
+
+void read_response_item(Json item, Event& event) {
+  if (!holds_words(item)) return read_response_call(item, {.whole = true}, event);
+  const Part part = item["type"].text() == "reasoning" ? Part::kReasoning : Part::kContent;
+  event.choice().reasons |= part == Part::kReasoning;
+  for (const char* list : {"summary", "content"}) {
+    for (const Json piece : item[list].items()) {
+      event.add(part, piece["text"].text());
+      event.end_paragraph(part);
+      event.choice().has_other |= piece["refusal"].present();
+    }
+  }
+}
 
 const Format kResponses = {"/responses",        Framing::kEvents,    read_responses_request,
                            read_whole_response, read_response_event, openai_error_body,

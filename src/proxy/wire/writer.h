@@ -8,7 +8,7 @@
 
 #include "proxy/wire/event.h"
 #include "proxy/wire/question.h"
-#include "records/json_fields.h"
+#include "records/json_document.h"
 
 namespace cled::proxy {
 

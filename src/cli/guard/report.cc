@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/percent.h"
+#include "cli/common/console.h"
+#include "cli/guard/commands.h"
+#include "cli/guard/options.h"
+#include "logs/files.h"
+#include "report/survey.h"
+#include "report/words.h"
+
+namespace cled::cli {
+namespace {
+
+struct ReportArguments {
+  logs::Source source;
+  report::Options report;
+  std::string out;
+  bool json = false;
+};
+
+std::string in_words(const report::Summary& summary) {
+  std::string text;
+  for (const report::Finding& finding : summary.findings) {
+    text += fmt::format("{}\n  {}\n", printable(report::headline(finding)),
+                        printable(report::evidence(finding, summary.budget)));
+  }
+  if (summary.findings.empty()) text += report::all_clear(summary) + '\n';
+  text += fmt::format("{}: {} flagged ({}), with a budget of {}",
+                      report::counted(summary.answers.total, "answer"),
+                      report::grouped(summary.answers.flagged),
+                      report::share_text(summary.answers.share()), percent(summary.budget));
+  if (summary.failed_requests > 0)
+    text += "; " + report::counted(summary.failed_requests, "failed request");
+  return text + ".\n";
+}
+
+int run(const ReportArguments& options) {
+  constexpr std::size_t kErrorsToShow = 20;
+  if (!options.out.empty()) {
+    logs::refuse_to_replace_input(options.out, options.source);
+    static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
+  }
+  std::size_t errors = 0;
+  const report::Summary summary = report::survey(
+      options.source, Detector(open_detector(options.report.detector_name)), options.report,
+      [&errors](const std::string& message) {
+        if (++errors <= kErrorsToShow) print_error(message);
+      },
+      progress_display());
+  if (errors > kErrorsToShow)
+    print_error(
+        fmt::format("and {} more errors, which `cled check` lists", errors - kErrorsToShow));
+  if (summary.answers.total == 0 && summary.failed_requests == 0) {
+    if (errors == 0) throw Error("the input holds no answers; name a log");
+    return kExitError;
+  }
+  for (const std::string& caveat : summary.caveats) print_note(caveat);
+  if (!options.out.empty()) write_file(options.out, report::as_html(summary));
+  if (options.json) {
+    print(report::as_json(summary) + '\n');
+  } else {
+    print(in_words(summary) + (options.out.empty()
+                                   ? "For the whole report, pass --out report.html.\n"
+                                   : fmt::format("Wrote {}.\n", printable(options.out))));
+  }
+  return errors > 0 ? kExitError : 0;
+}
+
+}  // namespace
+
+Action define_report(CLI::App& command) {
+  command.description("Say which replica or model in a log went wrong, and since when");
+  command.footer(R"(Examples:
+  cled report logs/ --out report.html
+  cled report answers.csv --replica-field host --time-field sent --no-text --out report.html
+  cled report litellm.jsonl.gz --json)");
+  auto options = std::make_shared<ReportArguments>();
+  options->source.others = logs::Others::kGuessAlways;
+  add_source_options(command, options->source);
+  command.add_option("--out", options->out, "The page to write: one file, which works offline")
+      ->option_text("FILE");
+  add_detector_option(command, options->report.detector_name);
+  add_budget_option(command, [options](Budget budget) { options->report.budget = budget; });
+  command.add_flag_callback(
+      "--no-text", [options] { options->report.with_text = false; },
+      "Leave all prompts and answers out");
+  command.add_flag("--json", options->json, "Print the numbers as JSON");
+  return [options] { return run(*options); };
+}
+
+}  // namespace cled::cli

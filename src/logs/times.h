@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "records/json_document.h"
+
+namespace cled::logs {
+
+// Seconds since 1970. It reads ISO 8601, in UTC unless a zone is given, and counts of seconds down
+// to nanoseconds. Empty for anything else, such as 01/02/2026 or a duration.
+std::optional<double> seconds_of(records::Json time);
+
+// "2026-01-31T09:30:00Z", with milliseconds if it has any.
+std::string iso_time(double seconds);
+
+}  // namespace cled::logs

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/channels.h"
+#include "cled/detector.h"
+#include "logs/stream.h"
+#include "report/summary.h"
+#include "report/timeline.h"
+
+namespace cled::report {
+
+// What is kept of a run of rows once their texts have been judged.
+struct Judged {
+  struct Answer {
+    Entry entry;  // Its names are not yet numbered.
+    std::string model;
+    std::string replica;
+    std::unique_ptr<Example> example{};  // Of its worst text, if one is flagged.
+  };
+
+  std::shared_ptr<const logs::Shape> shape;
+  std::vector<Answer> answers;
+  ByChannel<Count> channels{};
+  Waste waste;
+  std::string odd_time;  // The first that could not be read, with its place.
+
+  void add(const logs::Row& row, const Detector& detector, Budget budget, bool with_text);
+};
+
+}  // namespace cled::report

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cled/detector.h"
+#include "logs/stream.h"
+#include "report/summary.h"
+
+namespace cled::report {
+
+struct Options {
+  std::string detector_name;
+  std::optional<Budget> budget{};
+  bool with_text = true;
+};
+
+// Judges every answer of the logs, in constant memory. Throws Error.
+Summary survey(const logs::Source& source, const Detector& detector, const Options& options,
+               const logs::OnError& on_error, const Progress& progress);
+
+}  // namespace cled::report

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "report/summary.h"
+
+// What the page, the terminal and the JSON say alike. Names are put in as they are.
+namespace cled::report {
+
+std::string grouped(std::uint64_t count);                         // "12,345".
+std::string counted(std::uint64_t count, std::string_view noun);  // "1 answer", "2 answers".
+std::string share_text(double share);                             // "4.6%", "0.42%".
+std::string time_text(double seconds);                            // "2026-01-31 09:30:00 UTC".
+
+std::string headline(const Finding& finding);
+std::string evidence(const Finding& finding, double budget);
+// What is said in the place of findings.
+std::string all_clear(const Summary& summary);
+
+struct KindWords {
+  std::string_view is;
+  std::string_view look_at;
+};
+KindWords words_for(std::string_view kind);
+
+}  // namespace cled::report
