@@ -1,4 +1,4 @@
-"""Writes fleet.jsonl.gz: real outputs, dealt out to made-up replicas and times in LiteLLM's layout."""
+"""Writes fleet.jsonl.gz: real outputs with made-up replicas and times, as LiteLLM logs them."""
 
 import gzip
 import json
@@ -23,7 +23,11 @@ def main() -> None:
     inputs = rows_of((ROOT / "datasets/prompts/evaluation-chat.jsonl").read_bytes())
     prompts = {row["id"]: row["input"] for row in inputs}
     packed = (ROOT / "datasets/evaluation/smollm2_360m_chat.jsonl.gz").read_bytes()
-    outputs = rows_of(gzip.decompress(packed))
+    # In other languages this small model often loops with no fault.
+    english = ("talk", "code", "json")
+    outputs = [
+        r for r in rows_of(gzip.decompress(packed)) if r["input_id"].split("-")[2] in english
+    ]
     healthy, faulty = ([row for row in outputs if row["label"] == label] for label in (0, 1))
     lines = []
     for number in range(ANSWERS):

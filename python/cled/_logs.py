@@ -44,9 +44,9 @@ def scan(
 ) -> Iterator[Scanned]:
     """As `cled check`: judges each text of the logs, in order, on all cores and as it reads.
 
-    `logs` is a file or a folder, Parquet and Arrow included, or a list of pathlib paths; or a pandas
-    or Arrow table; or rows in any known layout. A bad row raises `cled.Error`, unless `on_error`
-    takes its message. `text_field` and the like name the columns of other layouts.
+    `logs` is a file or a folder, Parquet and Arrow included, or a list of pathlib paths; or a
+    pandas or Arrow table; or rows in any known layout. A bad row raises `cled.Error`, unless
+    `on_error` takes its message. `text_field` and the like name the columns of other layouts.
     """
     with python_errors():
         source = source_of(logs, fields)

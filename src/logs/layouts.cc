@@ -130,6 +130,16 @@ std::string_view read_conversation(Json row, Answers& answers) {
   return turns.item(0)["from"].present() ? "ShareGPT conversations" : "chat messages";
 }
 
+// A table of messages has one a row. Rows are read apart, so an answer then has no prompt.
+std::string_view read_message(Json row, Answers& answers) {
+  if (!is_turn(row)) return {};
+  const Json parts = row["content"].is_string() ? answers.opened(row["content"]) : Json();
+  if (parts.item(0)["type"].present() || (parts.is_array() && row.has("stop_reason")))
+    return {};  // In a cell.
+  add_output(question_of({}), row, {}, answers);
+  return "chat messages";
+}
+
 std::string_view read_telemetry(Json row, Answers& answers) {
   return read_spans(row, answers) ? "OpenTelemetry spans" : "";
 }
@@ -142,14 +152,36 @@ std::string_view read_page(Json row, Answers& answers) {
   return name;
 }
 
-}  // namespace
-
-std::string_view read_log_row(Json row, Answers& answers) {
-  for (const ReadLayout read : {read_litellm, read_langfuse, read_reply, read_anthropic_batch,
-                                read_exchange, read_conversation, read_telemetry, read_page}) {
+std::string_view read_any(Json row, Answers& answers) {
+  for (const ReadLayout read :
+       {read_litellm, read_langfuse, read_reply, read_anthropic_batch, read_exchange,
+        read_conversation, read_message, read_telemetry, read_page}) {
     if (const std::string_view name = read(row, answers); !name.empty()) return name;
   }
   return {};
+}
+
+// A table has only strings. This is the row as it was before it went into one, if that differs.
+Json before_the_table(Json row, Answers& answers) {
+  std::string json;
+  bool differs = false;
+  for (const auto& [name, cell] : row.members()) {
+    if (!cell.is_string()) return {};
+    const bool holds_json = !answers.opened(cell).is_string();
+    differs |= holds_json;
+    json += (json.empty() ? '{' : ',') + records::json_string(name) + ':';
+    json += holds_json                                          ? std::string(cell.text())
+            : name == "done" && records::truth_of(cell) == true ? "true"
+                                                                : cell.as_json();
+  }
+  return differs ? answers.parsed(json + '}') : Json();
+}
+
+}  // namespace
+
+std::string_view read_log_row(Json row, Answers& answers) {
+  const std::string_view name = read_any(row, answers);
+  return name.empty() ? read_any(before_the_table(row, answers), answers) : name;
 }
 
 bool has_known_layout(Json row) {

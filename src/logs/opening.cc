@@ -46,7 +46,9 @@ void find_json_form(records::LineReader& input, bool named_as_lines, Shape& shap
   if (start.starts_with('[') &&
       (rest.empty() || rest[0] == '{' || rest[0] == '[' || rest[0] == ']')) {
     shape.form = Form::kJsonValues;
-    shape.in_array = !is_json_that(first_value(input, true), is_turn);
+    shape.in_array = !is_json_that(first_value(input, true), [](Json item) {
+      return is_turn(item) && format_of(item) == nullptr;
+    });
     // Each array is a conversation then, and those may stand one a line.
     if (!shape.in_array && first_value(input, false).find('\n') == std::string_view::npos)
       shape.form = Form::kJsonLines;

@@ -88,7 +88,8 @@ Json RowParser::value_of(Field field, Json row, Answers& answers) const {
 std::string_view RowParser::read_texts(Json row, Answers& answers) const {
   const bool is_pointed_at = is_named(Field::kText);
   const Json text = value_of(Field::kText, row, answers);
-  if (text.given() && text.is_string()) {
+  // In the Responses API, "text" is a setting, which a table turns into a string.
+  if (text.given() && text.is_string() && (is_pointed_at || row["object"].text() != "response")) {
     answers.records.push_back(plain_record(row, text.text()));
     return is_pointed_at ? "" : "cled's records";
   }

@@ -102,14 +102,15 @@ std::string plain_name(std::string_view name) {
 
 class ColumnNames {
  public:
-  explicit ColumnNames(const Fields& fields) {
+  explicit ColumnNames(const Fields& fields) : text_is_named(!fields[Field::kText].empty()) {
     for (const std::string& pointer : fields)
       if (!pointer.empty()) known_.emplace_back(records::JsonPointer(pointer).first_name());
-    if (!fields[Field::kText].empty()) of_texts_ = {known_.front()};
+    if (text_is_named) of_texts_ = {known_.front()};
     known_.insert(known_.end(), of_texts_.begin(), of_texts_.end());
     known_.insert(known_.end(), kFieldNames.begin(), kFieldNames.end());
-    for (const char* name : {"label", "group", "input_id", "onset", "needs_context", "channel",
-                             "cut", "error", "timestamp", "upstream", "input", "type", "level"}) {
+    for (const char* name :
+         {"label", "group", "input_id", "onset", "needs_context", "channel", "cut", "error",
+          "timestamp", "upstream", "input", "type", "level", "role"}) {
       known_.emplace_back(name);
     }
   }
@@ -132,10 +133,13 @@ class ColumnNames {
     return header;
   }
 
+  const bool text_is_named;
+
  private:
   std::vector<std::string> known_;
-  std::vector<std::string> of_texts_ = {"text",   "messages", "conversations", "conversation",
-                                        "output", "response", "choices"};
+  std::vector<std::string> of_texts_ = {"text",    "messages", "conversations", "conversation",
+                                        "output",  "response", "choices",       "content",
+                                        "message", "result",   "attributes"};
 };
 
 struct Header {
@@ -144,22 +148,34 @@ struct Header {
   std::size_t end = 0;
   bool has_text = false;
 
+  [[nodiscard]] std::ptrdiff_t filled() const {
+    return std::ranges::count_if(cells, std::not_fn(is_blank_cell));
+  }
+  // Where no name is known, a sentence's commas must not outvote the header.
   [[nodiscard]] auto merit() const {
-    return std::pair(has_text, std::ranges::count_if(cells, std::not_fn(is_blank_cell)));
+    constexpr std::size_t kLongestName = 40;
+    const bool has_names = std::ranges::all_of(cells, [](const std::string& cell) {
+      return cell.size() <= kLongestName && !cell.ends_with('.');
+    });
+    return std::pair(has_text,
+                     has_text || has_names ? filled() : std::min<std::ptrdiff_t>(filled(), 1));
   }
 };
 
-// The first row that names a column for the text, since a title may stand above it. Failing that,
-// the first of the fullest.
+// A title may stand above it, but no row as full as it is: it would then be a row of data.
 Header find_header(std::string_view start, bool is_all, Dialect dialect, const ColumnNames& names) {
   constexpr int kMostRowsAbove = 20;
   CsvParser parser(dialect);
   Header best{dialect};
+  std::ptrdiff_t fullest = 0;
   std::size_t at = 0;
   for (int row = 0; row <= kMostRowsAbove && !best.has_text; ++row) {
     if (parser.next_row(start, at, is_all) != CsvParser::Result::kRow) break;
     const Header header{dialect, parser.cells, at, names.has_text(parser.cells)};
-    if (header.merit() > best.merit()) best = header;
+    const bool may_follow =
+        fullest <= 1 || header.filled() > fullest || (header.has_text && names.text_is_named);
+    if (may_follow && header.merit() > best.merit()) best = header;
+    fullest = std::max(fullest, header.filled());
   }
   return best;
 }
@@ -259,9 +275,7 @@ std::unique_ptr<RowReader> table_reader(records::LineReader& input, const Fields
     // Many programs write tabs with no quoting at all.
     const bool quotes = separator != '\t' || quotes_are_sound(start, is_all, separator);
     Header other = find_header(start, is_all, {separator, quotes}, names);
-    // Without a column for the text, a sentence's commas must not outvote the header.
-    const bool lower = !other.has_text && other.end > header.end && header.merit().second > 1;
-    if (other.merit() > header.merit() && !lower) header = std::move(other);
+    if (other.merit() > header.merit()) header = std::move(other);
   }
   if (if_known && !header.has_text) return nullptr;
   if (header.cells.size() > kMostColumns) {

@@ -14,7 +14,7 @@ namespace cled::report {
 namespace {
 
 constexpr double kLeft = 150;
-constexpr double kRight = 930;
+constexpr double kRight = 915;
 constexpr double kTop = 22;
 constexpr double kBottom = 190;
 constexpr double kStripHeight = 17;
@@ -63,7 +63,7 @@ class Chart {
     }
     const bool has_named = !stretches_.named.empty();
     Markup legend;
-    if (has_named) legend += html(R"(<span class="key named"></span>What the findings name )");
+    if (has_named) legend += html(R"(<span class="key named"></span><bdi>{}</bdi> )", named_text());
     if (std::ranges::any_of(rest_, &Count::total))
       legend += html(R"(<span class="key rest"></span>{} )",
                      has_named ? "The other answers" : "All answers");
@@ -81,6 +81,12 @@ class Chart {
   }
 
  private:
+  [[nodiscard]] std::string named_text() const {
+    const Finding& first = summary_.findings.front();
+    const std::string& name = first.is_of_replica ? first.replica : first.model;
+    return summary_.findings.size() == 1 && !name.empty() ? name : "What the findings name";
+  }
+
   [[nodiscard]] double x_of(double stretch) const {
     return kLeft + (kRight - kLeft) * stretch / static_cast<double>(stretches_.all.size());
   }
@@ -91,12 +97,11 @@ class Chart {
     return stretches_.start + static_cast<double>(stretch) * stretches_.width;
   }
 
-  [[nodiscard]] std::string tick_text(std::size_t stretch) const {
-    const double at = start_of(stretch);
+  [[nodiscard]] std::string tick_text(double at) const {
     if (!summary_.has_times) return grouped(std::llround(at));
     const std::tm time = fmt::gmtime(static_cast<std::time_t>(at));
     if (stretches_.width >= 86400) return fmt::format("{:%F}", time);
-    if (summary_.last_time - summary_.first_time > 86400)
+    if (start_of(stretches_.all.size()) - start_of(0) > 86400)
       return fmt::format("{:%b %d %H:%M}", time);
     return stretches_.width < 60 ? fmt::format("{:%T}", time) : fmt::format("{:%H:%M}", time);
   }
@@ -108,11 +113,14 @@ class Chart {
           R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
           kLeft, y_of(i * step_), kRight, kLeft - 8, y_of(i * step_) + 4, percent(i * step_));
     }
-    const std::size_t every = (stretches_.all.size() + 7) / 8;
-    for (std::size_t i = 0; i < stretches_.all.size(); i += every) {
+    const double every = round_length(
+        stretches_.width * static_cast<double>(stretches_.all.size()) / 8, summary_.has_times);
+    for (double at = std::ceil(stretches_.start / every) * every;
+         at <= start_of(stretches_.all.size());) {
       axes += html(
           R"(<path class="grid" d="M{0:.1f} {1}v5"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3}</text>)",
-          x_of(static_cast<double>(i)), kBottom, kBottom + 19, tick_text(i));
+          x_of((at - stretches_.start) / stretches_.width), kBottom, kBottom + 19, tick_text(at));
+      at += every;
     }
     axes += html(R"(<text x="0" y="{}">Flagged</text><text x="0" y="{}">{}</text>)", kTop + 4,
                  kBottom + 19, summary_.has_times ? "Time, UTC" : "Answers");
@@ -151,7 +159,7 @@ class Chart {
           R"(<rect class="{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill-opacity="{:.2f}"><title>{}: {} of {}</title></rect>)",
           count.flagged > 0 ? "hot" : "cold", x_of(static_cast<double>(i)), top,
           x_of(1) - kLeft - 1, kStripHeight - 2, count.flagged > 0 ? 0.1 + 0.9 * depth : 1,
-          tick_text(i), count.flagged, count.total);
+          tick_text(start_of(i)), count.flagged, count.total);
     }
     return strip;
   }
@@ -162,7 +170,7 @@ class Chart {
       if (finding.from_the_start) continue;
       const double at =
           summary_.has_times ? finding.began.time : static_cast<double>(finding.began.position);
-      const double x = x_of((at - stretches_.start) / stretches_.width);
+      const double x = std::clamp(x_of((at - stretches_.start) / stretches_.width), kLeft, kRight);
       if (marks.source().empty())
         marks +=
             html(R"(<text class="bad" x="{:.1f}" y="12" text-anchor="middle">began</text>)", x);
@@ -179,6 +187,18 @@ class Chart {
 };
 
 }  // namespace
+
+double round_length(double least, bool is_time) {
+  constexpr double kTimes[] = {1,   2,   5,    10,   15,   30,    60,    120,  300,
+                               600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
+  constexpr double kDay = 86400;
+  if (is_time) {
+    const auto* width = std::ranges::lower_bound(kTimes, least);
+    return width != std::end(kTimes) ? *width : kDay * std::ceil(least / kDay);
+  }
+  const double power = std::pow(10, std::floor(std::log10(std::max(least, 1.0))));
+  return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+}
 
 Markup chart_of(const Summary& summary) {
   return summary.stretches.all.empty() ? Markup() : Chart(summary).whole();

@@ -5,6 +5,9 @@
 
 namespace cled::report {
 
+// The first round length of time, or round count, from `least` up.
+double round_length(double least, bool is_time);
+
 // The flagged share over time, above a strip for each replica or model. Empty without answers.
 Markup chart_of(const Summary& summary);
 

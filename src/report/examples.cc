@@ -61,6 +61,12 @@ void WorstExamples::add(const Example& example, const std::vector<std::string>& 
   for (const std::string& name : shelves) {
     std::vector<Example>& shelf = shelves_[name];
     if (shelf.size() == kOnAShelf && !is_worse(example, shelf.back())) continue;
+    // A kind's own shelf shows different texts, and any other shows different kinds.
+    const auto alike = std::ranges::find_if(shelf, [&](const Example& one) {
+      return one.kind == example.kind && (name != one.kind || one.bytes == example.bytes);
+    });
+    if (alike != shelf.end() && !is_worse(example, *alike)) continue;
+    if (alike != shelf.end()) shelf.erase(alike);
     shelf.insert(std::ranges::upper_bound(shelf, example, is_worse), example);
     if (shelf.size() > kOnAShelf) shelf.pop_back();
   }

@@ -92,8 +92,9 @@ Markup article_of(const Example& example) {
        {example.replica, example.model, example.time > 0 ? time_text(example.time) : "", example.id,
         example.place, example.turn > 1 ? fmt::format("turn {}", example.turn) : "",
         std::string(is_content ? "" : name_in(kChannelNames, example.channel)),
-        fmt::format("bytes {} to {} of {}", grouped(example.start), grouped(example.end),
-                    grouped(example.bytes))}) {
+        example.bytes == 0 ? ""
+                           : fmt::format("bytes {} to {} of {}", grouped(example.start),
+                                         grouped(example.end), grouped(example.bytes))}) {
     if (!part.empty()) about += html(" · <bdi>{}</bdi>", part);
   }
   Markup text;

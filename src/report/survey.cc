@@ -6,6 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
+#include "report/chart.h"
 #include "report/episodes.h"
 #include "report/examples.h"
 #include "report/judged.h"
@@ -57,19 +58,6 @@ class Groups {
   std::size_t most_;
   std::unordered_map<std::string, std::uint16_t> numbers_{{"", kUnnamed}};
 };
-
-// Round lengths of time, or of a count.
-double stretch_width(double least, bool is_time) {
-  constexpr double kTimes[] = {1,   2,   5,    10,   15,   30,    60,    120,  300,
-                               600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
-  constexpr double kDay = 86400;
-  if (is_time) {
-    const auto* width = std::ranges::lower_bound(kTimes, least);
-    return width != std::end(kTimes) ? *width : kDay * std::ceil(least / kDay);
-  }
-  const double power = std::pow(10, std::floor(std::log10(std::max(least, 1.0))));
-  return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
-}
 
 class Survey {
  public:
@@ -175,20 +163,33 @@ class Survey {
             commonest == episode.kinds.end() ? "" : kinds_.all[commonest->first].name};
   }
 
+  // A few rows from a wrong clock must not squeeze all the others into one stretch. They count
+  // towards the first or the last.
+  [[nodiscard]] std::pair<double, double> times_to_show() const {
+    const auto size = static_cast<std::int64_t>(timeline_.size());
+    std::pair<double, double> most;
+    timeline_.for_each([&](const Entry& entry, std::int64_t position) {
+      if (position == size / 200) most.first = entry.time;
+      if (position == size - 1 - size / 200) most.second = entry.time;
+    });
+    const std::pair all(timeline_.first_time(), timeline_.last_time());
+    return all.second - all.first > 10 * (most.second - most.first) ? most : all;
+  }
+
   void count_over_time(const std::vector<Episode>& episodes) {
     constexpr std::size_t kMostRows = 16;
     constexpr double kAnswersOfAStretch = 40;
     if (timeline_.size() == 0) return;
     const bool timed = timeline_.has_times();
     const auto answers = static_cast<double>(timeline_.size());
-    const double first = timed ? timeline_.first_time() : 0;
-    const double last = timed ? timeline_.last_time() : answers - 1;
+    const auto [first, last] = timed ? times_to_show() : std::pair(0.0, answers - 1);
     Stretches& stretches = summary_.stretches;
     stretches.width =
-        stretch_width((last - first) / std::clamp(answers / kAnswersOfAStretch, 8.0, 72.0), timed);
+        round_length((last - first) / std::clamp(answers / kAnswersOfAStretch, 8.0, 72.0), timed);
     stretches.start = std::floor(first / stretches.width) * stretches.width;
-    const auto stretch_of = [&](double at) {
-      return static_cast<std::size_t>((at - stretches.start) / stretches.width);
+    const auto stretch_of = [&stretches, from = first, to = last](double at) {
+      return static_cast<std::size_t>((std::clamp(at, from, to) - stretches.start) /
+                                      stretches.width);
     };
     stretches.all.resize(stretch_of(last) + 1);
     if (!episodes.empty()) stretches.named = stretches.all;

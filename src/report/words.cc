@@ -11,8 +11,8 @@ namespace cled::report {
 namespace {
 
 constexpr std::pair<std::string_view, KindWords> kKindWords[] = {
-    {"empty", {"a text with no words", "NaN in the weights or the cache"}},
-    {"hidden_tokens", {"more tokens than bytes", "NaN in the weights or the cache"}},
+    {"empty", {"a text with no words", "the weights and the cache, for NaN"}},
+    {"hidden_tokens", {"more tokens than bytes", "the weights and the cache, for NaN"}},
     {"repetition", {"a loop, a run or doubled words", "the model, the cache and the sampler"}},
     {"white_space", {"a long run of white space", "the sampler and any grammar constraint"}},
     {"leaked_tokens",
@@ -27,7 +27,7 @@ constexpr std::pair<std::string_view, KindWords> kKindWords[] = {
     {"incoherent", {"a jumble of words", "the weights and kernels"}},
     {"unrelated", {"a text that shares little with its prompt", "the cache"}},
     {"echo", {"the prompt again", "the chat template"}},
-    {"cut_off", {"an answer that stops dead", "stop tokens, and NaN"}},
+    {"cut_off", {"an answer that stops dead", "the stop tokens, and for NaN"}},
 };
 
 std::string moment_text(const Moment& moment) {

@@ -79,7 +79,7 @@ def test_rows_are_whole_wherever_the_reads_cut_them(check, name):
     chance = random.Random(0)
     pieces = ['"', "\\", "\\\\", '\\"', "]", "}", "{", "[", ",", "\n", " word ", "é"]
     texts = ["a" + "".join(chance.choices(pieces, k=chance.randrange(200))) for _ in range(6000)]
-    rows = [{"id": str(i), "text": text} for i, text in enumerate(texts + [GOOD * 4000])]
+    rows = [{"id": str(i), "text": text} for i, text in enumerate([*texts, GOOD * 4000])]
     expected = check("plain.jsonl", as_lines(rows)).stdout
     assert check(name, FORMS[name](rows)).stdout == expected
 
@@ -90,6 +90,7 @@ def test_rows_are_whole_wherever_the_reads_cut_them(check, name):
         ("t.csv", f"id,text\na,{GOOD}\nb,Yes.\n", "t.csv:2: the row has 3 cells and the header 2"),
         ("t.csv", 'id,text\na,Yes.\nb,"No.\nc,Yes.\n', "t.csv:3: a quoted cell is not closed"),
         ("t.csv", "id,text\na,café\n".encode("cp1252"), "t.csv:2: the row is not UTF-8; save"),
+        ("t.csv", "id,kind,answer\n1,text,Yes\n2,text,No\n", "The fields are /id, /kind, /answer"),
         ("t.csv", "text,text\na,b\n", "two columns are called text"),
         ("t.json", json.dumps(ROWS)[:-9], "t.json#3: the JSON is cut short"),
         ("t.json", json.dumps(ROWS).replace('"b"', "b"), "t.json#2: not valid JSON"),
@@ -97,7 +98,7 @@ def test_rows_are_whole_wherever_the_reads_cut_them(check, name):
         ("data.bin", b"PAR1\x15\x04", "does not read Parquet"),
         ("t.xlsx", b"PK\x03\x04", "save the sheet as CSV"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_read_is_named_with_its_place(check, name, content, message):
     assert message in check(name, content, status=2).stderr

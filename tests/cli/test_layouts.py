@@ -77,6 +77,11 @@ def test_each_turn_of_the_assistant_is_judged_and_no_other():
         assert found == [(1, "clean"), (2, "corrupted")]
 
 
+def test_a_table_of_messages_has_one_a_row():
+    rows = [{"role": "user", "content": LOOP}, message(ONE), message(Exchange("", LOOP))]
+    assert verdicts(rows) == [("content", "clean"), ("content", "corrupted")]
+
+
 def test_a_log_of_requests_has_only_its_reply_judged():
     history = [*ONE.asked, {"role": "assistant", "content": LOOP}, *ONE.asked[1:]]
     assert verdicts([litellm(ONE) | {"messages": history}]) == [("content", "clean")]

@@ -132,6 +132,12 @@ def test_no_text_leaves_users_words_out(tmp_path):
             assert ("Quimby" in output) == ("is so is so" in output) == shown
 
 
+def test_a_wrong_clock_does_not_flatten_the_chart():
+    rows = [*fleet_log(2000, fault(0, 0)), {"text": GOOD, "time": "2001-01-01"}]
+    counts = [one["total"] for one in report(rows)["over_time"]]
+    assert sum(counts) == 2001 and max(counts) < 200
+
+
 def test_very_many_names_are_counted_together():
     numbers = report({"text": "Yes.", "model": str(n), "replica": str(n)} for n in range(3000))
     assert (len(numbers["models"]), len(numbers["replicas"])) == (257, 1025)

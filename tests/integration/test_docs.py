@@ -6,6 +6,7 @@ import shutil
 import pytest
 from conftest import BUILD, ROOT, as_lines, labelled_records
 from labs import MODELS, write_inputs
+from log_layouts import as_table, rows_in
 from outside import SMOL, TOOLS, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,13 +43,16 @@ def folder(tmp_path):
     (tmp_path / "logs").mkdir()
     for name in ("answers.jsonl", "logs/answers.jsonl"):
         shutil.copy(ROOT / "examples" / "outputs.jsonl", tmp_path / name)
+    shutil.copy(ROOT / "examples" / "fleet.jsonl.gz", tmp_path / "logs")
+    (tmp_path / "generated.jsonl").write_text(as_lines(rows_in("chat")))
+    (tmp_path / "answers.csv").write_text(
+        as_table([{"Question": "Why?", "Answer": "So.", "Host": "a"}])
+    )
     for name in ("labelled.jsonl", "last-week.jsonl"):
         (tmp_path / name).write_text(as_lines(labelled_records(1000)))
     write_inputs(tmp_path / "news.jsonl", 8, "summarize: ")
     write_inputs(tmp_path / "prompts.jsonl", 300)
-    turn = {"content": "Hello."}
-    exchange = {"request": {"messages": [turn]}, "response": {"choices": [{"message": turn}]}}
-    (tmp_path / "log").write_text(as_lines([exchange]))
+    (tmp_path / "app.log").write_text(as_lines([{"result": {"answer": "Hello."}}]))
     return tmp_path
 
 

@@ -1,22 +1,45 @@
 """cled as users install it, from folders outside the checkout."""
 
+import json
 import re
+import shutil
+from urllib.request import Request, urlopen
 
 import pytest
 from conftest import BUILD, ROOT
-from outside import TOOLS, shell
+from outside import TOOLS, Server, shell
+from servers import free_port
+from wires import CHAT, GOOD, says
 
-CHECKS_A_TEXT = """
+USES_THE_PACKAGE = """
 env/bin/python -c 'import cled; assert cled.check("the " * 50).corrupted'
-echo 'The meeting has moved to Tuesday.' | env/bin/cled check
 """
+# Each command, and what it must print. $UPSTREAM is a model's server. `serve` is tried as well.
+COMMANDS = [
+    ("check fleet.jsonl.gz || [[ $? == 1 ]]", "2400 texts"),
+    ("report fleet.jsonl.gz --out report.html; cat report.html", "<strong>Replica gpu-3"),
+]
 # What the manylinux standard lets a wheel take for granted.
 ON_EVERY_LINUX = r"libc|libm|libz|libgcc_s|libstdc\+\+"
 
 
-def test_the_wheel_needs_no_system_package(tmp_path):
+def use(program, folder, rig):
+    upstream = rig.upstream(says(GOOD))
+    shutil.copy(ROOT / "examples" / "fleet.jsonl.gz", folder)
+    for command, printed in COMMANDS:
+        assert printed in shell(f"{program} {command}", folder, UPSTREAM=upstream.url)
+    port = free_port()
+    serve = [program, "serve", "--upstream", upstream.url, "--port", port]
+    rig.running.append(proxy := Server(serve, port, "/healthz"))
+    body, headers = json.dumps(CHAT.request()).encode(), {"Content-Type": "application/json"}
+    with urlopen(Request(proxy.url + CHAT.path, body, headers)) as reply:
+        assert json.load(reply)["choices"][0]["message"]["content"] == GOOD
+
+
+def test_the_wheel_needs_no_system_package(tmp_path, rig):
     install = f"{TOOLS}/python -m venv env; env/bin/pip install --no-deps {ROOT}/build/dist/*.whl"
-    assert "clean" in shell(install + CHECKS_A_TEXT, tmp_path)
+    shell(install + USES_THE_PACKAGE, tmp_path)
+    use(tmp_path / "env/bin/cled", tmp_path, rig)
     package = "env/lib/*/site-packages"
     libraries = shell(f"ldd {package}/cled/_core*.so {package}/cled_llm.scripts/cled", tmp_path)
     from_outside = {
@@ -28,10 +51,23 @@ def test_the_wheel_needs_no_system_package(tmp_path):
     shell(f"ls {package}/cled/py.typed {package}/cled/_core.pyi", tmp_path)
 
 
-def test_pip_builds_from_git(tmp_path):
+def test_pip_builds_from_git(tmp_path, rig):
     # Without optimisation only to compile sooner.
     install = f"{TOOLS}/python -m venv env; env/bin/pip install -C cmake.build-type=None git+file://{ROOT}"
-    assert "clean" in shell(install + CHECKS_A_TEXT, tmp_path)
+    shell(install + USES_THE_PACKAGE, tmp_path)
+    use(tmp_path / "env/bin/cled", tmp_path, rig)
+
+
+def test_the_demo_installs_nothing_of_the_labs_and_says_what_it_installs(tmp_path):
+    planned = shell(f"make -C {ROOT} --dry-run demo", tmp_path)
+    assert "libcsv-dev" in planned and "CLED_LAB=OFF" in planned and "libhwy-dev" not in planned
+    assert "CLED_LAB=ON" in shell(f"make -C {ROOT} --dry-run", tmp_path)
+    for name in ("sudo", "apt-get"):
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "ran {name}"\n')
+        (tmp_path / name).chmod(0o755)
+    said = shell(f"PATH={tmp_path}:$PATH {ROOT}/scripts/install-packages bash not-here", tmp_path)
+    before, ran, _ = said.partition("ran ")
+    assert ran and "not-here" in before and "bash" not in before
 
 
 def test_a_missing_system_package_is_named(tmp_path):
@@ -49,6 +85,10 @@ def prefix(request, tmp_path_factory):
     else:
         shell(f"cmake --install {BUILD} --prefix usr", folder)
     return folder / "usr"
+
+
+def test_the_installed_program_works(prefix, tmp_path, rig):
+    use(prefix / "bin/cled", tmp_path, rig)
 
 
 def test_c_and_cxx_programs_build_against_the_package(prefix, tmp_path):

@@ -3,17 +3,20 @@
 import gzip
 
 import pyarrow
+import pyarrow.fs
 import pyarrow.parquet
 import pytest
 import ray
 from conftest import BUILD, as_lines, labelled_records, parse_lines
 from conftest import cled as program
 from labs import TINY, lab, results_of, write_inputs
+from log_layouts import FORMS, rows_in
 from ray.cluster_utils import Cluster
 from servers import eventually
 
 import cled
 import cled.ray
+from cled.ray._parts import Part, split
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +51,27 @@ def test_a_scan_gives_the_programs_verdicts(cluster, tmp_path):
     }
     with pytest.raises(Exception, match=r"a\.JSONL:1: the record has no field"):
         cled.ray.scan(tmp_path / "a.JSONL", text_field="answer").take_all()
+
+
+def test_large_files_are_split_and_logs_are_recognised(cluster, tmp_path):
+    rows = [row | {"id": f"r{i}"} for i, row in enumerate(rows_in("litellm") * 30)]
+    for name in ("log.ndjson", "array.json"):
+        (tmp_path / name).write_bytes(FORMS[name](rows))
+    table = pyarrow.Table.from_pylist(rows).drop_columns("model_parameters")
+    pyarrow.parquet.write_table(table, tmp_path / "t.parquet", row_group_size=20)
+    (tmp_path / "info.json").write_text('{"rows": 270}')
+
+    columns = ["file", "row", "id", "channel", "replica", "time", "corrupted"]
+    whole = sorted([getattr(one, name) for name in columns] for one in cled.scan(tmp_path))
+    found = cled.ray.scan(tmp_path, part_bytes=100_000).materialize()
+    assert sorted([row[name] for name in columns] for row in found.take_all()) == whole
+    assert len(whole) == 3 * 30 * 12
+    for file in ("log.ndjson", "array.json", "t.parquet"):
+        size = (tmp_path / file).stat().st_size
+        part = Part(pyarrow.fs.LocalFileSystem(), str(tmp_path / file), size, listed=False)
+        assert len(split([part], size // 3)) >= 3
+    with pytest.raises(cled.Error, match="no field answer"):
+        cled.ray.scan(tmp_path, text_field="answer")
 
 
 def test_a_mistake_in_the_arguments_is_reported(cluster, tmp_path):
