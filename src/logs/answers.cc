@@ -53,6 +53,10 @@ std::string_view Answers::keep(std::string text) {
   return text.empty() ? std::string_view() : strings_.emplace_front(std::move(text));
 }
 
+proxy::Question& Answers::keep(proxy::Question question) {
+  return questions_.emplace_front(std::move(question));
+}
+
 void Answers::add(const proxy::Question& question, proxy::Event reply, Origin& origin) {
   std::map<std::size_t, Choice> choices;
   for (proxy::Event::Choice& choice : reply.choices)
@@ -99,7 +103,7 @@ void Answers::add_choice(const proxy::Question& question, const proxy::Event& re
   if (cut_short) ending.finish_reason = FinishReason::kLength;
 
   records::Record record{.place = {},
-                         .prompt = keep(std::string(question.prompt_of(choice.stated.index))),
+                         .prompt = question.prompt_of(choice.stated.index),
                          .ending = ending,
                          .id = origin.id,
                          .turn = origin.turn,

@@ -32,9 +32,10 @@ class Answers {
   Json opened(Json value);
   Json parsed(std::string json);  // Absent if it is not valid.
   std::string_view keep(std::string text);
+  proxy::Question& keep(proxy::Question question);
 
   // Each choice of the reply is an answer. Its texts and their endings are those that the proxy
-  // would judge.
+  // would judge, and their prompts point into the question.
   void add(const proxy::Question& question, proxy::Event reply, Origin& origin);
 
   std::vector<records::Record> records;
@@ -47,6 +48,7 @@ class Answers {
                   Choice choice, Origin& origin);
 
   std::forward_list<std::string> strings_;
+  std::forward_list<proxy::Question> questions_;
   std::forward_list<records::JsonDocument> documents_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "logs/times.h"
+
 namespace cled::logs {
 namespace {
 
@@ -90,7 +92,38 @@ void read_choices_of_parts(const std::vector<Json>& messages, Event& event) {
   }
 }
 
+proxy::Question read_question(Json request, Json settings) {
+  if (request["messages"].is_array()) {
+    if (request["options"].is_object()) return proxy::kOllamaChat.read_request(request);
+    return (request["system"].present() ? proxy::kMessages : proxy::kChat).read_request(request);
+  }
+  if (request["input"].present()) return proxy::kResponses.read_request(request);
+  if (request["prompt"].present()) return proxy::kCompletions.read_request(request);
+  proxy::Question question({}, settings);
+  if (request.is_string()) question.add_turn("user", request);
+  if (is_turn(request)) add_to_prompt(request, question);
+  for (const Json turn : request.items()) add_to_prompt(turn, question);
+  return question;
+}
+
 }  // namespace
+
+Json time_of_row(Json row) {
+  Json odd;
+  for (const std::string_view name :
+       {"time", "timestamp", "@timestamp", "ts", "created_at", "created"}) {
+    const Json time = row[name];
+    if (!time.given()) continue;
+    if (seconds_of(time)) return time;
+    if (!odd.present()) odd = time;
+  }
+  return odd;
+}
+
+Json replica_of_row(Json row, Answers& answers) {
+  const Json own = first_of(row, {"replica", "upstream", "api_base", "server", "pod", "host"});
+  return own.present() ? own : first_of(answers.opened(row["metadata"]), {"replica", "api_base"});
+}
 
 Json first_of(Json object, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names)
@@ -144,18 +177,8 @@ void add_to_prompt(Json turn, proxy::Question& question) {
   }
 }
 
-proxy::Question question_of(Json request, Json settings) {
-  if (request["messages"].is_array()) {
-    if (request["options"].is_object()) return proxy::kOllamaChat.read_request(request);
-    return (request["system"].present() ? proxy::kMessages : proxy::kChat).read_request(request);
-  }
-  if (request["input"].present()) return proxy::kResponses.read_request(request);
-  if (request["prompt"].present()) return proxy::kCompletions.read_request(request);
-  proxy::Question question({}, settings);
-  if (request.is_string()) question.add_turn("user", request);
-  if (is_turn(request)) add_to_prompt(request, question);
-  for (const Json turn : request.items()) add_to_prompt(turn, question);
-  return question;
+const proxy::Question& question_of(Json request, Answers& answers, Json settings) {
+  return answers.keep(read_question(request, settings));
 }
 
 bool read_output(Json output, Event& event) {
@@ -192,7 +215,7 @@ bool add_output(const proxy::Question& question, Json output, Origin origin, Ans
   if (!event.usage.answer) event.usage = usage;
   if (!origin.id && output["id"].is_string()) origin.id = records::id_of(output["id"]);
   if (origin.model.empty()) origin.model = output["model"].text();
-  if (!origin.time.given()) origin.time = first_of(output, {"created", "created_at"});
+  if (!seconds_of(origin.time) && time_of_row(output).present()) origin.time = time_of_row(output);
   answers.add(question, std::move(event), origin);
   return true;
 }
@@ -207,18 +230,27 @@ void add_plain_output(const proxy::Question& question, std::string_view text, Or
 }
 
 void add_conversation(Json system, Json turns, Answers& answers) {
-  proxy::Question question({}, {});
+  proxy::Question& question = answers.keep(proxy::Question({}, {}));
   question.add_turn("system", system);
+  // The prompts are parts of one text, which moves while it grows.
+  const std::string& all = question.prompts.front();
+  const std::size_t first = answers.records.size();
+  std::vector<std::size_t> starts;
   Origin origin;
   for (const Json turn : turns.items()) {
     if (role_of(turn) == "assistant") {
       Event event;
       read_turn(turn, event);
       origin.model = turn["model"].text();
-      origin.time = turn["timestamp"];
+      origin.time = time_of_row(turn);
       answers.add(question, std::move(event), origin);
+      starts.resize(answers.records.size() - first, all.size() - question.prompt_of(0).size());
     }
     add_to_prompt(turn, question);
+  }
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    std::string_view& prompt = answers.records[first + i].prompt;
+    prompt = std::string_view(all).substr(starts[i], prompt.size());
   }
 }
 

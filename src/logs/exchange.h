@@ -16,7 +16,7 @@ const proxy::Format* format_of(Json reply);
 
 // `request` is a request's body, its messages, a prompt, or nothing. Unless it is a body,
 // `settings` may hold the limit on tokens and the like.
-proxy::Question question_of(Json request, Json settings = {});
+const proxy::Question& question_of(Json request, Answers& answers, Json settings = {});
 void add_to_prompt(Json turn, proxy::Question& question);
 
 // From a reply, the assistant's messages, or their parts. False if it is none of those.
@@ -29,6 +29,10 @@ void add_plain_output(const proxy::Question& question, std::string_view text, Or
 
 // Each turn of the assistant, with those before it as its prompt.
 void add_conversation(Json system, Json turns, Answers& answers);
+
+// What a row of any layout may say of its answers.
+Json time_of_row(Json row);
+Json replica_of_row(Json row, Answers& answers);
 
 // The first that is neither missing, null nor empty.
 Json first_of(Json object, std::initializer_list<std::string_view> names);

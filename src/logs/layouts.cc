@@ -25,8 +25,8 @@ std::string_view read_litellm(Json row, Answers& answers) {
   const Json messages = answers.opened(row["messages"]);
   const bool has_messages =
       messages.size() > 0 || messages.item(0).present() || !messages.text().empty();
-  const proxy::Question question =
-      question_of(has_messages ? messages : answers.opened(row["proxy_server_request"]),
+  const proxy::Question& question =
+      question_of(has_messages ? messages : answers.opened(row["proxy_server_request"]), answers,
                   answers.opened(row["model_parameters"]));
   const Origin origin{records::id_of(first_of(row, {"id", "request_id"})), row["model"].text(),
                       first_of(row, {"api_base", "model_id"}).text(), row["startTime"]};
@@ -60,8 +60,8 @@ std::string_view read_langfuse(Json row, Answers& answers) {
   usage.reasoning =
       std::max(usage.reasoning, details["completion_tokens_details"]["reasoning_tokens"].count());
   const Json input = answers.opened(row["input"]);
-  const proxy::Question question =
-      question_of(input, answers.opened(first_of(row, {"modelParameters", "model_parameters"})));
+  const proxy::Question& question = question_of(
+      input, answers, answers.opened(first_of(row, {"modelParameters", "model_parameters"})));
   const Origin origin{records::id_of(row["id"]),
                       first_of(row, {"model", "providedModelName", "provided_model_name"}).text(),
                       {},
@@ -78,7 +78,8 @@ std::string_view read_anthropic_batch(Json row, Answers& answers) {
   if (!row.has("custom_id")) return {};
   const Json result = answers.opened(row["result"]);
   if (!result["type"].is_string()) return {};
-  if (!add_output(question_of({}), result["message"], {records::id_of(row["custom_id"])}, answers))
+  if (!add_output(question_of({}, answers), result["message"], {records::id_of(row["custom_id"])},
+                  answers))
     ++answers.failed;
   return "Anthropic batch results";
 }
@@ -104,8 +105,8 @@ std::string_view read_exchange(Json row, Answers& answers) {
     ++answers.failed;
     return name;
   }
-  const proxy::Question question = question_of(request, row);
-  Origin origin{records::id_of(row["custom_id"])};
+  const proxy::Question& question = question_of(request, answers, row);
+  Origin origin{.id = records::id_of(row["custom_id"]), .time = time_of_row(row)};
   if (!reply["model"].given()) origin.model = request["model"].text();
   if (add_output(question, reply, origin, answers) || is_batch) return name;
   if (!row["response"].is_string()) return {};
@@ -116,7 +117,7 @@ std::string_view read_exchange(Json row, Answers& answers) {
 std::string_view read_reply(Json row, Answers& answers) {
   const std::string_view name = name_of_replies(row);
   if (!name.empty())
-    add_output(question_of(first_of(row, {"request", "messages"})), row, {}, answers);
+    add_output(question_of(first_of(row, {"request", "messages"}), answers), row, {}, answers);
   return name;
 }
 
@@ -136,7 +137,7 @@ std::string_view read_message(Json row, Answers& answers) {
   const Json parts = row["content"].is_string() ? answers.opened(row["content"]) : Json();
   if (parts.item(0)["type"].present() || (parts.is_array() && row.has("stop_reason")))
     return {};  // In a cell.
-  add_output(question_of({}), row, {}, answers);
+  add_output(question_of({}, answers), row, {}, answers);
   return "chat messages";
 }
 
@@ -144,11 +145,13 @@ std::string_view read_telemetry(Json row, Answers& answers) {
   return read_spans(row, answers) ? "OpenTelemetry spans" : "";
 }
 
+std::string_view read_any(Json row, Answers& answers);
+
 // What an API gives when it is asked for a list.
 std::string_view read_page(Json row, Answers& answers) {
   std::string_view name;
   for (const Json item : row["data"].items())
-    if (const std::string_view own = read_log_row(item, answers); !own.empty()) name = own;
+    if (const std::string_view own = read_any(item, answers); !own.empty()) name = own;
   return name;
 }
 

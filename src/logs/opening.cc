@@ -108,13 +108,17 @@ std::unique_ptr<RowReader> json_reader(const Shape& shape) {
 std::unique_ptr<RowReader> guess_reader(records::LineReader& input, Named name,
                                         const Source& source, Shape& shape) {
   const std::string_view start = from_first_word(input.buffered());
-  const bool may_be_json = start.starts_with('{') || start.starts_with('[') ||
-                           name == Named::kLog || name == Named::kJson;
+  const bool start_is_json = start.starts_with('{') || start.starts_with('[');
+  const bool may_be_json = start_is_json || name == Named::kLog || name == Named::kJson;
   if (may_be_json) find_json_form(input, false, shape);
   const bool known = may_be_json && starts_with_known_rows(input, shape);
   const bool stays_text = source.others == Others::kGuess &&
                           (name == Named::kProse || shape.file == records::kStandardInput);
   if (known && !stays_text) return json_reader(shape);
+  if (source.others == Others::kRowsIfAny && !shape.in_folder) {
+    if (start_is_json) return json_reader(shape);  // Its error will list the fields.
+    if (auto table = table_reader(input, source.fields, true, shape)) return table;
+  }
 
   const auto note = [&](std::string_view text) {
     if (source.on_note) source.on_note(fmt::format("{}: {}", shape.file, text));

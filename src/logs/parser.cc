@@ -99,7 +99,8 @@ std::string_view RowParser::read_texts(Json row, Answers& answers) const {
       return answers.opened(value);
     });
     const bool calls = around["tool_calls"].item(0).present() || around["refusal"].given();
-    if (add_output(question_of(row["prompt"]), calls ? around : text, {}, answers)) return {};
+    if (add_output(question_of(row["prompt"], answers), calls ? around : text, {}, answers))
+      return {};
   } else if (const std::string_view layout = read_log_row(row, answers); !layout.empty()) {
     return layout;
   }
@@ -132,7 +133,7 @@ void RowParser::read_named_fields(Json row, Answers& answers, FieldSet& found) c
     if (field == Field::kPrompt && value.present() && !value.is_string()) {
       if (!is_turn(value) && !is_turn(value.item(0)) && !value["messages"].is_array())
         refuse("string", "prompt");
-      prompt = answers.keep(std::string(question_of(value).prompt_of(0)));
+      prompt = question_of(value, answers).prompt_of(0);
     }
     if (field == Field::kTokens && value.given() && !records::count_of(value))
       refuse("whole number", "count");
@@ -157,18 +158,16 @@ std::string_view RowParser::parse(const records::JsonDocument& document, Answers
   std::optional<records::Id> id = records::id_at(pointer_to(Field::kId), document);
   if (!id && is_named(Field::kId)) id = records::id_of(value_of(Field::kId, row, answers));
   // The row fills in what its layout leaves open.
-  const Json time = first_of(row, {"time", "timestamp", "@timestamp", "ts"});
+  const Json time = time_of_row(row);
   const std::string_view model = name_from(row["model"], answers);
-  const std::string_view replica =
-      name_from(first_of(row, {"replica", "upstream", "api_base"}), answers);
+  const std::string_view replica = name_from(replica_of_row(row, answers), answers);
   for (Record& record : answers.records) {
     record.row = row;
     record.ends_row = &record == &answers.records.back();
     if (is_named(Field::kId) || (id && !(record.id && row.has("custom_id")))) record.id = id;
     if (record.model.empty()) record.model = model;
     if (record.replica.empty()) record.replica = replica;
-    if (!record.time.given())
-      record.time = time.present() ? time : first_of(row, {"created_at", "created"});
+    if (!record.time.given()) record.time = time;
   }
   if (named_.any()) read_named_fields(row, answers, found);
   for (Record& record : answers.records) record.replica = without_secrets(record.replica, answers);

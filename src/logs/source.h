@@ -28,8 +28,8 @@ struct Fields : std::array<std::string, kFieldNames.size()> {
 
 // How to read a file whose name does not say.
 enum class Others {
-  kGuess,        // As rows if they are in a known layout, but standard input and *.txt as one text.
-  kGuessAlways,  // Those too.
+  kGuess,      // As rows if they are in a known layout, but standard input and *.txt as one text.
+  kRowsIfAny,  // As rows if it is JSON or a table at all.
   kLines,
   kRecords,
 };

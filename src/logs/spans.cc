@@ -119,7 +119,7 @@ void read_span(Json span, const Attributes& resource, Answers& answers) {
     return;
   }
 
-  proxy::Question question({}, {});
+  proxy::Question& question = answers.keep(proxy::Question({}, {}));
   question.max_tokens = records::count_of(attributes["gen_ai.request.max_tokens"]);
   question.may_be_blank = attributes.has_prefix("gen_ai.request.stop_sequences");
   for (const Json part : answers.opened(attributes["gen_ai.system_instructions"]).items())

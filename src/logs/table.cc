@@ -19,6 +19,7 @@ constexpr std::size_t kMostColumns = 16'384;  // As in a spreadsheet.
 struct Dialect {
   char separator;
   bool quotes = true;
+  bool padded = false;  // A space follows each separator.
 };
 
 // libcsv, stopped at the end of each row so that the row's own bytes are known.
@@ -30,7 +31,7 @@ class CsvParser {
     csv_init(&parser_, kOptions);
     csv_set_delim(&parser_, dialect.separator);
     csv_set_quote(&parser_, dialect.quotes ? '"' : 0xFF);  // UTF-8 has no such byte.
-    csv_set_space_func(&parser_, [](unsigned char) { return 0; });
+    if (!dialect.padded) csv_set_space_func(&parser_, [](unsigned char) { return 0; });
     csv_set_blk_size(&parser_, 1 << 16);
   }
   CsvParser(const CsvParser&) = delete;
@@ -282,6 +283,10 @@ std::unique_ptr<RowReader> table_reader(records::LineReader& input, const Fields
     throw Error(fmt::format("{}: the header is past the limit of {} columns; is it a table?",
                             input.name(), kMostColumns));
   }
+  header.dialect.padded =
+      header.cells.size() > 1 &&
+      std::all_of(header.cells.begin() + 1, header.cells.end(),
+                  [](const std::string& cell) { return cell.starts_with(' '); });
   shape.form = Form::kTable;
   shape.separator = header.dialect.separator;
   shape.columns = names.of(std::move(header.cells));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <cmath>
 
 #include "base/channels.h"
@@ -62,7 +63,14 @@ std::optional<bool> truth_of(Json value) {
 }
 
 std::optional<std::size_t> count_of(Json value) {
-  return value.is_string() ? count_in(value.text()) : value.count();
+  if (!value.is_string()) return value.count();
+  // Spreadsheets may write 2000 as 2E+03.
+  const std::string_view text = value.text();
+  double number = -1;
+  const bool is_number = std::from_chars(text.begin(), text.end(), number).ptr == text.end();
+  if (!is_number || !(number >= 0 && number < 1e15) || number != std::floor(number))
+    return std::nullopt;
+  return static_cast<std::size_t>(number);
 }
 
 }  // namespace cled::records

@@ -46,7 +46,7 @@ class Chart {
     for (const std::vector<Count>* series : {&std::as_const(rest_), &stretches_.named})
       for (const Count& count : *series)
         most = std::max({most, count.interval().first, count.flagged > 2 ? count.share() : 0});
-    for (const double step : {0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25})
+    for (const double step : {0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.25})
       if (step_ == 0 && most <= 4 * step) step_ = step;
     if (step_ == 0) step_ = 0.25;
   }

@@ -40,11 +40,12 @@ def test_records_in_every_form(check, name):
         "Answers of the week,\r\n,\r\n" + as_table(ROWS) + ",\r\n\r\n",
         "sep=;\n" + as_table(ROWS, delimiter=";"),
         as_table(ROWS, delimiter="|"),
+        f'id, text\na, "{GOOD}"\nb, {LOOP}\nc, \n',
         as_table(ROWS, lineterminator="\r"),
         as_table(ROWS).replace("id,text", "ID, Text ").rstrip(),
         as_table(ROWS).replace("\r\n", ",,\n"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_tables_as_spreadsheets_save_them(check, table):
     assert verdicts(check("t.csv", table)) == VERDICTS

@@ -77,6 +77,13 @@ def test_each_turn_of_the_assistant_is_judged_and_no_other():
         assert found == [(1, "clean"), (2, "corrupted")]
 
 
+def test_each_turn_has_those_before_it_as_its_prompt():
+    said = [f"{GOOD} It is number {n}." for n in range(40)]
+    messages = [{"role": ("user", "assistant")[n % 2], "content": t} for n, t in enumerate(said)]
+    records = [{"text": said[n], "prompt": "\n\n".join(said[:n])} for n in range(1, 40, 2)]
+    assert [x["score"] for x in checked([messages])] == [x["score"] for x in checked(records)]
+
+
 def test_a_table_of_messages_has_one_a_row():
     rows = [{"role": "user", "content": LOOP}, message(ONE), message(Exchange("", LOOP))]
     assert verdicts(rows) == [("content", "clean"), ("content", "corrupted")]

@@ -155,6 +155,7 @@ def test_no_page_is_written_over_a_log_or_about_nothing(tmp_path):
     (log := tmp_path / "log.jsonl").write_text(as_lines([{"answer": GOOD}]))
     assert "also read" in cled("report", log, "--out", log, status=2).stderr
     assert "/answer" in cled("report", log, "--out", tmp_path / "r.html", status=2).stderr
+    assert "/answer" in cled("report", given=log.read_text(), status=2).stderr
     assert list(tmp_path.iterdir()) == [log]
 
 

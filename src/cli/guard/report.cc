@@ -76,7 +76,7 @@ Action define_report(CLI::App& command) {
   cled report answers.csv --replica-field host --time-field sent --no-text --out report.html
   cled report litellm.jsonl.gz --json)");
   auto options = std::make_shared<ReportArguments>();
-  options->source.others = logs::Others::kGuessAlways;
+  options->source.others = logs::Others::kRowsIfAny;
   add_source_options(command, options->source);
   command.add_option("--out", options->out, "The page to write: one file, which works offline")
       ->option_text("FILE");
