@@ -41,6 +41,13 @@ target_compile_features(cled_library INTERFACE cxx_std_20)
 target_link_libraries(cled_library PRIVATE cled_detector)
 target_link_options(cled_library PRIVATE LINKER:--version-script=${exports})
 
+if(CLED_LAB)
+  add_subdirectory(lab)
+endif()
+
+# The layers below have no loops that gain from -O3, which takes longer to compile.
+add_compile_options($<$<CONFIG:Release>:-O2>)
+
 cled_layer(records
   SOURCES
     decoder.cc json_document.cc line_reader.cc rapid_json.cc record.cc report_json.cc writer.cc
@@ -87,9 +94,12 @@ cled_layer(cli/guard
 
 add_subdirectory(cli/fleet)
 
-# These spend no time that a user would notice, except in the compiler.
-foreach(target cled_cli_common cled_cli_fleet cled_cli_guard cled_report)
+# These spend little time that a user would notice, except in the compiler.
+foreach(target cled_cli_guard cled_report)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+foreach(target cled_cli_common cled_cli_fleet)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 
 add_executable(cled cli/cled.cc)
@@ -100,7 +110,3 @@ target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
 
 add_executable(train-lexicon EXCLUDE_FROM_ALL cli/train_lexicon.cc)
 target_link_libraries(train-lexicon PRIVATE cled_cli_common cled_lexicon_training cled_logs)
-
-if(CLED_LAB)
-  add_subdirectory(lab)
-endif()
