@@ -1,15 +1,3 @@
-# Each layer would spend a second or two on these headers, so GCC reads them once for all.
-if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/common_headers.cc CONTENT "\n")
-  add_library(cled_common_headers OBJECT ${PROJECT_BINARY_DIR}/common_headers.cc)
-  set_target_properties(cled_common_headers PROPERTIES UNITY_BUILD OFF)
-  target_link_libraries(cled_common_headers PRIVATE fmt::fmt)
-  target_precompile_headers(cled_common_headers PRIVATE
-    <algorithm> <array> <charconv> <chrono> <cmath> <deque> <filesystem> <functional> <map>
-    <memory> <mutex> <numeric> <optional> <set> <span> <string> <unordered_map> <variant> <vector>
-    <fmt/format.h>)
-endif()
-
 # cled_layer(<folder under src> SOURCES <file>... USES <target>... LINKS <target>...)
 #
 # Makes the library cled_<folder>. Its include path holds a link to its own folder and nothing
@@ -27,10 +15,6 @@ function(cled_layer folder)
   target_include_directories(cled_${name} PUBLIC ${include_root} ${PROJECT_SOURCE_DIR}/include)
   target_compile_features(cled_${name} PUBLIC cxx_std_20)
   target_link_libraries(cled_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LINKS})
-  if(TARGET cled_common_headers)
-    target_link_libraries(cled_${name} PRIVATE fmt::fmt)
-    target_precompile_headers(cled_${name} REUSE_FROM cled_common_headers)
-  endif()
 endfunction()
 
 # cled_embed(<source> <folder> <file>...) lets <source> use CLED_EMBED on those files of the folder.

@@ -94,11 +94,11 @@ cled_layer(cli/guard
 
 add_subdirectory(cli/fleet)
 
-# These spend little time that a user would notice, except in the compiler.
-foreach(target cled_cli_guard cled_report)
+# These leave the heavy work to the layers that they call, and are much of the first build's time.
+foreach(target cled_logs cled_training)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
-foreach(target cled_cli_common cled_cli_fleet)
+foreach(target cled_cli_common cled_cli_fleet cled_cli_guard cled_report)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 
