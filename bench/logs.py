@@ -1,6 +1,6 @@
 """Logs: what reading them costs beside plain records, and how well a report finds a bad replica.
 
-`make bench-logs ARGS=speed` or `ARGS=onset` runs one half.
+`make bench-logs ARGS=speed`, `ARGS=memory` or `ARGS=onset` runs one part.
 """
 
 import argparse
@@ -102,50 +102,63 @@ def cost_of(command: str, file: Path) -> tuple[float, float]:
     times = file.with_name("time")
     timed = ["/usr/bin/time", "--quiet", "--output", times, "--format", "%U %S %M"]
     done = subprocess.run(
-        list(map(str, [*timed, BUILD / "cled", command, "--json", file])), stdout=subprocess.DEVNULL
+        list(map(str, [*timed, BUILD / "cled", command, "--json", file])),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     )
     assert done.returncode in (0, 1)
     user, system, kibibytes = map(float, times.read_text().split())
     return user + system, kibibytes * 1024 / 1e6
 
 
-def speed(gigabytes: float) -> None:
-    logs: list[tuple[str, str, Callable[[Record], Record]]] = [
-        ("Plain records", "log.jsonl", record),
-        ("Chat messages", "log.jsonl", conversation),
-        ("Chat messages, as one array", "log.json", conversation),
-        ("Records, as CSV", "log.csv", record),
-        ("LiteLLM", "log.jsonl", litellm),
-        ("OpenTelemetry", "log.jsonl", span),
-    ]
+LOGS: dict[str, tuple[str, Callable[[Record], Record]]] = {
+    "Plain records": ("records.jsonl", record),
+    "Records, as CSV": ("records.csv", record),
+    "Chat messages": ("chat.jsonl", conversation),
+    "Chat messages, as one array": ("chat.json", conversation),
+    "LiteLLM": ("litellm.jsonl", litellm),
+    "OpenTelemetry": ("spans.jsonl", span),
+}
+
+
+def speed(rounds: int) -> None:
+    """The same answers in each layout. They take turns, so a busy machine treats all alike."""
     answers = chat_answers()
-    table = []
-    plain: tuple[float, float] | None = None
+    runs = [(name, "check") for name in LOGS] + [("LiteLLM", "report")]
     with scratch_folder() as work:
-        for name, file_name, convert in logs:
-            rows, file = list(map(convert, answers)), work / file_name
-            write_copies(file, rows, 1)
-            copies = int(gigabytes * 1e9 // file.stat().st_size) + 1
-            write_copies(file, rows, copies)
-            size = file.stat().st_size
-            for command in ("check", "report") if convert is litellm else ("check",):
-                seconds, peak = cost_of(command, file)
-                rates = (size / seconds, copies * len(rows) / seconds)
-                plain = plain or rates
-                shares = [f"{rate / base:.0%}" for rate, base in zip(rates, plain, strict=True)]
-                table.append(
-                    [
-                        name,
-                        command,
-                        f"{size / 1e9:.2f}",
-                        f"{rates[0] / 1e6:.0f}",
-                        *shares,
-                        f"{peak:.0f}",
-                    ]
-                )
-            file.unlink()
-    header = ["Log", "Command", "GB", "MB a core-second", "In bytes", "In answers", "Peak MB"]
-    print_table(header, table)
+        for file, convert in LOGS.values():
+            write_copies(work / file, list(map(convert, answers)), 1)
+        times = [[cost_of(c, work / LOGS[name][0])[0] for name, c in runs] for _ in range(rounds)]
+        best = [min(column) for column in zip(*times, strict=True)]
+        sizes = [(work / LOGS[name][0]).stat().st_size / 1e6 for name, _ in runs]
+    print_table(
+        ["Log", "Command", "MB a core-second", "Answers a second, beside plain records"],
+        [
+            [*run, f"{size / seconds:.0f}", f"{best[0] / seconds:.0%}"]
+            for run, size, seconds in zip(runs, sizes, best, strict=True)
+        ],
+    )
+
+
+def memory() -> None:
+    answers = chat_answers()
+    short = [
+        {"text": row["text"], "replica": index % REPLICAS, "time": START + index}
+        for index, row in enumerate(read_records(SHARED / "data" / "multilingual" / "de.jsonl.gz"))
+    ]
+    logs = [("Short records", "short.jsonl", short)] + [
+        (name, LOGS[name][0], list(map(LOGS[name][1], answers)))
+        for name in ("Chat messages, as one array", "LiteLLM")
+    ]
+    table = []
+    for name, file_name, rows in logs:
+        with scratch_folder() as work:
+            write_copies(file := work / file_name, rows, 1)
+            write_copies(file, rows, copies := 10**9 // file.stat().st_size + 1)
+            seconds, peak = cost_of("report", file)
+            size = f"{file.stat().st_size / 1e9:.2f}"
+            table.append([name, size, f"{copies * len(rows):,}", f"{seconds:.0f}", f"{peak:.0f}"])
+    print_table(["`cled report` on", "GB", "Answers", "Core-seconds", "Peak MB"], table)
 
 
 Dealt = list[tuple[Record, int]]  # Each answer, and its replica.
@@ -233,15 +246,17 @@ def onset(count: int, logs: int, by_program: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("half", nargs="?", choices=["speed", "onset"])
-    parser.add_argument("--gigabytes", type=float, default=1)
+    parser.add_argument("part", nargs="?", choices=["speed", "memory", "onset"])
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--answers", type=int, default=200_000)
     parser.add_argument("--logs", type=int, default=100)
     parser.add_argument("--by-program", type=int, default=1, help="logs that are written out")
     options = parser.parse_args()
-    if options.half != "onset":
-        speed(options.gigabytes)
-    if options.half != "speed":
+    if options.part in (None, "speed"):
+        speed(options.rounds)
+    if options.part in (None, "memory"):
+        memory()
+    if options.part in (None, "onset"):
         onset(options.answers, options.logs, options.by_program)
 
 
