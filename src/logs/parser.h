@@ -27,7 +27,8 @@ class RowParser {
 
   // Gives the name of the layout, if one was recognised, and adds the named fields that the row
   // has to `found`. Throws Error, with no place.
-  std::string_view parse(const records::JsonDocument& row, Answers& answers, FieldSet& found) const;
+  std::string_view parse(const records::JsonDocument& document, Answers& answers,
+                         FieldSet& found) const;
 
   [[nodiscard]] FieldSet named() const { return named_; }
 

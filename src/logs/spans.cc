@@ -23,7 +23,7 @@ std::string plain_json(Json any) {
     for (const Json item : array["values"].items()) parts.push_back(plain_json(item));
     return records::json_array(parts);
   }
-  if (const std::string digits = any["intValue"].scalar(); records::is_json(digits)) return digits;
+  if (std::string digits = any["intValue"].scalar(); records::is_json(digits)) return digits;
   for (const char* type : {"stringValue", "boolValue", "doubleValue"})
     if (any[type].present()) return any[type].as_json();
   return "null";
