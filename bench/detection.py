@@ -1,15 +1,16 @@
 """What the built-in detectors catch and wrongly flag, on texts that they were not trained on.
 
-The last table trains three more detectors the first time, which takes about half an hour.
+The last table trains three more detectors the first time, which takes about a quarter of an hour.
 """
 
 from collections import Counter
 from statistics import median, quantiles
 
+from cases import EVALUATIONS
 from common import print_table
-from corpora import Record, is_degenerate
-from detection_traffic import report_labelled, report_loops, report_traffic
-from fault_runs import shared_runs, study_runs
+from corpora import SHARED, Record, is_degenerate
+from detection_traffic import EARLIER, report_labelled, report_loops, report_traffic
+from fault_runs import evaluation_runs, shared_runs, study_runs
 from material import Material
 from measures import (
     PROMPT,
@@ -25,6 +26,8 @@ from measures import (
 from real_texts import real_texts
 
 from examples import generated, usable
+
+ENDED = ("prompt", "tokens", "cut")
 
 
 def percents(shares: list[float]) -> list[str]:
@@ -44,7 +47,7 @@ def report_faults() -> None:
     )
     ways = {
         "No context": with_context(runs, "default", ()),
-        "Prompt and ending": with_context(runs, "default", ("prompt", "tokens", "cut")),
+        "Prompt and ending": with_context(runs, "default", ENDED),
         **{
             f"Prompt, budget {budget}": with_context(runs, "default", PROMPT, "--budget", budget)
             for budget in ("0.1%", "2%")
@@ -53,6 +56,31 @@ def report_faults() -> None:
     }
     print_table(
         ["Mean over the cases", *RATES], ([way, *percents(rates(r))] for way, r in ways.items())
+    )
+
+
+def report_blind() -> None:
+    """Models and inputs that were scored once, after the detector was frozen."""
+    runs = list(evaluation_runs())
+    flips = [run for run in runs if not EVALUATIONS[run["source"]].kinds]
+    groups = grouped(flips, lambda run: run["source"]) | {"Mean": flips}
+    ways = [("default", ENDED), ("default", PROMPT), (EARLIER, ENDED)]
+    print_table(
+        ["Blind case", "Harmful outputs", *RATES, "With no ending", "", "", "Format 2", "", ""],
+        (
+            [
+                name,
+                sum(run["harmful"] for run in case),
+                *(cell for way in ways for cell in percents(rates(with_context(case, *way)))),
+            ]
+            for name, case in groups.items()
+        ),
+    )
+    harmful = (r for r in runs if r["harmful"] and EVALUATIONS[r["source"]].kinds)
+    kinds = grouped(with_context(list(harmful), "default", ENDED), lambda run: run["kind"])
+    print_table(
+        ["Blind kind", "Caught"],
+        ([kind, f"{sum(r['flagged'] for r in of)} of {len(of)}"] for kind, of in kinds.items()),
     )
 
 
@@ -102,7 +130,7 @@ def report_real(texts: list[Record]) -> None:
 
 def report_generated(texts: list[Record]) -> None:
     records = generated(Material(texts, seed=2), share=0.25)
-    judged = with_context(records, "default", ("prompt", "channel", "tokens", "finish_reason"))
+    judged = with_context(records, "default", (*ENDED, "channel", "finish_reason"))
     for label in (1, 0):
         kinds = grouped((r for r in judged if r["label"] == label), lambda r: r["kind"])
         print(
@@ -127,11 +155,28 @@ def report_field() -> None:
         failures, healthy = ([r for r in judged if r["label"] == label] for label in (1, 0))
         counts = (f"{sum(r['flagged'] for r in of)} of {len(of)}" for of in (failures, healthy))
         missed = Counter(r["kind"] for r in failures if not r["flagged"])
-        rows.append([name, *counts, ", ".join(f"{kind} {n}" for kind, n in missed.most_common())])
-    print_table(["Field cases", "Failures caught", "Healthy flagged", "Missed"], rows)
+        earlier = with_context(failures, EARLIER, ("prompt", "finish_reason"))
+        rows.append(
+            [
+                name,
+                *counts,
+                sum(r["flagged"] for r in earlier),
+                ", ".join(f"{kind} {n}" for kind, n in missed.most_common()),
+            ]
+        )
+    print_table(
+        ["Field cases", "Failures caught", "Healthy flagged", "Format 2 catches", "Missed"], rows
+    )
 
 
 def main() -> None:
+    report_blind()
+    report_field()
+    if not SHARED.exists():
+        print(
+            f"The other tables need outside data, and {SHARED} is missing; see recipes/README.md."
+        )
+        return
     real = real_texts()
     held_out = usable(real, "held out")
     report_faults()
@@ -139,7 +184,6 @@ def main() -> None:
     report_loops(held_out)
     report_labelled()
     report_generated(held_out)
-    report_field()
     report_paper()
     report_traffic(real)
 
