@@ -38,10 +38,19 @@ bool is_json_that(std::string_view json, Test test) try {
   return false;
 }
 
+// No array goes on so, and one bad line must not cost all the others.
+bool second_line_begins_a_row(std::string_view text) {
+  std::string_view first = text.substr(0, text.find('\n'));
+  if (!from_first_word(text.substr(first.size())).starts_with('{')) return false;
+  first = first.substr(0, first.find_last_not_of(kWhiteSpace) + 1);
+  return !first.ends_with('[') && !first.ends_with(',');
+}
+
 // Reads no further than the first row, since a pipe may have no more for a long time.
 void find_json_form(records::LineReader& input, bool named_as_lines, Shape& shape) {
   shape.form = Form::kJsonLines;
   const std::string_view start = from_first_word(input.buffered());
+  if (second_line_begins_a_row(start) && (named_as_lines || start.starts_with('['))) return;
   const std::string_view rest = from_first_word(start.substr(start.empty() ? 0 : 1));
   if (start.starts_with('[') &&
       (rest.empty() || rest[0] == '{' || rest[0] == '[' || rest[0] == ']')) {

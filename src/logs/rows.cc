@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cled/error.h"
+#include "records/json_document.h"
 
 namespace cled::logs {
 namespace {
@@ -66,6 +67,12 @@ class ValueReader final : public RowReader {
       if (const std::size_t done = splitter_.release(); done > 0)
         rows.bytes = input.take(done).bytes;
       if (!rows.spans.empty()) return true;
+      if (splitter_.depth() > records::kMaxJsonDepth) {
+        throw Error(fmt::format(
+            "{}#{}: past the limit of {} levels of nesting, so the rest of the file was not "
+            "read; flatten the record",
+            input.name(), count_ + 1, records::kMaxJsonDepth));
+      }
       if (input.buffered().size() > records::kMaxLineBytes) {
         throw Error(fmt::format(
             "{}#{}: the value is longer than the limit of {} MiB, so the rest of the file was not "

@@ -57,6 +57,7 @@ class JsonSplitter {
   std::optional<std::string_view> next(std::string_view text);
   // How much of the text it is done with, which the caller then drops.
   std::size_t release();
+  [[nodiscard]] std::size_t depth() const { return depth_; }
   [[nodiscard]] bool unfinished() const { return start_.has_value() || in_array_; }
 
  private:

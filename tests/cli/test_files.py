@@ -105,6 +105,15 @@ def test_what_cannot_be_read_is_named_with_its_place(check, name, content, messa
     assert message in check(name, content, status=2).stderr
 
 
+@pytest.mark.parametrize("first", ["[]", '[{"a":', "{", "[INFO] Started."])
+def test_a_bad_first_line_costs_only_itself(check, first):
+    assert verdicts(check("log.jsonl", f"{first}\n{as_lines(ROWS)}", status=2)) == VERDICTS
+
+
+def test_endless_nesting_is_refused_by_its_limit(check):
+    assert "limit of 128" in check("log.jsonl", "[" * 10**6, status=2).stderr
+
+
 @pytest.mark.parametrize("name", [n for n in FORMS if n.endswith(("gz", "zst", "xz", "bz2"))])
 def test_compressed_data_that_is_cut_or_damaged_is_an_error(check, name):
     whole = FORMS[name](ROWS)
