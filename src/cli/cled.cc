@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
                        {"train", define_train},
                        {"eval", define_eval},
                        {"calibrate", define_calibrate},
-                       {"serve", define_serve}},
+                       {"serve", define_serve},
+                       {"probe", define_probe}},
                       argc, argv);
 }

@@ -269,12 +269,14 @@ std::optional<Finding> Monitor::finding(std::size_t replica) const {
   return replica < state_->replicas.size() ? state_->replicas[replica].finding : std::nullopt;
 }
 
-void Monitor::acquit(std::size_t replica) {
+void Monitor::forget(std::size_t replica) {
   if (replica >= state_->replicas.size()) return;
-  Replica& acquitted = state_->replicas[replica];
-  acquitted.sums = {};
-  acquitted.suspect = false;
-  acquitted.finding.reset();
+  Replica& old = state_->replicas[replica];
+  // Its answers must stay apart from those of its peers.
+  Replica fresh;
+  fresh.in_pool = old.in_pool;
+  fresh.total = old.total;
+  old = std::move(fresh);
 }
 
 }  // namespace cled::health

@@ -63,8 +63,8 @@ class Monitor {
   // The latest, which outlasts the suspicion.
   [[nodiscard]] std::optional<Finding> finding(std::size_t replica) const;
 
-  // Drops the evidence and the finding, as after a repair.
-  void acquit(std::size_t replica);
+  // Drops the evidence, the finding and its past, as after a repair or for another machine.
+  void forget(std::size_t replica);
 
  private:
   struct State;

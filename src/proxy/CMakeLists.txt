@@ -9,7 +9,7 @@ cled_layer(proxy/judge
   USES cled_detector cled_proxy_wire)
 
 cled_layer(proxy/http
-  SOURCES call.cc client.cc inflater.cc message.cc parser.cc pool.cc socket.cc
+  SOURCES call.cc client.cc connections.cc inflater.cc message.cc parser.cc socket.cc
   USES cled_base Boost::headers OpenSSL::SSL LINKS ZLIB::ZLIB)
 
 # GCC 12 warns wrongly of coroutine frames in a unity build, and of std::string's own code.
@@ -19,16 +19,20 @@ target_compile_options(cled_proxy_wire PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-rest
 cled_layer(proxy/policy
   SOURCES
     budgets.cc bypass.cc continuation.cc draft.cc fixed_outputs.cc health.cc recent.cc repair.cc
-    resumed_responses.cc routing.cc stock_replies.cc upstream.cc
-  USES cled_proxy_http cled_proxy_judge)
+    rerun_cap.cc resumed_responses.cc routing.cc sender.cc stock_replies.cc upstream.cc
+  USES cled_health cled_proxy_http cled_proxy_judge)
 
 cled_layer(proxy/telemetry
   SOURCES log.cc metrics.cc record_file.cc spool.cc
-  USES cled_proxy_judge LINKS PkgConfig::prometheus)
+  USES cled_proxy_policy LINKS PkgConfig::prometheus)
+
+cled_layer(proxy/probe
+  SOURCES baseline.cc fetcher.cc fingerprint.cc prober.cc ruling.cc survey.cc watch.cc
+  USES cled_proxy_telemetry)
 
 cled_layer(proxy/server
   SOURCES
-    account.cc attempt.cc exchange.cc inquiry.cc job.cc outlet.cc own_routes.cc relay.cc request.cc
-    rerun.cc server.cc session.cc state.cc worker.cc
-  USES cled_proxy_policy cled_proxy_telemetry)
+    account.cc attempt.cc exchange.cc fleet.cc inquiry.cc job.cc other_routes.cc outlet.cc
+    own_routes.cc relay.cc request.cc rerun.cc server.cc session.cc state.cc worker.cc
+  USES cled_proxy_probe)
 cled_embed(server/own_routes.cc src/proxy/server page.html)

@@ -1,1 +1,3 @@
-cled_layer(cli/fleet SOURCES serve.cc USES cled_cli_guard cled_proxy_server LINKS TBB::tbb)
+cled_layer(cli/fleet
+  SOURCES config_file.cc probe.cc serve.cc
+  USES cled_cli_guard cled_proxy_server LINKS TBB::tbb yaml-cpp)

@@ -1,11 +1,14 @@
 #include <fmt/core.h>
+#include <malloc.h>
 #include <tbb/task_arena.h>
+#include <unistd.h>
 
 #include <csignal>
 
 #include "base/percent.h"
 #include "cli/common/console.h"
 #include "cli/fleet/commands.h"
+#include "cli/fleet/config_file.h"
 #include "cli/guard/options.h"
 #include "proxy/server/server.h"
 
@@ -15,38 +18,63 @@ namespace {
 struct ServeArguments {
   proxy::Settings settings;
   std::string detector;
-  std::string upstream;
+  proxy::PoolSettings pool;
+  std::string config;
+  std::vector<std::string> upstreams;
   std::vector<std::string> fallbacks;
   std::string backend = "generic";
   bool check_only = false;
 };
 
+std::vector<proxy::PoolSettings> pools_of(const ServeArguments& arguments) {
+  const proxy::Backend backend = proxy::backend_named(arguments.backend);
+  if (arguments.check_only) return {};
+  if (!arguments.config.empty()) return read_config(arguments.config, arguments.pool, backend);
+  if (arguments.upstreams.empty())
+    throw Error("--upstream is required; give the model server's URL, like http://localhost:8000");
+  proxy::PoolSettings pool = arguments.pool;
+  for (const std::string& text : arguments.upstreams)
+    pool.members.push_back(proxy::Upstream::parse(text, backend));
+  for (const std::string& text : arguments.fallbacks)
+    pool.fallbacks.push_back(proxy::Upstream::parse(text, backend));
+  return {pool};
+}
+
+// Not through stdio, whose lock a write to a full pipe would hold against the program's end.
+void write_log(std::string_view lines) {
+  while (!lines.empty()) {
+    const ssize_t written = write(STDERR_FILENO, lines.data(), lines.size());
+    if (written < 0 && errno != EINTR) throw Error("the log cannot be written");
+    lines.remove_prefix(std::max<ssize_t>(0, written));
+  }
+}
+
 int run(const ServeArguments& arguments) {
   proxy::Settings settings = arguments.settings;
   settings.threads = tbb::this_task_arena::max_concurrency();
-  const proxy::Backend backend = proxy::backend_named(arguments.backend);
-  if (!arguments.check_only) {
-    if (arguments.upstream.empty())
-      throw Error(
-          "--upstream is required; give the model server's URL, like http://localhost:8000");
-    settings.upstreams.push_back(proxy::Upstream::parse(arguments.upstream, backend));
-  }
-  for (const std::string& fallback : arguments.fallbacks)
-    settings.upstreams.push_back(proxy::Upstream::parse(fallback, backend));
+  std::vector<proxy::PoolSettings> pools = pools_of(arguments);
+#ifdef M_MMAP_THRESHOLD
+  // Otherwise glibc learns to keep what large requests have freed.
+  mallopt(M_MMAP_THRESHOLD, 512 << 10);
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);
+#endif
 
   std::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads is no reason to stop.
-  sigset_t stops;
-  sigemptyset(&stops);
-  sigaddset(&stops, SIGTERM);
-  sigaddset(&stops, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  const proxy::Server server(
-      std::move(settings), Detector(open_detector(arguments.detector)),
-      [](std::string_view lines) { std::fwrite(lines.data(), 1, lines.size(), stderr); });
-  int received = 0;
-  sigwait(&stops, &received);
-  sigdelset(&stops, SIGTERM);
-  pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);  // Ctrl-C now cuts the draining short.
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGTERM);
+  sigaddset(&awaited, SIGINT);
+  // With no file to read again, it still ends with its terminal.
+  if (!arguments.config.empty() || !arguments.pool.baseline_file.empty())
+    sigaddset(&awaited, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+  proxy::Server server(std::move(settings), std::move(pools),
+                       Detector(open_detector(arguments.detector)), write_log);
+  for (int received = 0; sigwait(&awaited, &received) == 0 && received == SIGHUP;)
+    server.reload([&arguments] { return pools_of(arguments); });
+  sigdelset(&awaited, SIGTERM);
+  sigdelset(&awaited, SIGHUP);
+  pthread_sigmask(SIG_UNBLOCK, &awaited, nullptr);  // Ctrl-C now cuts the draining short.
   return 0;
 }
 
@@ -79,13 +107,25 @@ void add_duration(CLI::App& command, const char* name, Duration& duration, std::
 
 void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
   proxy::Settings& settings = arguments.settings;
-  auto* upstream =
-      command.add_option("--upstream", arguments.upstream, "The model server")->option_text("URL");
+  auto* upstream = command
+                       .add_option("--upstream", arguments.upstreams,
+                                   "The model server; repeat it for a pool of replicas")
+                       ->option_text("URL");
+  auto* config = command
+                     .add_option("--config", arguments.config,
+                                 "Several models and pools; SIGHUP reads it again")
+                     ->excludes(upstream)
+                     ->option_text("FILE");
+  command
+      .add_option("--replica-header", arguments.pool.replica_header,
+                  "The upstream is a balancer, and names the replica in this header")
+      ->needs(upstream)
+      ->option_text("NAME");
   command.add_option("--fallback", arguments.fallbacks, "Where to ask again; may be repeated")
       ->needs(upstream)
       ->option_text("URL");
   command.add_flag("--check-only", arguments.check_only, "Have no upstream, and only check texts")
-      ->excludes(upstream);
+      ->excludes(upstream, config);
   command
       .add_option("--backend", arguments.backend,
                   "How to resume and bypass the cache: vllm, sglang, llama.cpp, ollama, openai or "
@@ -97,7 +137,50 @@ void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
   command.add_option("--host", settings.host, "Where to listen (default: 127.0.0.1)")
       ->option_text("ADDRESS");
   add_number(command, "--port", settings.port, 0, 65535, "0 takes a free one");
+  command
+      .add_option_function<std::uint16_t>(
+          "--admin-port", [&settings](std::uint16_t port) { settings.admin_port = port; },
+          "Serve the metrics and the page here alone")
+      ->transform(whole_number(0, 65535))
+      ->option_text("N");
+  command.add_option("--admin-host", settings.admin_host, "Where that listens (default: --host)")
+      ->needs("--admin-port")
+      ->option_text("ADDRESS");
   add_duration(command, "--drain", settings.drain, 0, "Seconds that answers get after SIGTERM");
+}
+
+void add_probe_options(CLI::App& command, ServeArguments& arguments) {
+  proxy::PoolSettings& pool = arguments.pool;
+  auto* every =
+      command
+          .add_option_function<std::string>(
+              "--probe-every",
+              [&pool](const std::string& text) {
+                pool.probe_seconds = parse_probe_seconds(text, "--probe-every");
+              },
+              "0 for no timer (default: 30 with replicas or a baseline to compare, or else 0)")
+          ->option_text("SECONDS");
+  command
+      .add_option("--probe-model", pool.probe_model,
+                  "The model that probes ask for, if a server has several")
+      ->option_text("NAME");
+  auto* baseline = command
+                       .add_option("--baseline", pool.baseline_file,
+                                   "Compare probes with this, from `probe --save`")
+                       ->option_text("FILE");
+  command
+      .add_option_function<std::string>(
+          "--tolerance",
+          [&pool](const std::string& text) {
+            pool.tolerance = parse_tolerance(text, "--tolerance");
+          },
+          "The least difference in probes that counts (default: 0.5)")
+      ->option_text("NATS");
+  command
+      .add_flag_callback(
+          "--no-probes", [&arguments] { arguments.settings.sends_probes = false; },
+          "Never probe, not even a suspect")
+      ->excludes(every, baseline);
 }
 
 void add_budget_options(CLI::App& command, proxy::Settings& settings) {
@@ -169,16 +252,18 @@ void add_rerun_options(CLI::App& command, proxy::Settings& settings) {
 Action define_serve(CLI::App& command) {
   command.description("Guard a model server: check each answer, and ask again for a flagged one");
   command.footer(
-      R"(After a URL may come ,backend=NAME ,model=NAME ,key-env=VARIABLE and, for a fallback that
-should get the client's own key, ,client-key
+      R"(After a URL may come ,name=NAME ,backend=NAME ,model=NAME ,key-env=VARIABLE
+,probe-key-env=VARIABLE and, for a fallback that should get the client's own key, ,client-key
 
 Examples:
   cled serve --upstream http://localhost:8000 --backend vllm
+  cled serve --upstream http://gpu-1:8000 --upstream http://gpu-2:8000 --upstream http://gpu-3:8000
   cled serve --upstream http://gpu-1:8000 --fallback http://gpu-2:8000,client-key
   cled serve --upstream http://localhost:11434 --mode observe --record-sample traffic.jsonl)");
   auto arguments = std::make_shared<ServeArguments>();
   proxy::Settings& settings = arguments->settings;
   add_upstream_options(command, *arguments);
+  add_probe_options(command, *arguments);
   add_detector_option(command, arguments->detector);
   add_budget_options(command, settings);
   add_stream_options(command, settings);

@@ -11,11 +11,11 @@ using Cause = CallFailed::Cause;
 
 Call::~Call() {
   if (!socket_) return;
-  const bool reusable = sent_all_ && !socket_->busy && done() && response_->keeps_alive &&
-                        response_->head.status != 101;
+  const bool reusable = keeps_connection_ && sent_all_ && !socket_->busy && done() &&
+                        response_->keeps_alive && response_->head.status != 101;
   try {
-    if (reusable && !client_.draining()) {
-      pool_.give_back(std::move(socket_));
+    if (reusable && !caller_.draining()) {
+      connections_.give_back(origin_, std::move(socket_));
     } else {
       socket_->close();
     }
@@ -26,40 +26,71 @@ Call::~Call() {
 
 void Call::connect() {
   if (socket_) socket_->close();
-  socket_ = pool_.connect(client_.bell().get_executor());
-  socket_->bell = &client_.bell();
+  socket_ = connections_.connect(origin_, caller_.bell().get_executor());
+  socket_->bell = &caller_.bell();
   stage_ = Stage::kConnecting;
   since_ = Clock::now();
   may_repeat_ = false;
 }
 
+// A large body is copied a little at a time, so that it is in memory only once.
+std::string_view Call::next_slice() {
+  constexpr std::size_t kSliceBytes = 128 << 10;
+  const std::string_view slice = body_.substr(body_sent_, kSliceBytes);
+  body_sent_ += slice.size();
+  return slice;
+}
+
 void Call::send() {
-  socket_->write(may_repeat_ ? request_ : std::exchange(request_, {}));
+  body_sent_ = 0;
+  socket_->write(
+      (may_repeat_ ? std::string(start_) : std::exchange(start_, {})).append(next_slice()));
   socket_->listen();
   stage_ = Stage::kSending;
 }
 
-void Call::start(const Head& head, std::string_view body, bool repeatable) {
-  request_ = head.serialized().append(body);
+void Call::start(Head head, std::string_view body, bool repeatable) {
+  // A server may close an idle connection at any moment, and nobody can tell if it took the
+  // request.
+  keeps_connection_ = repeatable;
+  if (!repeatable && head.get("Connection").empty()) head.set("Connection", "close");
+  start_ = head.serialized();
+  body_ = body;
   if (head.method == "HEAD") kind_ = Incoming::Kind::kResponseToHead;
-  socket_ = pool_.take_idle();
+  if (repeatable) socket_ = connections_.take_idle(origin_);
   if (!socket_) return connect();
-  socket_->bell = &client_.bell();
-  may_repeat_ = repeatable;
+  socket_->bell = &caller_.bell();
+  may_repeat_ = true;
   send();
+}
+
+void Call::start_with_own(Head head, std::string body, bool repeatable) {
+  own_body_ = std::move(body);
+  start(std::move(head), own_body_, repeatable);
+}
+
+void Call::knock() {
+  only_knocks_ = true;
+  connect();
 }
 
 // Returns whether it has been sent.
 bool Call::poll_request() {
   if (stage_ == Stage::kConnecting) {
     if (socket_->busy) return false;
+    if (socket_->error == asio::error::no_descriptors)
+      throw CallFailed(Cause::kNoDescriptors,
+                       "cled is at its limit of open files; try again shortly");
     if (socket_->error) throw CallFailed(Cause::kUnreachable, socket_->error.message());
+    if (only_knocks_) return true;
     send();
   }
   if (stage_ != Stage::kSending) return true;
+  if (!socket_->busy && !socket_->error && !socket_->ended && body_sent_ < body_.size())
+    socket_->write(std::string(next_slice()));
   // A server may refuse a request before it has read it all, and then its response is what counts.
   if (socket_->busy && !socket_->ended) return false;
-  sent_all_ = !socket_->busy && !socket_->error;
+  sent_all_ = !socket_->busy && !socket_->error && body_sent_ == body_.size();
   stage_ = Stage::kHead;
   since_ = Clock::now();
   response_.emplace(kind_);
@@ -76,7 +107,8 @@ bool Call::poll_head() {
     response_.emplace(kind_);
   }
   if (response_->has_head) {
-    std::string().swap(request_);
+    std::string().swap(start_);
+    std::string().swap(own_body_);
     stage_ = Stage::kBody;
     return true;
   }
@@ -97,7 +129,7 @@ bool Call::poll_body() {
 
 bool Call::poll() {
   if (done()) return false;
-  const bool has_news = has_head() ? poll_body() : poll_request() && poll_head();
+  const bool has_news = has_head() ? poll_body() : poll_request() && (only_knocks_ || poll_head());
   if (has_news) since_ = Clock::now();
   if (!has_news) require_time(deadline());
   return has_news;
@@ -111,39 +143,44 @@ Clock::time_point Call::deadline() const {
 }
 
 void Call::require_time(Clock::time_point limit) const {
-  if (client_.overdue()) throw CallFailed(Cause::kShutdown, "cled had to shut down before its end");
-  if (Clock::now() >= limit) throw CallFailed(Cause::kTimeout, "it was silent for too long");
+  if (caller_.overdue()) throw CallFailed(Cause::kShutdown, "cled had to shut down before its end");
+  if (Clock::now() < limit) return;
+  throw CallFailed(stage_ == Stage::kConnecting ? Cause::kUnreachable : Cause::kTimeout,
+                   "it was silent for too long");
 }
 
-Task<> Call::advance() {
-  while (!done() && !poll()) co_await client_.wait(deadline());
+Task<> Call::advance(Client& client) {
+  while (!done() && !poll()) co_await client.wait(deadline());
 }
 
-Task<> Call::upload(const Head& head) {
-  Incoming& request = client_.request();
-  request_ = head.serialized();
-  connect();
+Task<> Call::upload(Client& client, const Head& head) {
+  Incoming& request = client.request();
+  // The body is not touched before there is a connection, so another server may still get it.
+  knock();
+  while (!poll()) co_await client.wait(deadline());
+  only_knocks_ = false;
+  start_ = head.serialized();
   while (true) {
     const bool last = request.state == Incoming::State::kDone;
     if (request.length) {
-      request_ += request.body;
+      start_ += request.body;
     } else {
-      append_chunk(request_, request.body, last);
+      append_chunk(start_, request.body, last);
     }
     request.body.clear();
     if (stage_ != Stage::kConnecting) send();
     while (!poll_request()) {
       require_time(deadline());
-      co_await client_.wait(deadline());
+      co_await client.wait(deadline());
     }
     if (last || !sent_all_) break;
-    co_await client_.read_body(1);
+    co_await client.read_body(1);
     if (request.failed()) throw ClientGone();
   }
 }
 
-Task<> Call::tunnel() {
-  Socket& near = client_.socket();
+Task<> Call::tunnel(Client& client) {
+  Socket& near = client.socket();
   Socket& far = *socket_;
   Clock::time_point last_heard = Clock::now();
   const auto copy = [&last_heard](Socket& from, Socket& to) {
@@ -156,7 +193,7 @@ Task<> Call::tunnel() {
   };
   while (copy(near, far) && copy(far, near)) {
     require_time(last_heard + patience_);
-    co_await client_.wait(last_heard + patience_);
+    co_await client.wait(last_heard + patience_);
   }
 }
 

@@ -12,8 +12,10 @@ constexpr std::chrono::milliseconds kGrace{500};
 
 }  // namespace
 
-Client::Client(asio::ip::tcp::socket tcp)
-    : bell_(tcp.get_executor()), socket_(std::make_shared<Socket>(std::move(tcp))) {
+Client::Client(asio::ip::tcp::socket tcp) : Caller(tcp.get_executor()) {
+  boost::system::error_code ignored;
+  address_ = tcp.remote_endpoint(ignored).address().to_string();
+  socket_ = std::make_shared<Socket>(std::move(tcp));
   socket_->bell = &bell_;
 }
 
@@ -26,8 +28,19 @@ Task<> Client::sleep(Clock::time_point deadline) {
   co_await bell_.async_wait(asio::redirect_error(asio::use_awaitable, rung));
 }
 
+// Tells a client that has left from one that has only ended its side, by a byte that would do no
+// harm: the first of "HTTP/1.1", or a zero before the next chunk's size.
+void Client::sound() {
+  if (!begun_) {
+    sent_early_ = socket_->sound_with('H') ? 1 : 0;
+  } else if (chunked_ && !responded_) {
+    socket_->sound_with('0');
+  }
+}
+
 Task<> Client::wait(Clock::time_point deadline) {
-  if (socket_->ended) throw ClientGone();
+  if (socket_->reset) throw ClientGone();
+  if (socket_->ended && !std::exchange(sounded_, true)) sound();
   return sleep(deadline);
 }
 
@@ -37,9 +50,14 @@ void Client::drain(Clock::time_point deadline) {
   bell_.cancel();
 }
 
+void Client::hurry() {
+  linger_ = kGrace / 5;
+  drain(Clock::now());
+}
+
 Task<bool> Client::next_request() {
   request_.emplace(Incoming::Kind::kRequest);
-  responded_ = false;
+  responded_ = begun_ = sounded_ = false;
   const Clock::time_point patience = Clock::now() + kClientPatience;
   while (true) {
     request_->parse(socket_->inbox, socket_->ended);
@@ -96,6 +114,8 @@ Task<> Client::write(std::string bytes) {
 
 Task<> Client::send(std::string bytes, bool last) {
   std::string out = std::exchange(unsent_head_, {});
+  out.erase(0, std::exchange(sent_early_, 0));
+  begun_ = true;
   if (chunked_) {
     append_chunk(out, bytes, last);
   } else if (request_->head.method != "HEAD") {
@@ -114,7 +134,7 @@ Task<> Client::respond(Head head, std::string body) {
 Task<> Client::linger() {
   if (!responded_ || request_->state == Incoming::State::kDone) co_return;
   socket_->stop_writing();
-  const Clock::time_point deadline = Clock::now() + 4 * kGrace;
+  const Clock::time_point deadline = Clock::now() + linger_;
   while (!socket_->ended && Clock::now() < deadline) {
     socket_->inbox.clear();
     co_await sleep(deadline);

@@ -3,8 +3,8 @@
 #include <exception>
 #include <optional>
 
+#include "proxy/http/caller.h"
 #include "proxy/http/parser.h"
-#include "proxy/http/socket.h"
 
 namespace cled::proxy {
 
@@ -15,7 +15,7 @@ inline constexpr std::chrono::seconds kClientPatience{75};
 struct ClientGone : std::exception {};
 
 // A client's connection: its requests, one at a time, and our responses.
-class Client {
+class Client : public Caller {
  public:
   explicit Client(asio::ip::tcp::socket tcp);
   ~Client();
@@ -38,27 +38,31 @@ class Client {
 
   // The request under way is the last, and from the deadline on it is overdue.
   void drain(Clock::time_point deadline);
-  [[nodiscard]] bool overdue() const { return Clock::now() >= drain_deadline_; }
-  [[nodiscard]] bool draining() const { return drain_deadline_ != Clock::time_point::max(); }
+  // It is only to be told that there is no room, and must not keep its descriptor for long.
+  void hurry();
   // Whether the response is whole and another may follow it.
   [[nodiscard]] bool reusable() const { return reusable_ && responded_; }
 
-  [[nodiscard]] asio::steady_timer& bell() { return bell_; }
+  [[nodiscard]] const std::string& address() const { return address_; }
   [[nodiscard]] Socket& socket() { return *socket_; }
 
  private:
   Task<> sleep(Clock::time_point deadline);
   Task<> write(std::string bytes);
+  void sound();
 
-  asio::steady_timer bell_;
+  std::string address_;
   std::shared_ptr<Socket> socket_;
   std::optional<Incoming> request_;
   std::string unsent_head_;
-  Clock::time_point drain_deadline_ = Clock::time_point::max();
+  Clock::duration linger_ = std::chrono::seconds(2);
   Clock::time_point idle_deadline_ = Clock::time_point::max();
   bool awaits_continue_ = false;
   bool chunked_ = false;
   bool reusable_ = false;
+  bool begun_ = false;  // The head has been sent.
+  bool sounded_ = false;
+  std::size_t sent_early_ = 0;  // Of the head.
   bool responded_ = false;
 };
 

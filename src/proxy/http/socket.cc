@@ -1,5 +1,9 @@
 #include "proxy/http/socket.h"
 
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <atomic>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ssl/host_name_verification.hpp>
 
@@ -10,10 +14,33 @@ namespace cled::proxy {
 using asio::ip::tcp;
 using boost::system::error_code;
 
+namespace {
+
+std::atomic<std::size_t> open_sockets = 0;
+
+}  // namespace
+
 Socket::Socket(tcp::socket tcp) : tcp_(std::move(tcp)) {
+  ++open_sockets;
   error_code ignored;
   tcp_.set_option(tcp::no_delay(true), ignored);
 }
+
+Socket::~Socket() { --open_sockets; }
+
+std::size_t Socket::most_open() {
+  static const std::size_t most = [] {
+    constexpr rlim_t kSpare = 64;
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    return std::max(files.rlim_cur, 2 * kSpare) - kSpare;
+  }();
+  return most;
+}
+
+bool Socket::descriptors_are_scarce() { return open_sockets > most_open() - most_open() / 8; }
 
 void Socket::become_idle(const error_code& code) {
   busy = false;
@@ -32,6 +59,13 @@ void Socket::connect(const std::string& host, const std::string& port, asio::ssl
     if (code || tls == nullptr) return self->become_idle(code);
     self->shake_hands(host, *tls);
   };
+  // A name is resolved on another thread, which an address need not wait for.
+  error_code not_an_address;
+  if (const auto address = asio::ip::make_address(host, not_an_address); !not_an_address) {
+    const tcp::endpoint place(address, static_cast<std::uint16_t>(std::stoi(port)));
+    return tcp_.async_connect(
+        place, [connected, place](const error_code& code) { connected(code, place); });
+  }
   const auto resolver = std::make_shared<tcp::resolver>(tcp_.get_executor());
   resolver->async_resolve(host, port,
                           [self, resolver, connected](const error_code& code,
@@ -60,6 +94,7 @@ void Socket::listen() {
     self->reading_ = false;
     self->inbox.append(self->buffer_.data(), size);
     self->ended |= code.failed();
+    self->reset |= code.failed() && code != asio::error::eof;
     self->listen();
     if (self->bell != nullptr) self->bell->cancel();
   };
@@ -84,6 +119,14 @@ void Socket::write_more() {
   const auto rest = asio::buffer(outbox_) + written_;
   if (tls_) return tls_->async_write_some(rest, std::move(sent));
   tcp_.async_write_some(rest, std::move(sent));
+}
+
+bool Socket::sound_with(char byte) {
+  tcp_.async_wait(tcp::socket::wait_error, [self = shared_from_this()](const error_code&) {
+    self->reset = true;
+    if (self->bell != nullptr) self->bell->cancel();
+  });
+  return send(tcp_.native_handle(), &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1;
 }
 
 void Socket::stop_writing() {

@@ -26,6 +26,13 @@ using Task = asio::awaitable<Result>;
 class Socket : public std::enable_shared_from_this<Socket> {
  public:
   explicit Socket(asio::ip::tcp::socket tcp);
+  Socket(const Socket&) = delete;
+  ~Socket();
+
+  // How many of the process's descriptors are left for sockets. It first raises the soft limit.
+  static std::size_t most_open();
+  // Whether so many are open that none should be kept idle.
+  static bool descriptors_are_scarce();
 
   // Verifies the certificate if there is a `tls`, which must outlive the socket.
   void connect(const std::string& host, const std::string& port, asio::ssl::context* tls);
@@ -33,6 +40,9 @@ class Socket : public std::enable_shared_from_this<Socket> {
   void listen();
   // One at a time.
   void write(std::string bytes);
+  // A peer that has ended its side may still read, and only one that does not answers a byte with
+  // a reset. Sends this one, and returns whether it did. The socket must not be busy.
+  bool sound_with(char byte);
   void stop_writing();
   void close();
 
@@ -40,6 +50,7 @@ class Socket : public std::enable_shared_from_this<Socket> {
   std::string inbox;
   bool busy = false;                // Connecting or writing.
   bool ended = false;               // Nothing more will arrive.
+  bool reset = false;               // Nor will the peer read any more.
   boost::system::error_code error;  // Of connecting or writing.
   Clock::time_point last_progress;  // Of the same.
 

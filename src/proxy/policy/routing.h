@@ -2,7 +2,6 @@
 
 #include <array>
 #include <chrono>
-#include <cstddef>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -10,52 +9,68 @@
 
 #include "proxy/policy/health.h"
 #include "proxy/policy/recent.h"
-#include "proxy/wire/question.h"
+#include "proxy/policy/sender.h"
 
 namespace cled::proxy {
 
-// Which upstream gets a request. Upstream 0 is the primary. Thread-safe.
+// Which of a pool's upstreams gets a request. Thread-safe.
 class Routing {
  public:
   using Time = Health::Time;
   using Duration = Time::duration;
 
-  // `health` must outlive it.
-  Routing(std::size_t upstreams, Health& health) : health_(health), resting_until_(upstreams) {}
+  // `health` must outlive it. Unless it `diverts`, a lone primary is asked first though it is sick.
+  Routing(Health& health, bool diverts) : health_(health), diverts_(diverts) {}
 
-  // Both give upstreams to try in turn until one answers.
-  std::vector<std::size_t> for_first_answer(const Question& question, std::string_view credentials,
-                                            Time now);
-  std::vector<std::size_t> for_rerun(const Question& question, std::size_t first, Time now);
-  // For a request about a stored response.
-  std::size_t for_response(std::string_view id, std::string_view credentials);
+  // All three give upstreams to try in turn until one answers.
+  Replicas for_first_answer(const Question& question, const Sender& sender, Time now);
+  Replicas for_rerun(const Question& question, const ReplicaPtr& first, Time now);
+  // What names a file or a batch must keep to one server, and the rest is spread.
+  Replicas for_other_route(bool spreads);
+  // Null unless it is known where that stored response is.
+  ReplicaPtr for_response(std::string_view id, std::string_view credentials);
 
-  void note_served(std::size_t upstream, const Question& question, std::string_view credentials);
-  void note_stored(std::size_t upstream, std::string_view id, std::string_view credentials);
-  // It kept a re-run waiting, so the next ones pass it by.
-  void note_stall(std::size_t upstream, Time now);
+  void note_served(const ReplicaPtr& upstream, const Question& question, const Sender& sender,
+                   Time now);
+  // A member has refused somebody's key.
+  void note_refused_key() { checks_keys_ = true; }
+  void note_stored(const ReplicaPtr& upstream, std::string_view id, std::string_view credentials);
   // How long a good reply took to give its first text.
   void note_wait(bool streamed, Duration wait);
 
-  // Whether the primary has accepted these credentials lately. Only their requests may go around
-  // it, or a sick primary would open the others to anyone.
-  bool admits(const Question& question, std::string_view credentials);
+  // Whether a member accepted these credentials shortly before now, or before the members all left
+  // service. Otherwise a fallback could be a way around the members' authentication.
+  bool admits(const Question& question, const Sender& sender, Time now);
+  // Whether the request may go to this fallback because no member can be reached.
+  bool may_fail_over(const Replica& fallback, const Question& question, const Sender& sender,
+                     Time now);
   // The longest of the recent waits.
   Duration longest_wait(bool streamed);
 
  private:
   struct Home {
-    std::size_t upstream;
+    std::string upstream;
     std::string owner;  // A digest of the credentials.
   };
 
-  std::size_t home_of(std::string_view id);
+  // Where a conversation was last answered. Later ones overwrite it.
+  struct Seat {
+    std::uint64_t conversation = 0;
+    std::size_t upstream = 0;  // A hash of its name.
+  };
+
+  Replicas by_fitness(const Replicas& upstreams);
+  void prefer_seat(Replicas& order, const Sender& sender);
+  ReplicaPtr named(std::string_view name);
 
   Health& health_;
-  Recent<bool> admitted_{std::chrono::minutes(10)};
-  Recent<Home> homes_{std::chrono::hours(24)};  // Of those on fallbacks, by a digest of the id.
+  bool diverts_;
+  std::atomic<std::size_t> turn_ = 0;
+  std::atomic<bool> checks_keys_ = false;  // As far as cled can tell.
+  Recent<Time> admitted_{std::chrono::hours(24)};
+  Recent<Home> homes_{std::chrono::hours(24), 1 << 16};  // By a digest of the id.
   std::mutex mutex_;
-  std::vector<Time> resting_until_;
+  std::vector<Seat> seats_;
   std::array<Duration, 2> longest_waits_{};  // Whole, and streamed.
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,12 +21,34 @@ enum class Mode {
   kObserve,  // Nothing is held back, re-run or cut.
 };
 
+// The replicas of one model. docs/fleet.md explains these.
+struct PoolSettings {
+  std::string name = "default";
+  std::vector<std::string> models;  // With none, it serves whatever no other pool does.
+  std::vector<Upstream> members;
+  std::vector<Upstream> fallbacks;
+  std::string replica_header;  // Then the one member is a balancer.
+
+  std::optional<double> probe_seconds;  // 0 for no timer.
+  std::string probe_model;
+  std::string baseline_file;
+  double tolerance = 0.5;
+
+  // Zero for no timer, as for one upstream unless it is asked for.
+  [[nodiscard]] std::chrono::duration<double> probe_interval() const {
+    const bool compares = members.size() > 1 || !replica_header.empty() || !baseline_file.empty();
+    return std::chrono::duration<double>(probe_seconds.value_or(compares ? 30 : 0));
+  }
+};
+
 // docs/proxy.md explains these.
 struct Settings {
   std::string host = "127.0.0.1";
   std::uint16_t port = 8484;
+  std::string admin_host;  // Empty for `host`.
+  std::optional<std::uint16_t> admin_port;
   int threads = 1;
-  std::vector<Upstream> upstreams;  // The first is the primary.
+  bool sends_probes = true;
   std::string ca_file;
   std::chrono::seconds timeout{600};
   std::chrono::seconds drain{25};

@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "base/files.h"
 #include "base/names.h"
+#include "base/utf8.h"
 #include "cled/error.h"
 
 namespace cled::proxy {
@@ -20,7 +22,11 @@ bool may_hold_a_key(std::string_view name) {
                                  "signature", "credential", "organization", "project"};
   constexpr std::array kHarmless = {"sec-websocket-key", "idempotency-key", "page_token",
                                     "pagetoken"};
-  const auto is_in_name = [name](const char* word) { return mentions(name, word); };
+  std::string lower(name);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  const auto is_in_name = [&lower](const char* word) {
+    return lower.find(word) != std::string::npos;
+  };
   return std::ranges::any_of(kWords, is_in_name) && std::ranges::none_of(kHarmless, is_in_name);
 }
 
@@ -51,8 +57,8 @@ void read_url(std::string_view url, Upstream& upstream) {
     throw Error("an upstream's URL takes no password or query; give a key as URL,key-env=VARIABLE");
   while (url.ends_with('/')) url.remove_suffix(1);
   upstream.url = url;
-  upstream.is_secure = url.starts_with("https://");
-  const bool has_scheme = upstream.is_secure || url.starts_with("http://");
+  upstream.origin.is_secure = url.starts_with("https://");
+  const bool has_scheme = upstream.origin.is_secure || url.starts_with("http://");
   if (has_scheme) url.remove_prefix(url.find("//") + 2);
   const std::string_view authority = url.substr(0, url.find('/'));
   upstream.authority = authority;
@@ -61,20 +67,31 @@ void read_url(std::string_view url, Upstream& upstream) {
   const bool bracketed = authority.starts_with('[');
   const std::size_t colon = authority.find(':', bracketed ? authority.find(']') : 0);
   const std::string_view host = authority.substr(0, colon);
-  upstream.host = bracketed ? host.substr(1, host.size() - 2) : host;
-  const std::string_view usual_port = upstream.is_secure ? "443" : "80";
-  upstream.port = colon == std::string_view::npos ? usual_port : authority.substr(colon + 1);
+  upstream.origin.host = bracketed ? host.substr(1, host.size() - 2) : host;
+  const std::string_view usual_port = upstream.origin.is_secure ? "443" : "80";
+  upstream.origin.port = colon == std::string_view::npos ? usual_port : authority.substr(colon + 1);
   std::uint16_t number = 0;
-  const char* end = upstream.port.data() + upstream.port.size();
-  const bool has_port = std::from_chars(upstream.port.data(), end, number).ptr == end && number > 0;
-  if (!has_scheme || upstream.host.empty() || !has_port || !is_visible_ascii(url) ||
+  const char* end = upstream.origin.port.data() + upstream.origin.port.size();
+  const bool has_port =
+      std::from_chars(upstream.origin.port.data(), end, number).ptr == end && number > 0;
+  if (!has_scheme || upstream.origin.host.empty() || !has_port || !is_visible_ascii(url) ||
       bracketed != host.ends_with(']')) {
     throw Error(fmt::format("\"{}\" is not a server's URL; write one like http://localhost:8000",
                             upstream.url));
   }
 }
 
-std::string key_in(std::string_view variable) {
+}  // namespace
+
+bool is_plain_name(std::string_view name) {
+  constexpr std::size_t kLongest = 128;
+  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("._:/@+-[]").find(static_cast<char>(c)) != std::string_view::npos;
+  });
+}
+
+std::string key_in_variable(std::string_view variable) {
   const char* key = std::getenv(std::string(variable).c_str());
   // The name stays out of the message: it may be a key, given here by mistake.
   if (key == nullptr || *key == '\0' || !is_visible_ascii(key))
@@ -83,7 +100,22 @@ std::string key_in(std::string_view variable) {
   return key;
 }
 
-}  // namespace
+std::string key_in_file(const std::string& file) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  std::string key(without_byte_order_mark(read_file(file, 16 << 10)));
+  key.erase(key.find_last_not_of(kSpace) + 1).erase(0, key.find_first_not_of(kSpace));
+  if (key.empty() || !is_visible_ascii(key))
+    throw Error(file + ": the file must hold the key and nothing else");
+  return key;
+}
+
+void Upstream::set_url(std::string_view text) { read_url(text, *this); }
+
+void Upstream::set_name(std::string_view text) {
+  if (!is_plain_name(text))
+    throw Error("a name takes up to 128 letters, digits and ._:/@+-[]; write one like gpu-1");
+  given_name = text;
+}
 
 Backend backend_named(std::string_view name) {
   if (const auto backend = value_in<Backend>(kBackendNames, name)) return *backend;
@@ -103,13 +135,18 @@ Upstream Upstream::parse(std::string_view text, Backend default_backend) {
     } else if (option == "model" && !value.empty()) {
       upstream.model = value;
     } else if (option == "key-env") {
-      upstream.key = key_in(value);
+      upstream.key = key_in_variable(value);
+    } else if (option == "probe-key-env") {
+      upstream.probe_key = key_in_variable(value);
+    } else if (option == "name") {
+      upstream.set_name(value);
     } else if (option == "client-key" && value.empty()) {
       upstream.gets_client_key = true;
     } else {
-      throw Error(upstream.url +
-                  " has an unknown option; after a comma may come backend=NAME, model=NAME, "
-                  "key-env=VARIABLE or client-key");
+      throw Error(
+          upstream.url +
+          " has an unknown option; after a comma may come name=NAME, backend=NAME, model=NAME, "
+          "key-env=VARIABLE, probe-key-env=VARIABLE or client-key");
     }
   }
   return upstream;
@@ -119,6 +156,7 @@ Head Upstream::address(const Head& request, bool from_root) const {
   Head head = request.forwarded();
   head.erase("X-Cled-Budget");
   head.erase("X-Cled-Guard");
+  head.erase("X-Cled-Replica");  // Only probes may choose.
   if (!gets_client_key || !key.empty()) {
     std::erase_if(head.headers, [](const Header& header) { return may_hold_a_key(header.name); });
     head.target = std::string(request.path()) + parameters_of(request.target, false);

@@ -13,7 +13,7 @@ namespace cled::proxy {
 namespace {
 
 void count_attempt(State& state, const Account& account, const Attempt& attempt, int number) {
-  const std::string& upstream = state.names[attempt.upstream()];
+  const std::string& upstream = attempt.source()->name;
   const auto count = [&](Count counter, const char* label, std::string_view value) {
     state.metrics.add(
         counter, {{"upstream", upstream}, {"model", attempt.model()}, {label, std::string(value)}});
@@ -22,6 +22,11 @@ void count_attempt(State& state, const Account& account, const Attempt& attempt,
   if (number == 1) count(Count::kRequests, "outcome", result);
   if (attempt.lost_in_part()) state.metrics.add(Count::kGuardFailures, {{"upstream", upstream}});
   if (attempt.judged()) count(Count::kAnswers, "verdict", records::verdict_name(attempt.flagged()));
+  if (attempt.judged() && attempt.readable()) {
+    for (const auto& [place, text] : attempt.answer().texts())
+      if (!text.blank || text.flag)
+        state.metrics.observe_score(upstream, place.channel(), text.score);
+  }
   if (number == 1 && account.second != nullptr)
     state.metrics.add(Count::kReruns, {{"upstream", upstream}, {"model", attempt.model()}});
   const Flag* flag = attempt.flag();
@@ -33,16 +38,17 @@ void count_attempt(State& state, const Account& account, const Attempt& attempt,
   const Text* text = attempt.flagged_text();
   const Place place = text != nullptr ? text->place : Place();
   const float score = text != nullptr && flag->by_words ? text->score : 1;
-  state.log.warn("flagged", {{"upstream", upstream},
-                             {"model", attempt.model()},
-                             {"route", account.job.format.path_end},
-                             {"attempt", static_cast<double>(number)},
-                             {"kind", flag->kind},
-                             {"part", name_in(kPartNames, place.part)},
-                             {"choice", static_cast<double>(place.choice)},
-                             {"score", std::round(score * 1e3) / 1e3},
-                             {"alarm_at", static_cast<double>(flag->to)},
-                             {"outcome", result}});
+  state.log.warn("flagged", account.job.ids,
+                 {{"upstream", upstream},
+                  {"model", attempt.model()},
+                  {"route", account.job.format.path_end},
+                  {"attempt", static_cast<double>(number)},
+                  {"kind", flag->kind},
+                  {"part", name_in(kPartNames, place.part)},
+                  {"choice", static_cast<double>(place.choice)},
+                  {"score", std::round(score * 1e3) / 1e3},
+                  {"alarm_at", static_cast<double>(flag->to)},
+                  {"outcome", result}});
 }
 
 // Whether a re-run elsewhere gave the very answer that was taken for a fixed output.
@@ -50,8 +56,39 @@ bool is_stock_after_all(const Attempt& first, const Attempt& second) {
   if (!first.is_fixed_output() || !second.readable()) return false;
   const Text* before = first.answer().plain_content();
   const Text* after = second.answer().plain_content();
-  return second.upstream() != first.upstream() && before != nullptr && after != nullptr &&
+  return second.source() != first.source() && before != nullptr && after != nullptr &&
          after->kept.starts_with(before->kept.substr(0, FixedOutputs::kOpeningBytes));
+}
+
+// Servers leave the counts out of most streams.
+std::size_t tokens_of(const Question& question, const Answer& answer) {
+  constexpr std::size_t kBytesOfAToken = 4;
+  return answer.usage.prompt.value_or(question.prompts.front().size() / kBytesOfAToken) +
+         answer.usage.answer.value_or(answer.bytes() / kBytesOfAToken);
+}
+
+void tell_the_pool(const Account& account, bool repaired, bool stock) {
+  const Job& job = account.job;
+  const Attempt& first = account.first;
+  Outcome outcome{.flagged = (first.flagged() || first.broke_down()) && !stock,
+                  .prompt = job.sender.topic,
+                  .client = job.sender.client};
+  if (account.second != nullptr && account.second->source() != first.source()) {
+    if (repaired) outcome.rerun = Outcome::Rerun::kCleanElsewhere;
+    if (account.second->flagged()) outcome.rerun = Outcome::Rerun::kFlaggedElsewhere;
+  }
+  if (first.readable()) {
+    if (is_plain_name(job.question.model)) outcome.model = job.question.model;
+    outcome.tokens = tokens_of(job.question, first.answer());
+    for (const auto& [place, text] : first.answer().texts())
+      outcome.score = std::max(outcome.score, text.score);
+    if (const Text* content = first.answer().plain_content();
+        content != nullptr && first.is_fixed_output() && !stock)
+      outcome.fixed_output = std::string_view(content->kept).substr(0, FixedOutputs::kOpeningBytes);
+  }
+  job.pool().health.record(*first.source(), outcome, Clock::now());
+  if (!outcome.flagged && first.source()->is_peer() && !job.question.prompt_is_partial)
+    job.pool().samples.offer(job.question.prompts.front());
 }
 
 void write_records(State& state, const Account& account, bool confirmed) {
@@ -62,7 +99,7 @@ void write_records(State& state, const Account& account, bool confirmed) {
   std::random_device chance;
   const std::string id = fmt::format("{:08x}{:08x}", chance(), chance());
   const auto line = [&](const Attempt& attempt, const Text& text, std::optional<bool> label) {
-    return record_line({id, state.names[attempt.upstream()], &attempt == &account.first ? 1 : 2},
+    return record_line({id, attempt.source()->name, &attempt == &account.first ? 1 : 2},
                        account.job.question, text, label);
   };
   // First answers, flagged or not: without its false alarms a sample would set thresholds too low.
@@ -78,32 +115,30 @@ void write_records(State& state, const Account& account, bool confirmed) {
 
 }  // namespace
 
-void report_refusal(State& state, const Attempt& attempt) {
-  state.log.warn("upstream_refused", {{"upstream", state.names[attempt.upstream()]},
-                                      {"status", static_cast<double>(attempt.head().status)}});
+void report_refusal(State& state, const Job& job, const Attempt& attempt) {
+  state.log.warn("upstream_refused", job.ids,
+                 {{"upstream", attempt.source()->name},
+                  {"status", static_cast<double>(attempt.head().status)}});
 }
 
 void settle(State& state, const Account& account) {
   const Attempt& first = account.first;
   count_attempt(state, account, first, 1);
   if (account.second != nullptr) count_attempt(state, account, *account.second, 2);
-  if (account.second != nullptr && first.head().status >= 300) report_refusal(state, first);
+  if (account.second != nullptr && first.head().status >= 300)
+    report_refusal(state, account.job, first);
   const bool repaired = account.second != nullptr && (account.result == Result::kCorrected ||
                                                       account.result == Result::kResumed);
   if (repaired || account.result == Result::kClean) {
     const Attempt& good = repaired ? *account.second : first;
-    state.routing.note_wait(account.job.question.streamed, good.wait());
+    account.job.pool().routing.note_wait(account.job.question.streamed, good.wait());
   }
   if (!first.judged() && !(repaired && first.broke_down())) return;
 
   const bool stock = account.second != nullptr && is_stock_after_all(first, *account.second);
   if (stock) state.fixed_outputs.excuse(first.answer().plain_content()->kept);
   const bool confirmed = repaired && !stock;
-  auto finding = first.flagged() ? Health::Finding::kFlagged : Health::Finding::kClean;
-  if (confirmed && account.second->upstream() != first.upstream())
-    finding = Health::Finding::kCleanElsewhere;
-  state.health.record(first.upstream(), finding, state.budgets.share_of(account.job.sensitivity),
-                      Clock::now());
+  tell_the_pool(account, confirmed, stock);
   write_records(state, account, confirmed);
 }
 

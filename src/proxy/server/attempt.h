@@ -11,17 +11,30 @@
 namespace cled::proxy {
 
 // Counts and logs the failure, and words it for the client.
-Problem report_failure(State& state, std::size_t upstream, const CallFailed& failure);
+Problem report_failure(State& state, const Replica& upstream, const RequestIds& ids,
+                       const CallFailed& failure);
+
+// Tell the pool whether the upstream is up: from the head of its response, or from having none.
+void note_head(Pool& pool, Replica& upstream, const Head& head);
+void note_no_head(Pool& pool, const Replica& upstream, const CallFailed& failure);
+
+// The replica behind a balancer that the head names, or else the upstream itself.
+ReplicaPtr source_of(const ServedPool& served, const ReplicaPtr& upstream, const Head& head);
 
 // One upstream's reply to a job, judged as it arrives. A failed call becomes problem().
 class Attempt {
  public:
   // The call has been started, and its reply will be in `format`.
-  Attempt(State& state, const Job& job, std::size_t upstream, std::unique_ptr<Call> call,
+  Attempt(State& state, const Job& job, ReplicaPtr upstream, std::unique_ptr<Call> call,
           const Format& format, std::unique_ptr<Seam> seam);
 
   // Reads and judges what has arrived. Returns whether anything had.
   bool poll();
+  // What would take long to judge, poll() leaves: for judge(), which any thread may call while
+  // nothing else uses the attempt, and then for take_judgement().
+  [[nodiscard]] bool awaits_judging() const { return intake_.has_value(); }
+  void judge();
+  void take_judgement();
   // When to poll again, unless the bell rings first.
   [[nodiscard]] Clock::time_point deadline() const;
   // How many of the reading's frames may go to the client. `can_act` as in Hold::Stakes.
@@ -29,7 +42,9 @@ class Attempt {
   // Drops the connection unless the reply is whole.
   void hang_up();
 
-  [[nodiscard]] std::size_t upstream() const { return upstream_; }
+  [[nodiscard]] const ReplicaPtr& upstream() const { return upstream_; }
+  // Who wrote the reply: the upstream, or the replica that it chose.
+  [[nodiscard]] const ReplicaPtr& source() const { return source_; }
   // Whether the head is there, with enough of an error's body to tell its kind, or a problem.
   [[nodiscard]] bool answered() const { return answered_; }
   [[nodiscard]] const Head& head() const { return head_; }
@@ -66,15 +81,28 @@ class Attempt {
   [[nodiscard]] Clock::time_point last_heard() const { return last_heard_; }
 
  private:
+  // Bytes of the body, on their way through judge().
+  struct Intake {
+    std::string bytes;
+    bool is_last;
+    std::size_t events_before;
+    std::optional<CallFailed> failure{};
+  };
+
   bool poll_head();
+  [[nodiscard]] bool is_heavy(const Intake& intake) const;
+  void fail(const CallFailed& failure);
+  void note_progress();
   bool poll_body();
   void begin_reading();
   void look_for_fixed_output();
-  [[nodiscard]] std::string lane() const { return state_.names[upstream_] + ' ' + model_; }
+  [[nodiscard]] std::string lane() const { return source_->name + ' ' + model_; }
 
   State& state_;
   const Job& job_;
-  std::size_t upstream_;
+  ReplicaPtr upstream_;
+  ReplicaPtr source_ = upstream_;
+  std::optional<Occupation> occupation_{std::in_place, upstream_};
   std::unique_ptr<Call> call_;
   const Format& format_;
   std::unique_ptr<Seam> seam_;  // Until the reading has it.
@@ -88,7 +116,9 @@ class Attempt {
   std::optional<Problem> problem_;
   std::optional<Inflater> inflater_;
   std::optional<Reading> reading_;
-  std::optional<Flag> own_flag_;  // For a fixed output, or for what an error says.
+  std::optional<Intake> intake_;
+  std::size_t unjudged_bytes_ = 0;  // Since the last event.
+  std::optional<Flag> own_flag_;    // For a fixed output, or for what an error says.
   bool answered_ = false;
   bool ended_ = false;
   bool read_all_ = false;

@@ -35,10 +35,11 @@ class Exchange {
         settings_(state_.settings),
         job_(job),
         outlet_(session, job),
-        upstreams_(state_.routing.for_first_answer(job.question, job.credentials, Clock::now())),
-        can_continue_(std::ranges::any_of(settings_.upstreams, [&job](const Upstream& upstream) {
-          return is_self_hosted(backend_for(upstream, job.format));
-        })) {}
+        upstreams_(routing_.for_first_answer(job.question, job.sender, Clock::now())),
+        can_continue_(
+            std::ranges::any_of(*job.pool().health.upstreams(), [&job](const ReplicaPtr& one) {
+              return is_self_hosted(backend_for(one->upstream, job.format));
+            })) {}
 
   Task<> run() {
     state_.rerun_cap.count_request();
@@ -46,6 +47,12 @@ class Exchange {
     try {
       for (int busy_turns = 0; !ended_;) {
         const bool progressed = poll();
+        while (Attempt* heavy = awaiting_judging()) {
+          const std::function<void()> judge = [heavy] { heavy->judge(); };
+          co_await in_background(state_, judge);
+          heavy->take_judgement();
+          if (&current() == &first()) act_on_first();
+        }
         if (!seeking() && is_error_or_unread()) co_return co_await hand_over();
         if (!seeking() && current().readable()) release();
         const Clock::time_point keep_alive_due = keep_alive();
@@ -82,10 +89,22 @@ class Exchange {
 
   bool poll() {
     if (&current() != &first()) return current().poll();
-    bool progressed = !is_full() && inquiry_->poll();
-    if (inquiry_->settled() && !decided_) progressed |= consider_first();
+    const bool progressed = !is_full() && inquiry_->poll();
+    return act_on_first() || progressed;
+  }
+
+  bool act_on_first() {
+    bool progressed = inquiry_->settled() && !decided_ && consider_first();
     if (seeking()) progressed |= rerun_->poll();
     return progressed;
+  }
+
+  [[nodiscard]] Attempt* awaiting_judging() const {
+    if (first().awaits_judging()) return &first();
+    if (!rerun_) return nullptr;
+    const std::vector<Attempt*> attempts = rerun_->attempts();
+    const auto found = std::ranges::find_if(attempts, &Attempt::awaits_judging);
+    return found != attempts.end() ? *found : nullptr;
   }
 
   [[nodiscard]] bool is_full() const {
@@ -112,14 +131,42 @@ class Exchange {
   // A gateway's error comes before any check of the key, so it is no ticket to a fallback.
   [[nodiscard]] bool is_unavailable() const {
     return first().head().status / 100 == 5 && first().head().status != 501 &&
-           state_.routing.admits(job_.question, job_.credentials);
+           routing_.admits(job_.question, job_.sender, Clock::now());
+  }
+
+  // Whether the next upstream is to give the first answer, which this one has failed to give.
+  bool fails_over() {
+    const Attempt& attempt = first();
+    if (!attempt.failed() || attempt.flagged() || outlet_.begun()) return false;
+    const Replica& asked = *attempt.upstream();
+    const unsigned status = attempt.head().status;
+    const std::string_view code = attempt.problem() ? attempt.problem()->code : "";
+    const bool was_sent = code != "upstream_unreachable";
+    if (code == "shutting_down" || code == "overloaded" || (was_sent && job_.question.has_effects))
+      return false;
+    // The client did not ask for a fallback or for a sick replica, so no error of theirs is its
+    // own.
+    const bool was_imposed = asked.role == Replica::Role::kFallback || asked.sick;
+    const bool is_gateway_error = status >= 502 && status <= 504;
+    if (!was_imposed && status != 0 && !is_gateway_error) return false;
+    // A request that brings a server down must not get to them all.
+    if (!was_imposed && was_sent && !is_gateway_error && std::exchange(broke_one_, true))
+      return false;
+    std::erase_if(upstreams_, [&](const ReplicaPtr& next) {
+      if (next->down && status != 0) return true;
+      if (next->role != Replica::Role::kFallback || asked.role == Replica::Role::kFallback)
+        return false;
+      return is_gateway_error ||
+             !routing_.may_fail_over(*next, job_.question, job_.sender, Clock::now());
+    });
+    return !upstreams_.empty();
   }
 
   // Returns whether anything has been asked anew.
   bool consider_first() {
     Attempt& attempt = first();
-    if (attempt.failed() && !attempt.flagged() && !outlet_.begun() && !upstreams_.empty()) {
-      if (attempt.head().status >= 300) report_refusal(state_, attempt);
+    if (!upstreams_.empty() && fails_over()) {
+      if (attempt.head().status >= 300) report_refusal(state_, job_, attempt);
       ask_first();
       return true;
     }
@@ -141,22 +188,21 @@ class Exchange {
 
   bool seek_repair(const Flag* flag) {
     Attempt& attempt = first();
-    const auto backend_at = [this](std::size_t upstream) {
-      return backend_for(settings_.upstreams[upstream], job_.format);
+    const auto backend_at = [this](const ReplicaPtr& one) {
+      return backend_for(one->upstream, job_.format);
     };
     Repair repair(job_.format, job_.question, attempt.readable() ? &attempt.reading() : nullptr,
                   flag, backend_at(attempt.upstream()));
-    std::vector<std::size_t> upstreams =
-        state_.routing.for_rerun(job_.question, attempt.upstream(), Clock::now());
+    Replicas upstreams = routing_.for_rerun(job_.question, attempt.upstream(), Clock::now());
     // After a mere error, the client's own retry does as much for the same server.
-    std::erase_if(upstreams, [&](std::size_t upstream) {
-      return (flag == nullptr && upstream == attempt.upstream()) ||
+    std::erase_if(upstreams, [&](const ReplicaPtr& upstream) {
+      return (flag == nullptr && upstream == attempt.source()) ||
              !repair.is_possible_at(backend_at(upstream));
     });
     if (upstreams.empty()) return false;
-    is_capped_ = !state_.rerun_cap.take(Clock::now());
+    is_capped_ = !state_.rerun_cap.take(job_.sender.owner, job_.sender.user, Clock::now());
     if (is_capped_) return false;
-    if (flag != nullptr) state_.bypass.renew_salt(job_.question, job_.credentials);
+    if (flag != nullptr) state_.bypass.renew_salt(job_.question, job_.sender.credentials);
     rerun_.emplace(session_, job_, attempt, std::move(repair), upstreams);
     return true;
   }
@@ -210,7 +256,7 @@ class Exchange {
     const Result outcome = is_rejected() ? Result::kRejected : result();
     close_account(outcome);
     if (outcome != Result::kRejected && !attempt.problem())
-      return relay_response(session_, attempt.upstream(), attempt.call(),
+      return relay_response(session_, *attempt.source(), attempt.call(),
                             marked(attempt.head(), outcome));
     attempt.hang_up();
     Head head = marked({}, outcome);
@@ -292,12 +338,14 @@ class Exchange {
   State& state_;
   const Settings& settings_;
   const Job& job_;
+  Routing& routing_ = job_.pool().routing;
   Outlet outlet_;
-  std::vector<std::size_t> upstreams_;  // Yet to be asked for a first answer.
+  Replicas upstreams_;  // Yet to be asked for a first answer.
   bool can_continue_;
   std::unique_ptr<Inquiry> inquiry_;
   std::optional<Rerun> rerun_;
   bool decided_ = false;  // On the one re-run that a request may have.
+  bool broke_one_ = false;
   bool is_capped_ = false;
   bool accounted_ = false;
   bool ended_ = false;
@@ -318,8 +366,18 @@ std::optional<records::JsonDocument> request_of(Session& session, const Format& 
 }  // namespace
 
 Task<> guard_request(Session& session, const Format& format) {
-  const std::optional<records::JsonDocument> request = request_of(session, format);
-  const std::optional<Job> job = request ? job_for(session, format, *request) : std::nullopt;
+  std::optional<records::JsonDocument> request;
+  std::optional<Job> job;
+  const std::function<void()> read = [&] {
+    if (auto document = request_of(session, format)) request.emplace(std::move(*document));
+    if (auto made = request ? job_for(session, format, *request) : std::nullopt)
+      job.emplace(std::move(*made));
+  };
+  if (session.client.request().body.size() > 4 * kHeavyBytes) {
+    co_await in_background(session.state, read);
+  } else {
+    read();
+  }
   if (job) {
     Exchange exchange(session, *job);
     co_await exchange.run();
@@ -328,7 +386,8 @@ Task<> guard_request(Session& session, const Format& format) {
     marks.set("X-Cled-Verdict", "unchecked");
     marks.set("X-Cled-Attempts", "1");
     marks.set("X-Cled-Outcome", "unchecked");
-    co_await relay_request(session, 0, marks);
+    const auto served = session.state.fleet.default_pool();
+    co_await relay_request(session, *served, served->pool->routing.for_other_route(true), marks);
   }
 }
 

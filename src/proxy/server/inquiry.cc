@@ -14,18 +14,19 @@ bool refuses_a_field(unsigned status) { return status == 400 || status == 422; }
 
 }  // namespace
 
-Inquiry::Inquiry(Session& session, const Job& job, std::size_t upstream)
-    : session_(session), job_(job), upstream_(upstream), ways_{{job.draft()}} {
+Inquiry::Inquiry(Session& session, const Job& job, ReplicaPtr upstream)
+    : session_(session), job_(job), upstream_(std::move(upstream)), ways_{{job.draft()}} {
   ask(true);
 }
 
-Inquiry::Inquiry(Session& session, const Job& job, std::size_t upstream, const Repair& repair,
-                 std::size_t first)
+Inquiry::Inquiry(Session& session, const Job& job, ReplicaPtr upstream, const Repair& repair,
+                 const Attempt& first)
     : session_(session),
       job_(job),
-      upstream_(upstream),
+      upstream_(std::move(upstream)),
+      shunned_(first.source()),
       is_rerun_(true),
-      varies_(repair.is_for_a_loop() && upstream == first),
+      varies_(repair.is_for_a_loop() && upstream_ == first.upstream()),
       shown_(repair.shown()) {
   const Backend backend = backend_for(server(), job.format);
   for (Way& way : repair.ways_at(backend, job.draft())) ways_.push_back(std::move(way));
@@ -40,7 +41,7 @@ Inquiry::Inquiry(Session& session, const Job& job, std::size_t upstream, const R
   }
 }
 
-std::unique_ptr<Call> Inquiry::call(std::string_view route, std::string_view body) {
+std::unique_ptr<Call> Inquiry::call(std::string_view route, std::optional<std::string> body) {
   const Head& asked = session_.client.request().head;
   Head moved;
   if (!route.empty()) {
@@ -52,18 +53,23 @@ std::unique_ptr<Call> Inquiry::call(std::string_view route, std::string_view bod
       moved.set("Authorization", "Bearer " + key);
   }
   Head head = route.empty() ? server().address(asked) : server().address(moved, true);
-  head.set("Content-Length", std::to_string(body.size()));
+  const std::string_view as_it_came = session_.client.request().body;
+  head.set("Content-Length", std::to_string(body ? body->size() : as_it_came.size()));
   if (!job_.unread) head.set("Accept-Encoding", "identity");
   if (is_rerun_) head.erase("Idempotency-Key");  // It would replay the first answer.
-  auto made = std::make_unique<Call>(session_.client, session_.pools[upstream_],
+  auto made = std::make_unique<Call>(session_.client, session_.connections, server().origin,
                                      session_.state.settings.timeout);
-  made->start(head, body, !job_.question.has_effects);
+  if (body) {
+    made->start_with_own(std::move(head), std::move(*body), !job_.question.has_effects);
+  } else {
+    made->start(std::move(head), as_it_came, !job_.question.has_effects);
+  }
   return made;
 }
 
 std::unique_ptr<Call> Inquiry::call(Draft request) {
   if (!server().model.empty()) request.set("model", json_string(server().model));
-  if (!request.changed()) return call({}, session_.client.request().body);
+  if (!request.changed()) return call({}, std::nullopt);
   const Format& format = request.format();
   if (&format == &job_.format) return call({}, request.body());
   return call(&format == &kChat ? "/v1/chat/completions" : format.path_end, request.body());
@@ -86,7 +92,7 @@ void Inquiry::ask(bool with_extras) {
   if (way.join == Join::kContinues || way.join == Join::kFollows)
     spend_tokens(request, shown_.tokens());
   has_extras_ = with_extras && session_.state.bypass.add_to(request, server(), job_.question,
-                                                            job_.credentials, is_rerun_);
+                                                            job_.sender.credentials, is_rerun_);
   // A run that must repeat the text shown needs the same luck.
   if (with_extras && varies_ && way.join != Join::kRepeats) {
     has_extras_ |= vary_sampling(request, server().backend, session_.state.settings);
@@ -126,12 +132,23 @@ bool Inquiry::poll_aside() {
   return true;
 }
 
+// cled cannot choose behind a balancer, but it can turn a reply down.
+bool Inquiry::asks_the_balancer_again() {
+  constexpr int kMostTries = 4;
+  const ReplicaPtr& source = attempt_->source();
+  return source != upstream_ && (source->out || source == shunned_) && !job_.question.has_effects &&
+         job_.question.continues.empty() && job_.mode != Mode::kObserve &&
+         balancer_tries_++ < (source->out ? kMostTries : 2);
+}
+
 bool Inquiry::poll() {
   if (aside_) return poll_aside();
   if (!attempt_ || !attempt_->poll()) return false;
   if (settled_ || !attempt_->answered()) return true;
   const unsigned status = attempt_->head().status;
-  if (refuses_a_field(status) && has_extras_) {
+  if (asks_the_balancer_again()) {
+    ask(!dropped_extras_);
+  } else if (refuses_a_field(status) && has_extras_) {
     dropped_extras_ = true;
     ask(false);
   } else if ((refuses_a_field(status) || status == 404) && ways_.size() > 1) {
@@ -139,10 +156,14 @@ bool Inquiry::poll() {
     take_next_way();
   } else {
     settled_ = true;
+    Routing& routing = job_.pool().routing;
+    if ((status == 401 || status == 403) && upstream_->role != Replica::Role::kFallback)
+      routing.note_refused_key();
     if (!attempt_->served()) return true;
     State& state = session_.state;
-    state.routing.note_served(upstream_, job_.question, job_.credentials);
-    if (dropped_extras_) state.bypass.note_refusal(server(), job_.question, job_.credentials);
+    routing.note_served(upstream_, job_.question, job_.sender, Clock::now());
+    if (dropped_extras_)
+      state.bypass.note_refusal(server(), job_.question, job_.sender.credentials);
   }
   return true;
 }

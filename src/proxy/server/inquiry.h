@@ -14,17 +14,17 @@ namespace cled::proxy {
 class Inquiry {
  public:
   // For a first answer.
-  Inquiry(Session& session, const Job& job, std::size_t upstream);
+  Inquiry(Session& session, const Job& job, ReplicaPtr upstream);
   // For a re-run, at an upstream where the repair is possible. `first` gave what went wrong.
-  Inquiry(Session& session, const Job& job, std::size_t upstream, const Repair& repair,
-          std::size_t first);
+  Inquiry(Session& session, const Job& job, ReplicaPtr upstream, const Repair& repair,
+          const Attempt& first);
 
   // As those of Attempt.
   bool poll();
   [[nodiscard]] Clock::time_point deadline() const;
   [[nodiscard]] Clock::time_point last_heard() const;
 
-  [[nodiscard]] std::size_t upstream() const { return upstream_; }
+  [[nodiscard]] const ReplicaPtr& upstream() const { return upstream_; }
   // The latest, or null.
   [[nodiscard]] Attempt* attempt() const { return attempt_.get(); }
   // Whether attempt() has answered and is the last, or there will be none.
@@ -32,19 +32,20 @@ class Inquiry {
   void hang_up();
 
  private:
-  [[nodiscard]] const Upstream& server() const {
-    return session_.state.settings.upstreams[upstream_];
-  }
-  // `route` is empty for the client's own.
-  std::unique_ptr<Call> call(std::string_view route, std::string_view body);
+  [[nodiscard]] const Upstream& server() const { return upstream_->upstream; }
+  // `route` and `body` are empty for the client's own.
+  std::unique_ptr<Call> call(std::string_view route, std::optional<std::string> body);
   std::unique_ptr<Call> call(Draft request);
   void take_next_way();
   void ask(bool with_extras);
   bool poll_aside();
+  bool asks_the_balancer_again();
 
   Session& session_;
   const Job& job_;
-  std::size_t upstream_;
+  ReplicaPtr upstream_;
+  ReplicaPtr shunned_;  // Its reply went wrong.
+  int balancer_tries_ = 1;
   bool is_rerun_ = false;
   bool varies_ = false;
   bool counts_tokens_ = false;

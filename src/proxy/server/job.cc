@@ -33,10 +33,17 @@ std::optional<Job> job_for(const Session& session, const Format& format,
                     state.budgets.doubt()};
   if (mode != Mode::kObserve && settings.runaway_bytes > 0)
     checking.runaway_bytes = settings.runaway_bytes;
+  auto served = pool_of(session, question.model);
+  Sender sender(session.client.request().head, session.client.address(), request.root(), question);
+  // No more of it is needed, and it may be most of the request.
+  if (question.last_turn.size() > kHeavyBytes)
+    both_ends(question.last_turn).swap(question.last_turn);
   return Job{format,
              request,
              std::move(question),
-             credentials_of(session.client.request().head),
+             std::move(sender),
+             session.ids,
+             std::move(served),
              sensitivity,
              std::move(checking),
              mode,

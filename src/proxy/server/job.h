@@ -14,13 +14,16 @@ struct Job {
   const Format& format;
   const records::JsonDocument& request;
   Question question;
-  std::string credentials;
+  Sender sender;
+  RequestIds ids;
+  std::shared_ptr<const ServedPool> served;
   Sensitivity sensitivity;
   Checking checking;
   Mode mode;
   bool unread;  // It opted out, or asks for no answer.
   bool sampled;
 
+  [[nodiscard]] Pool& pool() const { return *served->pool; }
   [[nodiscard]] Draft draft() const { return {format, request}; }
 };
 

@@ -17,6 +17,10 @@ Head Outlet::marked(Head head, const Attempt& attempt, Result result, bool ran_a
   head.set("X-Cled-Verdict", verdict);
   head.set("X-Cled-Attempts", ran_again ? "2" : "1");
   head.set("X-Cled-Outcome", name_in(kResultNames, result));
+  head.set("X-Cled-Request-Id", job_.ids.request);
+  // A URL would tell clients of the network behind cled.
+  if (const std::string& name = attempt.source()->upstream.given_name; !name.empty())
+    head.set("X-Cled-Replica", name);
   if (!std::holds_alternative<Threshold>(job_.sensitivity) && !job_.unread)
     head.set("X-Cled-Budget", percent(session_.state.budgets.share_of(job_.sensitivity)));
   return head;
@@ -42,9 +46,10 @@ void Outlet::pass(Attempt& attempt, std::size_t frames) {
   }
   if (attempt.joins()) {
     if (reading.settled() && !writer_->stored().empty())
-      state.resumed_responses.keep(job_.request.root(), writer_->stored(), job_.credentials);
+      state.resumed_responses.keep(job_.request.root(), writer_->stored(), job_.sender.credentials);
   } else if (!attempt.answer().id.empty() && !std::exchange(noted_home_, true)) {
-    state.routing.note_stored(attempt.upstream(), attempt.answer().id, job_.credentials);
+    job_.pool().routing.note_stored(attempt.upstream(), attempt.answer().id,
+                                    job_.sender.credentials);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/embed.h"
+#include "proxy/server/attempt.h"
 #include "proxy/server/request.h"
 #include "records/record.h"
 #include "records/report_json.h"
@@ -10,6 +11,19 @@
 CLED_EMBED(cled_proxy_page, "page.html");
 
 namespace cled::proxy {
+
+struct Page {
+  Head head;
+  std::string body;
+};
+
+struct OwnRoute {
+  std::string_view method;
+  std::string_view path;
+  Page (*make)(const Session& session);
+  bool is_for_operators = false;  // It moves to their port, if there is one.
+};
+
 namespace {
 
 constexpr std::size_t kMaxTextsToCheck = 10'000;
@@ -34,12 +48,42 @@ Page health_page(const Session& session) {
                                    : page_of("text/plain", "ok\n");
 }
 
+// With no traffic, nothing else would tell that a server has gone or come.
+Task<> knock_at_silent_upstreams(Session& session) {
+  constexpr std::chrono::milliseconds kPatience{500};
+  const auto pools = session.state.fleet.pools();
+  for (const auto& served : *pools) {
+    const auto upstreams = served->pool->health.upstreams();
+    for (const ReplicaPtr& upstream : *upstreams) {
+      if (upstream->down || upstream->sick) continue;
+      if (upstream->last_heard.load() + kPatience > Clock::now()) co_return;
+      Call call(session.client, session.connections, upstream->upstream.origin, kPatience * 4);
+      try {
+        call.knock();
+        while (!call.poll()) co_await session.client.wait(call.deadline());
+        co_return;
+      } catch (const CallFailed& failure) {
+        note_no_head(*served->pool, *upstream, failure);
+      }
+    }
+  }
+}
+
+Page readiness_page(const Session& session) {
+  const auto pools = session.state.fleet.pools();
+  const bool has_usable = pools->empty() || std::ranges::any_of(*pools, [](const auto& served) {
+                            return served->pool->health.has_usable();
+                          });
+  return has_usable ? health_page(session) : page_of("text/plain", "no usable upstream\n", 503);
+}
+
 Page metrics_page(const Session& session) {
-  return page_of("text/plain; version=0.0.4", session.state.metrics.as_prometheus());
+  return page_of("text/plain; version=0.0.4",
+                 session.state.metrics.as_prometheus(session.state.fleet.status()));
 }
 
 Page counts_page(const Session& session) {
-  return page_of("application/json", session.state.metrics.as_json());
+  return page_of("application/json", session.state.metrics.as_json(session.state.fleet.status()));
 }
 
 std::vector<Json> limited(std::vector<Json> texts) {
@@ -104,7 +148,8 @@ Page litellm_guardrail(const Session& session) {
     if (!(strict_only ? report.strict : report.corrupted()) ||
         report.reasons.front().kind == "empty")
       continue;
-    session.state.log.warn("blocked", {{"kind", report.reasons.front().kind}});
+    session.state.log.warn("blocked", ids_of(session.client.request().head),
+                           {{"kind", report.reasons.front().kind}});
     return page_of(
         "application/json",
         fmt::format(
@@ -114,20 +159,44 @@ Page litellm_guardrail(const Session& session) {
   return page_of("application/json", R"({"action": "NONE"})");
 }
 
+constexpr std::array<OwnRoute, 7> kOwnRoutes = {{
+    {"GET", "/", front_page, true},
+    {"GET", "/healthz", health_page},
+    {"GET", "/readyz", readiness_page},
+    {"GET", "/metrics", metrics_page, true},
+    {"GET", "/cled/counts", counts_page, true},
+    {"POST", "/v1/check", check_texts},
+    {"POST", "/beta/litellm_basic_guardrail_api", litellm_guardrail},
+}};
+
 }  // namespace
 
-OwnRoute own_route(const Head& request) {
-  const std::string_view path = request.path();
-  if (request.method == "GET" || request.method == "HEAD") {
-    if (path == "/") return front_page;
-    if (path == "/healthz") return health_page;
-    if (path == "/metrics") return metrics_page;
-    if (path == "/cled/counts") return counts_page;
-  } else if (request.method == "POST") {
-    if (path == "/v1/check") return check_texts;
-    if (path == "/beta/litellm_basic_guardrail_api") return litellm_guardrail;
+const OwnRoute* own_route(const Session& session) {
+  const Head& request = session.client.request().head;
+  const std::string_view method =
+      request.method == "HEAD" ? std::string_view("GET") : request.method;
+  const auto found = std::ranges::find(kOwnRoutes, request.path(), &OwnRoute::path);
+  const OwnRoute* route = found != kOwnRoutes.end() && found->method == method ? &*found : nullptr;
+  if (session.entry == Entry::kAdmin && route == nullptr)
+    throw Refusal(404, "wrong_port", "this port has only cled's page, metrics and checks");
+  if (session.entry != Entry::kAdmin && session.state.settings.admin_port && route != nullptr &&
+      route->is_for_operators)
+    throw Refusal(404, "wrong_port", "this is served on the port that --admin-port names");
+  return route;
+}
+
+Task<> serve_own_route(Session& session, const OwnRoute& route) {
+  if (route.make == readiness_page) co_await knock_at_silent_upstreams(session);
+  Page page;
+  const std::function<void()> make = [&] { page = route.make(session); };
+  // Many short texts take as long as one long one, and a large fleet has many series.
+  if (route.is_for_operators ||
+      (route.method == "POST" && session.client.request().body.size() > kHeavyBytes / 8)) {
+    co_await in_background(session.state, make);
+  } else {
+    make();
   }
-  return nullptr;
+  co_await session.client.respond(std::move(page.head), std::move(page.body));
 }
 
 }  // namespace cled::proxy

@@ -4,15 +4,12 @@
 
 namespace cled::proxy {
 
-struct Page {
-  Head head;
-  std::string body;
-};
+struct OwnRoute;
 
-// Throws Refusal.
-using OwnRoute = Page (*)(const Session& session);
+// Null for what belongs to the upstream. Throws Refusal for what belongs to the other port.
+const OwnRoute* own_route(const Session& session);
 
-// Null for what belongs to the upstream.
-OwnRoute own_route(const Head& request);
+// The body has arrived. Throws Refusal.
+Task<> serve_own_route(Session& session, const OwnRoute& route);
 
 }  // namespace cled::proxy

@@ -7,7 +7,7 @@
 namespace cled::proxy {
 
 Rerun::Rerun(Session& session, const Job& job, Attempt& first, Repair repair,
-             const std::vector<std::size_t>& upstreams)
+             const Replicas& upstreams)
     : session_(session),
       job_(job),
       first_(first),
@@ -16,7 +16,7 @@ Rerun::Rerun(Session& session, const Job& job, Attempt& first, Repair repair,
   constexpr int kShortShare = 8;
   State& state = session.state;
   const Clock::duration usual =
-      2 * std::max(first.wait(), state.routing.longest_wait(job.question.streamed));
+      2 * std::max(first.wait(), job.pool().routing.longest_wait(job.question.streamed));
   const Clock::duration allowed = std::min<Clock::duration>(
       state.settings.rerun_timeout, Clock::duration(state.settings.timeout) / 2);
   short_patience_ = usual + allowed / kShortShare;
@@ -26,7 +26,7 @@ Rerun::Rerun(Session& session, const Job& job, Attempt& first, Repair repair,
 
 void Rerun::ask_next() {
   inquiries_.push_back(
-      std::make_unique<Inquiry>(session_, job_, upstreams_.front(), repair_, first_.upstream()));
+      std::make_unique<Inquiry>(session_, job_, upstreams_.front(), repair_, first_));
   upstreams_.pop_front();
   pending_.push_back(inquiries_.back().get());
 }
@@ -39,7 +39,7 @@ bool Rerun::has_passed(Clock::time_point time, Clock::time_point now) {
 // A server with one slot says nothing to the re-run while it goes on with the first reply.
 bool Rerun::waits_behind_first(const Inquiry& inquiry, Clock::time_point now) {
   constexpr std::chrono::seconds kTimeToRefuse{2};
-  const Backend backend = session_.state.settings.upstreams[first_.upstream()].backend;
+  const Backend backend = first_.upstream()->upstream.backend;
   const bool may_queue =
       backend == Backend::kLlamaCpp || backend == Backend::kOllama || backend == Backend::kGeneric;
   return may_queue && inquiry.upstream() == first_.upstream() && !inquiry.settled() &&
@@ -90,11 +90,11 @@ void Rerun::drop(Inquiry& inquiry, Clock::time_point now) {
   State& state = session_.state;
   const Attempt* attempt = inquiry.attempt();
   if (attempt != nullptr && attempt->head().status >= 300) {
-    report_refusal(state, *attempt);
+    report_refusal(state, job_, *attempt);
   } else if (inquiry.upstream() != first_.upstream() &&
              now >= inquiry.last_heard() + short_patience_) {
-    state.routing.note_stall(inquiry.upstream(), now);
-    state.log.warn("upstream_stalled", {{"upstream", state.names[inquiry.upstream()]}});
+    inquiry.upstream()->resting_until = now + std::chrono::minutes(1);
+    state.log.warn("upstream_stalled", job_.ids, {{"upstream", inquiry.upstream()->name}});
   }
   inquiry.hang_up();
 }
@@ -154,6 +154,13 @@ bool Rerun::poll() {
     return true;
   }
   return progressed;
+}
+
+std::vector<Attempt*> Rerun::attempts() const {
+  std::vector<Attempt*> all;
+  for (const auto& inquiry : inquiries_)
+    if (inquiry->attempt() != nullptr) all.push_back(inquiry->attempt());
+  return all;
 }
 
 const Attempt* Rerun::second() const {

@@ -13,8 +13,7 @@ namespace cled::proxy {
 class Rerun {
  public:
   // `first` must outlive it.
-  Rerun(Session& session, const Job& job, Attempt& first, Repair repair,
-        const std::vector<std::size_t>& upstreams);
+  Rerun(Session& session, const Job& job, Attempt& first, Repair repair, const Replicas& upstreams);
 
   // As those of Attempt.
   bool poll();
@@ -25,6 +24,7 @@ class Rerun {
   [[nodiscard]] Attempt* winner() const { return winner_; }
   // The one that counts as the second, if any upstream was asked.
   [[nodiscard]] const Attempt* second() const;
+  [[nodiscard]] std::vector<Attempt*> attempts() const;
   // Whether the first reply was given up to make room on its server.
   [[nodiscard]] bool cancelled_first() const { return cancelled_first_; }
 
@@ -44,7 +44,7 @@ class Rerun {
   const Job& job_;
   Attempt& first_;
   Repair repair_;
-  std::deque<std::size_t> upstreams_;  // Yet to be asked.
+  std::deque<ReplicaPtr> upstreams_;  // Yet to be asked.
   std::vector<std::unique_ptr<Inquiry>> inquiries_;
   std::vector<Inquiry*> pending_;
   // Of silence: before the next upstream is asked as well, and before this one is given up.

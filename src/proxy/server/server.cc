@@ -1,7 +1,6 @@
 #include "proxy/server/server.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <deque>
@@ -11,100 +10,140 @@
 namespace cled::proxy {
 namespace {
 
-// Each takes one descriptor, and another for its upstream.
-std::size_t most_connections() {
-  constexpr rlim_t kMaxConnections = 16'384;
-  constexpr rlim_t kSpare = 64;
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  return std::min(kMaxConnections, (std::max(files.rlim_cur, 2 * kSpare) - kSpare) / 2);
+// These live on the spare descriptors. Further ones wait in the kernel's queue, which takes none.
+constexpr std::size_t kMostSurplus = 24;
+constexpr std::size_t kMostOfOperators = 16;
+
+// Each takes one descriptor, and another for its upstream. An event loop takes three.
+std::size_t most_connections(std::size_t loops) {
+  constexpr std::size_t kMaxConnections = 16'384;
+  constexpr std::size_t kLoopsOnSpares = 6;
+  const std::size_t for_loops = 3 * (loops - std::min(loops, kLoopsOnSpares));
+  const std::size_t sockets = Socket::most_open();
+  return std::min(kMaxConnections, (sockets - std::min(sockets / 2, for_loops)) / 2);
 }
 
-std::unique_ptr<asio::ssl::context> tls_for(const Settings& settings) {
-  if (std::ranges::none_of(settings.upstreams, &Upstream::is_secure)) return nullptr;
-  auto tls = std::make_unique<asio::ssl::context>(asio::ssl::context::tls_client);
-  SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
-  tls->set_default_verify_paths();
-  boost::system::error_code code;
-  if (!settings.ca_file.empty()) tls->load_verify_file(settings.ca_file, code);
-  if (code) throw Error(settings.ca_file + ": no certificate could be read; give a PEM file");
-  return tls;
+std::string url_of(const asio::ip::tcp::acceptor& acceptor) {
+  const asio::ip::tcp::endpoint place = acceptor.local_endpoint();
+  const std::string host = place.address().to_string();
+  return fmt::format("http://{}:{}", place.address().is_v6() ? '[' + host + ']' : host,
+                     place.port());
 }
 
 }  // namespace
 
 class Server::Listener {
  public:
-  Listener(Settings settings, Detector detector, Spool::Write write_log)
-      : state_(std::move(settings), std::move(detector), std::move(write_log)),
-        tls_(tls_for(state_.settings)) {
-    bind();
-    const auto threads = static_cast<std::size_t>(state_.settings.threads);
-    const std::size_t clients_each = (most_connections() + threads - 1) / threads;
-    for (std::size_t i = 0; i < threads; ++i)
-      workers_.emplace_back(state_, tls_.get(), clients_each);
-    const asio::ip::tcp::endpoint place = acceptor_.local_endpoint();
-    const std::string host = place.address().to_string();
-    state_.log.info(
-        "listening",
-        {{"url", fmt::format("http://{}:{}", place.address().is_v6() ? '[' + host + ']' : host,
-                             place.port())}});
-    accept();
+  Listener(Settings chosen, std::vector<PoolSettings> pools, Detector detector,
+           Spool::Write write_log)
+      : state_(std::move(chosen), std::move(detector), std::move(write_log)) {
+    const Settings& settings = state_.settings;
+    const std::size_t loops = settings.threads + pools.size() + 1;
+    state_.fleet.configure(std::move(pools));
+    open(settings.host, settings.port, Entry::kClient, most_connections(loops));
+    if (settings.admin_port)
+      open(settings.admin_host.empty() ? settings.host : settings.admin_host, *settings.admin_port,
+           Entry::kAdmin, kMostOfOperators);
+    for (int i = 0; i < settings.threads; ++i) workers_.emplace_back(state_);
+    const std::string url = url_of(ports_.front().acceptor);
+    if (settings.admin_port) {
+      state_.log.info("listening", {{"url", url}, {"admin_url", url_of(ports_.back().acceptor)}});
+    } else {
+      state_.log.info("listening", {{"url", url}});
+    }
+    state_.fleet.watch();
+    for (Port& port : ports_) accept(port);
     thread_ = std::thread([this] { context_.run(); });
   }
 
   ~Listener() {  // NOLINT(bugprone-exception-escape): it runs only as the program ends.
-    asio::post(context_, [this] { acceptor_.close(); });
+    asio::post(context_, [this] {
+      for (Port& port : ports_) port.acceptor.close();
+    });
     thread_.join();
     state_.log.info("draining", {});
     for (Worker& worker : workers_) worker.drain(Clock::now() + state_.settings.drain);
+    state_.fleet.stop_watching();
+    // The last of the background's work may still hold on to a worker's loop.
+    for (Worker& worker : workers_) worker.join();
+    state_.background.join();
     workers_.clear();
     state_.log.info("stopped", {});
   }
 
+  void reload(const std::function<std::vector<PoolSettings>()>& read) {
+    try {
+      state_.fleet.configure(read());
+    } catch (const Error& error) {
+      state_.metrics.add(Count::kReloads, {{"result", "failed"}});
+      return state_.log.warn("reload_failed", {{"problem", error.what()}});
+    }
+    state_.fleet.watch();
+    state_.metrics.add(Count::kReloads, {{"result", "ok"}});
+    state_.log.info("reloaded", {});
+  }
+
  private:
-  void bind() {
-    const Settings& settings = state_.settings;
+  struct Port {
+    Port(asio::io_context& context, Entry way, std::size_t limit)
+        : acceptor(context), pause(context), entry(way), most(limit) {}
+
+    asio::ip::tcp::acceptor acceptor;
+    asio::steady_timer pause;
+    Entry entry;
+    std::size_t most;
+    std::atomic<std::size_t> served = 0;
+  };
+
+  void open(const std::string& host, std::uint16_t number, Entry entry, std::size_t most) {
     try {
       asio::ip::tcp::resolver resolver(context_);
-      acceptor_ = {context_,
-                   *resolver.resolve(settings.host, std::to_string(settings.port)).begin()};
+      ports_.emplace_back(context_, entry, most).acceptor = {
+          context_, *resolver.resolve(host, std::to_string(number)).begin()};
     } catch (const boost::system::system_error& error) {
-      throw Error(fmt::format("cannot listen at {}, port {}: {}; choose another host or port",
-                              settings.host, settings.port, error.code().message()));
+      throw Error(fmt::format("cannot listen at {}, port {}: {}; choose another host or port", host,
+                              number, error.code().message()));
     }
   }
 
-  void accept() {
-    if (!acceptor_.is_open()) return;
+  void accept_after(Port& port, std::chrono::milliseconds pause) {
+    port.pause.expires_after(pause);
+    port.pause.async_wait([this, &port](const auto&) { accept(port); });
+  }
+
+  void accept(Port& port) {
+    if (!port.acceptor.is_open()) return;
+    if (port.served >= port.most && surplus_ >= kMostSurplus)
+      return accept_after(port, std::chrono::milliseconds(2));
     Worker& worker = *std::ranges::min_element(workers_, {}, &Worker::load);
-    acceptor_.async_accept(worker.executor(), [this, &worker](const auto& code, auto socket) {
-      if (!code) {
-        worker.adopt(std::move(socket));
-        return accept();
-      }
-      // Out of descriptors, most likely, so trying again at once would spin.
-      pause_.expires_after(std::chrono::milliseconds(20));
-      pause_.async_wait([this](const auto&) { accept(); });
-    });
+    port.acceptor.async_accept(
+        worker.executor(), [this, &port, &worker](const auto& code, auto socket) {
+          // Out of descriptors, most likely, so trying again at once would spin.
+          if (code) return accept_after(port, std::chrono::milliseconds(20));
+          const bool has_room = port.served < port.most;
+          worker.adopt(std::move(socket), has_room ? port.entry : Entry::kSurplus,
+                       has_room ? port.served : surplus_);
+          accept(port);
+        });
   }
 
   State state_;
-  std::unique_ptr<asio::ssl::context> tls_;
-  std::deque<Worker> workers_;
   asio::io_context context_{1};
-  asio::ip::tcp::acceptor acceptor_{context_};
-  asio::steady_timer pause_{context_};
+  std::deque<Port> ports_;
+  std::atomic<std::size_t> surplus_ = 0;
+  std::deque<Worker> workers_;
   std::thread thread_;
 };
 
-Server::Server(Settings settings, Detector detector,
+Server::Server(Settings settings, std::vector<PoolSettings> pools, Detector detector,
                std::function<void(std::string_view)> write_log)
-    : listener_(std::make_unique<Listener>(std::move(settings), std::move(detector),
-                                           std::move(write_log))) {}
+    : listener_(std::make_unique<Listener>(std::move(settings), std::move(pools),
+                                           std::move(detector), std::move(write_log))) {}
 
 Server::~Server() = default;
+
+void Server::reload(const std::function<std::vector<PoolSettings>()>& read) {
+  listener_->reload(read);
+}
 
 }  // namespace cled::proxy

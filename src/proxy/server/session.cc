@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
 #include "proxy/server/exchange.h"
+#include "proxy/server/other_routes.h"
 #include "proxy/server/own_routes.h"
-#include "proxy/server/relay.h"
+#include "proxy/server/request.h"
 
 namespace cled::proxy {
 namespace {
@@ -20,16 +24,25 @@ class Reservation {
   Reservation(const Reservation&) = delete;
   ~Reservation() { total_ -= bytes_; }
 
-  void grow_to(std::size_t bytes) {
+  // A body is also kept unescaped, as a prompt, and as it is sent on; and its values in a tree.
+  void cover(std::string_view body) {
+    constexpr std::size_t kCopies = 4;
+    constexpr std::size_t kBytesOfAValue = 48;
     constexpr std::size_t kAlwaysServed = 16 << 10;
+    values_ += std::ranges::count_if(body.substr(std::exchange(covered_, body.size())),
+                                     [](char c) { return c == ',' || c == ':' || c == '['; });
+    const std::size_t bytes =
+        kCopies * body.size() + kBytesOfAValue * std::min(values_, records::kMaxJsonValues);
     const std::size_t total = total_ += bytes - std::exchange(bytes_, bytes);
-    if (total > kMaxBufferedBytes && bytes > kAlwaysServed)
+    if (total > kMaxBufferedBytes && body.size() > kAlwaysServed)
       throw Refusal(503, "overloaded", "cled holds too many large requests; try again shortly");
   }
 
  private:
   std::atomic<std::size_t>& total_;
   std::size_t bytes_ = 0;
+  std::size_t covered_ = 0;
+  std::size_t values_ = 0;
 };
 
 void require_well_formed(const Incoming& request) {
@@ -49,47 +62,63 @@ Task<> read_whole_body(Client& client, Reservation& reservation) {
       throw Refusal(413, "request_too_large",
                     fmt::format("the body is past the limit of {} MiB", kMaxRequestBytes >> 20));
     }
-    reservation.grow_to(request.body.size());
+    reservation.cover(request.body);
+    // Pages that nothing has written to take no memory, and growing would copy the others.
+    if (request.body.size() > kHeavyBytes)
+      request.body.reserve(request.length.value_or(kMaxRequestBytes + 2 * kMaxHeadBytes));
     require_well_formed(request);
     if (request.state == Incoming::State::kDone) break;
     co_await client.read_body(request.body.size() + 1);
   }
 }
 
-const Format* format_of(const Head& request, const Settings& settings) {
+const Format* format_of(const Head& request, const ServedPools& pools) {
   if (request.method != "POST") return nullptr;
   // Outside /v1, llama.cpp has its own API under OpenAI's name too.
-  const Upstream& primary = settings.upstreams.front();
+  const Upstream& primary = pools.front()->settings.members.front();
   const bool is_native = request.path() == "/completions" &&
                          primary.backend == Backend::kLlamaCpp &&
                          !primary.path_prefix.ends_with("/v1");
   return is_native ? &kLlamaCompletion : format_at(request.path());
 }
 
+Problem no_room() {
+  return {503, "overloaded", "cled is at its limit of connections; try again shortly"};
+}
+
 Task<> route(Session& session) {
   const Incoming& request = session.client.request();
   require_well_formed(request);
-  if (session.one_too_many) {
-    session.client.drain(Clock::now());
-    throw Refusal(503, "overloaded", "cled is at its limit of connections; try again shortly");
-  }
-  const OwnRoute own = own_route(request.head);
-  if (own == nullptr && session.pools.empty())
-    throw Refusal(404, "no_upstream", "this server only checks texts, at POST /v1/check");
-  const Format* format = own == nullptr ? format_of(request.head, session.state.settings) : nullptr;
   Reservation reservation(session.state.buffered_bytes);
-  if (own != nullptr || format != nullptr) co_await read_whole_body(session.client, reservation);
-  if (own != nullptr) {
-    Page page = own(session);
-    co_await session.client.respond(std::move(page.head), std::move(page.body));
-  } else if (format != nullptr) {
+  if (const OwnRoute* own = own_route(session)) {
+    co_await read_whole_body(session.client, reservation);
+    co_return co_await serve_own_route(session, *own);
+  }
+  const auto pools = session.state.fleet.pools();
+  if (pools->empty())
+    throw Refusal(404, "no_upstream", "this server only checks texts, at POST /v1/check");
+  session.ids = ids_of(request.head);
+  const Format* format = format_of(request.head, *pools);
+  if (format != nullptr || (pools->size() > 1 && may_name_a_model(request)))
+    co_await read_whole_body(session.client, reservation);
+  if (format != nullptr) {
     co_await guard_request(session, *format);
   } else {
     co_await relay_other_route(session);
   }
 }
 
+Task<> run_as_task(const std::function<void()>& work) {
+  work();
+  co_return;
+}
+
 }  // namespace
+
+Task<> in_background(State& state, const std::function<void()>& work) {
+  return asio::co_spawn(asio::any_io_executor(state.background.get_executor()), run_as_task(work),
+                        asio::use_awaitable);
+}
 
 Task<> respond_with(Client& client, const Problem& problem, const Head& head) {
   const Format* format = format_at(client.request().head.path());
@@ -101,12 +130,15 @@ Task<> respond_with(Client& client, const Problem& problem, const Head& head) {
 
 Task<> serve(Session& session) {
   Client& client = session.client;
+  const bool is_surplus = session.entry == Entry::kSurplus;
+  if (is_surplus) client.hurry();
   while (true) {
     const bool asked = co_await client.next_request();
-    if (!asked) co_return;
+    if (!asked && (!is_surplus || client.socket().ended)) co_return;
     std::optional<Problem> refused;
     try {
-      co_await route(session);
+      if (is_surplus) refused = no_room();
+      if (!is_surplus) co_await route(session);
     } catch (const Refusal& refusal) {
       refused = refusal.problem;
     }

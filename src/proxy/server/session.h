@@ -1,21 +1,34 @@
 #pragma once
 
-#include <vector>
+#include <functional>
 
 #include "proxy/http/client.h"
-#include "proxy/http/pool.h"
 #include "proxy/server/state.h"
 #include "proxy/wire/format.h"
 
 namespace cled::proxy {
 
+// How a connection came in.
+enum class Entry {
+  kClient,
+  kAdmin,    // By the port for metrics and the page.
+  kSurplus,  // Past the limit on connections.
+};
+
 // What a request is served with.
 struct Session {
   State& state;
-  std::vector<Pool>& pools;  // This thread's, one an upstream.
+  Connections& connections;  // This thread's.
   Client& client;
-  bool one_too_many;
+  Entry entry;
+  RequestIds ids{};
 };
+
+// Of a body, or of a reply: from here on, reading it takes more than a millisecond or two.
+inline constexpr std::size_t kHeavyBytes = 64 << 10;
+
+// Runs `work` on another thread, while this one serves other clients. It may throw.
+Task<> in_background(State& state, const std::function<void()>& work);
 
 // Thrown before a response has begun, to answer with an error of the route's own format.
 struct Refusal : std::exception {

@@ -1,33 +1,38 @@
 #include "proxy/server/worker.h"
 
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/detached.hpp>
 
 namespace cled::proxy {
 
-Worker::Worker(State& state, asio::ssl::context* tls, std::size_t most_clients)
-    : state_(state), most_clients_(most_clients) {
-  for (const Upstream& upstream : state.settings.upstreams)
-    pools_.emplace_back(upstream.host, upstream.port, upstream.is_secure ? tls : nullptr);
+Worker::Worker(State& state) : state_(state) {
   sweep();
   thread_ = std::thread([this] { context_.run(); });
 }
 
 Worker::~Worker() {  // NOLINT(bugprone-exception-escape)
   drain(Clock::now());
-  thread_.join();
+  join();
+}
+
+void Worker::join() {
+  if (thread_.joinable()) thread_.join();
 }
 
 void Worker::sweep() {
   if (drain_deadline_) return;
-  for (Pool& pool : pools_) pool.close_stale();
+  connections_.close_stale();
   sweeper_.expires_after(std::chrono::seconds(1));
   sweeper_.async_wait([this](const auto&) { sweep(); });
 }
 
-void Worker::adopt(asio::ip::tcp::socket socket) {
+void Worker::adopt(asio::ip::tcp::socket socket, Entry entry, std::atomic<std::size_t>& count) {
   ++load_;
-  asio::co_spawn(context_, attend(std::move(socket)), asio::detached);
+  ++count;
+  asio::co_spawn(context_, attend(std::move(socket), entry),
+                 [this, &count](const std::exception_ptr&) {
+                   --load_;
+                   --count;
+                 });
 }
 
 void Worker::drain(Clock::time_point deadline) {
@@ -35,14 +40,14 @@ void Worker::drain(Clock::time_point deadline) {
     if (drain_deadline_) return;
     drain_deadline_ = deadline;
     sweeper_.cancel();
-    for (Pool& pool : pools_) pool.close_all();
+    connections_.close_all();
     for (Client* client : clients_) client->drain(deadline);
   });
 }
 
-Task<> Worker::attend(asio::ip::tcp::socket socket) {
+Task<> Worker::attend(asio::ip::tcp::socket socket, Entry entry) {
   Client client(std::move(socket));
-  Session session{state_, pools_, client, clients_.size() >= most_clients_};
+  Session session{state_, connections_, client, entry};
   clients_.insert(&client);
   if (drain_deadline_) client.drain(*drain_deadline_);
   state_.metrics.add_connections(1);
@@ -55,7 +60,6 @@ Task<> Worker::attend(asio::ip::tcp::socket socket) {
   }
   state_.metrics.add_connections(-1);
   clients_.erase(&client);
-  --load_;
 }
 
 }  // namespace cled::proxy

@@ -13,25 +13,27 @@ namespace cled::proxy {
 // One thread with its own clients and upstream connections, so that neither needs a lock.
 class Worker {
  public:
-  Worker(State& state, asio::ssl::context* tls, std::size_t most_clients);
+  explicit Worker(State& state);
   // Waits until it has drained.
   ~Worker();  // NOLINT(bugprone-exception-escape): it runs only as the program ends.
 
   // These are for other threads. The socket must be of this executor.
   [[nodiscard]] asio::any_io_executor executor() { return context_.get_executor(); }
   [[nodiscard]] std::size_t load() const { return load_; }
-  void adopt(asio::ip::tcp::socket socket);
+  // `count` is raised for as long as the connection lasts.
+  void adopt(asio::ip::tcp::socket socket, Entry entry, std::atomic<std::size_t>& count);
   void drain(Clock::time_point deadline);
+  // Until it has drained.
+  void join();
 
  private:
-  Task<> attend(asio::ip::tcp::socket socket);
+  Task<> attend(asio::ip::tcp::socket socket, Entry entry);
   void sweep();
 
   State& state_;
-  std::size_t most_clients_;
   asio::io_context context_{1};
   asio::steady_timer sweeper_{context_};
-  std::vector<Pool> pools_;
+  Connections connections_{state_.trust};
   std::set<Client*> clients_;
   std::atomic<std::size_t> load_ = 0;
   std::optional<Clock::time_point> drain_deadline_;

@@ -8,6 +8,12 @@
 
 namespace cled::proxy {
 
+// What ties a line to a request. Both are plain, or empty.
+struct RequestIds {
+  std::string request;
+  std::string trace;
+};
+
 // One JSON object a line. Callers give it no user text and no keys. Thread-safe.
 class Log {
  public:
@@ -23,14 +29,18 @@ class Log {
       : spool_(std::move(write), std::move(on_loss)) {}
 
   void info(std::string_view event, std::initializer_list<Field> fields) {
-    add("info", event, fields);
+    add("info", event, {}, fields);
   }
   void warn(std::string_view event, std::initializer_list<Field> fields) {
-    add("warning", event, fields);
+    add("warning", event, {}, fields);
+  }
+  void warn(std::string_view event, const RequestIds& ids, std::initializer_list<Field> fields) {
+    add("warning", event, ids, fields);
   }
 
  private:
-  void add(std::string_view level, std::string_view event, std::initializer_list<Field> fields);
+  void add(std::string_view level, std::string_view event, const RequestIds& ids,
+           std::initializer_list<Field> fields);
 
   Spool spool_;
 };

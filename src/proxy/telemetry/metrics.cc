@@ -11,14 +11,17 @@
 #include <array>
 #include <mutex>
 #include <set>
+#include <shared_mutex>
 
-#include "records/json_fields.h"
+#include "base/channels.h"
+#include "base/names.h"
+#include "proxy/wire/writer.h"
 
 namespace cled::proxy {
 namespace {
 
 // In the order of Count.
-constexpr std::array<std::pair<const char*, const char*>, 9> kCounters = {{
+constexpr std::array<std::pair<const char*, const char*>, 12> kCounters = {{
     {"cled_requests_total", "Generation requests, by the upstream first asked and the outcome."},
     {"cled_answers_total", "Answers judged, re-runs included."},
     {"cled_flags_total", "Flagged answers, by the kind of their first reason."},
@@ -28,19 +31,34 @@ constexpr std::array<std::pair<const char*, const char*>, 9> kCounters = {{
     {"cled_guard_failures_total", "Replies that cled could not read in full, and let pass."},
     {"cled_refused_total", "Requests that cled itself refused, by the error code."},
     {"cled_lost_lines_total", "Writes to the log or a record file that were dropped."},
+    {"cled_probes_total", "Requests that cled made to probe a replica."},
+    {"cled_probe_tokens_total", "Their tokens, prompts included, as the server counts them."},
+    {"cled_reloads_total", "Times that the configuration was read again, by the result."},
 }};
 
-bool is_plain_name(std::string_view name) {
-  constexpr std::size_t kLongest = 128;
-  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("._:/@+-").find(static_cast<char>(c)) != std::string_view::npos;
-  });
-}
+// The commonest. The others appear with their first flag.
+constexpr std::array kUsualKinds = {"empty", "repetition", "fixed_output"};
+constexpr std::array kRefusals = {"bad_budget",        "bad_record",          "bad_request",
+                                  "headers_too_large", "model_not_found",     "no_upstream",
+                                  "overloaded",        "request_too_complex", "request_too_large",
+                                  "too_many_texts",    "wrong_port"};
 
 std::string label_of(const prometheus::ClientMetric& metric, std::string_view name) {
   const auto found = std::ranges::find(metric.label, name, &prometheus::ClientMetric::Label::name);
   return found != metric.label.end() ? found->value : "";
+}
+
+template <typename Metric, typename... Arguments>
+void remove_series(prometheus::Family<Metric>& family, const std::string& upstream,
+                   const Arguments&... arguments) {
+  for (const auto& collected : family.Collect()) {
+    for (const prometheus::ClientMetric& metric : collected.metric) {
+      if (label_of(metric, "upstream") != upstream) continue;
+      Metrics::Labels labels;
+      for (const auto& label : metric.label) labels[label.name] = label.value;
+      family.Remove(&family.Add(labels, arguments...));
+    }
+  }
 }
 
 }  // namespace
@@ -48,11 +66,13 @@ std::string label_of(const prometheus::ClientMetric& metric, std::string_view na
 struct Metrics::Families {
   prometheus::Registry registry;
   std::vector<prometheus::Family<prometheus::Counter>*> counters;
-  prometheus::Family<prometheus::Gauge>& sick =
-      prometheus::BuildGauge()
-          .Name("cled_upstream_sick")
-          .Help("1 while an upstream is taken for a sick machine.")
+  prometheus::Family<prometheus::Histogram>& scores =
+      prometheus::BuildHistogram()
+          .Name("cled_score")
+          .Help("The detector's score of each text.")
           .Register(registry);
+  const prometheus::Histogram::BucketBoundaries score_buckets{0.01, 0.03, 0.1, 0.2, 0.3,
+                                                              0.5,  0.7,  0.9, 0.99};
   prometheus::Gauge& connections = prometheus::BuildGauge()
                                        .Name("cled_connections")
                                        .Help("Open connections of clients.")
@@ -64,22 +84,56 @@ struct Metrics::Families {
           .Help("How long a stream's first text was held back.")
           .Register(registry)
           .Add({}, prometheus::Histogram::BucketBoundaries{0.01, 0.1, 0.25, 0.5, 1, 2.5, 10, 60});
-  std::vector<std::string> upstreams;
-  std::mutex mutex;
+  std::mutex mutex;  // For the names.
   std::set<std::string, std::less<>> models;
+  std::map<std::string, std::set<std::string>> prepared;  // The models of each upstream.
+  std::shared_mutex removing;                             // Held to remove a series.
+
+  prometheus::Histogram& score_of(const std::string& upstream, std::string_view channel) {
+    return scores.Add({{"upstream", upstream}, {"channel", std::string(channel)}}, score_buckets);
+  }
 };
 
-Metrics::Metrics(const std::vector<std::string>& upstreams)
-    : families_(std::make_unique<Families>()) {
-  families_->upstreams = upstreams;
+Metrics::Metrics() : families_(std::make_unique<Families>()) {
   for (const auto& [name, help] : kCounters) {
     families_->counters.push_back(
         &prometheus::BuildCounter().Name(name).Help(help).Register(families_->registry));
   }
-  for (const std::string& upstream : upstreams) set_sick(upstream, false);
+  for (const char* code : kRefusals) add(Count::kRefused, {{"code", code}}, 0);
+  for (const char* file : {"log", "pairs", "sample"}) add(Count::kLostLines, {{"file", file}}, 0);
+  for (const char* result : {"ok", "failed"}) add(Count::kReloads, {{"result", result}}, 0);
 }
 
 Metrics::~Metrics() = default;
+
+void Metrics::prepare(const std::string& upstream, const std::string& model) {
+  if (const std::lock_guard lock(families_->mutex);
+      !families_->prepared[upstream].insert(model).second)
+    return;
+  const auto start = [&](Count count, const char* label, std::string_view value) {
+    add(count, {{"upstream", upstream}, {"model", model}, {label, std::string(value)}}, 0);
+  };
+  for (const std::string_view outcome : kResultNames)
+    if (outcome != "pending") start(Count::kRequests, "outcome", outcome);
+  for (const char* verdict : {"clean", "corrupted"}) start(Count::kAnswers, "verdict", verdict);
+  for (const char* kind : kUsualKinds) start(Count::kFlags, "kind", kind);
+  for (const char* reason : {"effects", "observing", "rate_cap", "released"})
+    start(Count::kRerunsSkipped, "reason", reason);
+  add(Count::kReruns, {{"upstream", upstream}, {"model", model}}, 0);
+  for (const char* cause : {"upstream_broken", "upstream_timeout", "upstream_unreachable"})
+    add(Count::kUpstreamErrors, {{"upstream", upstream}, {"cause", cause}}, 0);
+  for (const Count count : {Count::kGuardFailures, Count::kProbes, Count::kProbeTokens})
+    add(count, {{"upstream", upstream}}, 0);
+  const std::shared_lock lock(families_->removing);
+  for (const std::string_view channel : kChannelNames) families_->score_of(upstream, channel);
+}
+
+void Metrics::forget(const std::string& upstream) {
+  const std::scoped_lock lock(families_->mutex, families_->removing);
+  families_->prepared.erase(upstream);
+  for (auto* family : families_->counters) remove_series(*family, upstream);
+  remove_series(families_->scores, upstream, families_->score_buckets);
+}
 
 std::string Metrics::model_label(std::string_view model, bool served) {
   const std::lock_guard lock(families_->mutex);
@@ -88,42 +142,80 @@ std::string Metrics::model_label(std::string_view model, bool served) {
   return std::string(models.contains(model) ? model : "other");
 }
 
-void Metrics::add(Count count, const Labels& labels) {
-  families_->counters[static_cast<std::size_t>(count)]->Add(labels).Increment();
+void Metrics::add(Count count, const Labels& labels, double amount) {
+  const std::shared_lock lock(families_->removing);
+  families_->counters[static_cast<std::size_t>(count)]->Add(labels).Increment(amount);
 }
 
 void Metrics::add_connections(int change) { families_->connections.Increment(change); }
 void Metrics::observe_hold(double seconds) { families_->hold.Observe(seconds); }
 
-void Metrics::set_sick(const std::string& upstream, bool sick) {
-  families_->sick.Add({{"upstream", upstream}}).Set(sick ? 1 : 0);
+void Metrics::observe_score(const std::string& upstream, Channel channel, double score) {
+  const std::shared_lock lock(families_->removing);
+  families_->score_of(upstream, name_in(kChannelNames, channel)).Observe(score);
 }
 
-std::string Metrics::as_prometheus() const {
-  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
+std::string Metrics::as_prometheus(const FleetStatus& fleet) const {
+  // Made anew each time, so that a replica which has gone leaves no state behind.
+  prometheus::Registry states;
+  const auto family = [&states](const char* name, const char* help) {
+    return &prometheus::BuildGauge().Name(name).Help(help).Register(states);
+  };
+  auto* sick = family("cled_upstream_sick", "1 while an upstream is taken for a sick machine.");
+  auto* suspect = family("cled_upstream_suspect",
+                         "1 while it is under a suspicion that nothing has confirmed.");
+  auto* down = family("cled_upstream_down", "1 while it cannot be reached.");
+  auto* serving = family("cled_upstream_in_service", "1 unless it is down or has been taken out.");
+  auto* failing = family("cled_probe_failing", "1 while its probes get no answer.");
+  auto* distance =
+      family("cled_probe_distance", "How far its latest probes are from their reference.");
+  for (const auto& [pool, statuses] : fleet) {
+    for (const Health::Status& status : statuses) {
+      const Replica& replica = *status.replica;
+      const Labels labels = {{"upstream", replica.name}};
+      sick->Add(labels).Set(replica.sick ? 1 : 0);
+      suspect->Add(labels).Set(status.condition == Condition::kSuspect ? 1 : 0);
+      down->Add(labels).Set(replica.down ? 1 : 0);
+      serving->Add({{"upstream", replica.name}, {"pool", pool}})
+          .Set(replica.down || replica.out ? 0 : 1);
+      failing->Add(labels).Set(status.probe_problem.empty() ? 0 : 1);
+      if (status.distance) distance->Add(labels).Set(*status.distance);
+    }
+  }
+  const prometheus::TextSerializer serializer;
+  return serializer.Serialize(families_->registry.Collect()) +
+         serializer.Serialize(states.Collect());
 }
 
-std::string Metrics::as_json() const {
-  const auto total = [this](Count count, const std::string& upstream,
-                            std::string_view outcome = {}) {
-    double sum = 0;
+std::string Metrics::as_json(const FleetStatus& fleet) const {
+  const auto totals = [this](Count count, std::initializer_list<std::string_view> outcomes = {}) {
+    std::map<std::string, double> sums;
     for (const auto& family : families_->counters[static_cast<std::size_t>(count)]->Collect()) {
       for (const prometheus::ClientMetric& metric : family.metric) {
-        if (label_of(metric, "upstream") == upstream &&
-            (outcome.empty() || label_of(metric, "outcome") == outcome))
-          sum += metric.counter.value;
+        if (outcomes.size() == 0 || std::ranges::count(outcomes, label_of(metric, "outcome")) > 0)
+          sums[label_of(metric, "upstream")] += metric.counter.value;
       }
     }
-    return sum;
+    return sums;
   };
+  auto answers = totals(Count::kAnswers);
+  auto flags = totals(Count::kFlags);
+  auto corrected = totals(Count::kRequests, {"corrected", "resumed"});
+  auto errors = totals(Count::kUpstreamErrors);
   std::vector<std::string> rows;
-  for (const std::string& name : families_->upstreams) {
-    rows.push_back(fmt::format(
-        R"({{"name": {}, "answers": {}, "flagged": {}, "corrected": {}, "errors": {}, "sick": {}}})",
-        records::json_string(name), total(Count::kAnswers, name), total(Count::kFlags, name),
-        total(Count::kRequests, name, "corrected") + total(Count::kRequests, name, "resumed"),
-        total(Count::kUpstreamErrors, name),
-        families_->sick.Add({{"upstream", name}}).Value() > 0));
+  for (const auto& [pool, statuses] : fleet) {
+    for (const Health::Status& status : statuses) {
+      using records::json_string;
+      const Replica& replica = *status.replica;
+      const std::string& name = replica.name;
+      rows.push_back(fmt::format(
+          R"({{"name": {}, "pool": {}, "answers": {}, "flagged": {}, "corrected": {}, "errors": {}, )"
+          R"("sick": {}, "state": "{}", "in_service": {}, "why": {}, "probe_problem": {}}})",
+          json_string(name), json_string(pool), answers[name], flags[name], corrected[name],
+          errors[name], replica.sick.load(), name_in(kConditionNames, status.condition),
+          !replica.down && !replica.out, json_string(status.why),
+          json_string(status.probe_problem)));
+    }
   }
   return fmt::format("[{}]", fmt::join(rows, ", "));
 }

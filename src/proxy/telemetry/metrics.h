@@ -1,11 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "cled/channel.h"
+#include "proxy/policy/health.h"
 
 namespace cled::proxy {
 
@@ -19,29 +23,56 @@ enum class Count {
   kGuardFailures,
   kRefused,
   kLostLines,
+  kProbes,
+  kProbeTokens,
+  kReloads,
 };
 
-// docs/proxy.md lists them. Thread-safe.
+enum class Result {
+  kClean,
+  kCorrected,
+  kResumed,  // Corrected, after the client had a part of the first answer.
+  kFlaggedTwice,
+  kFlagged,  // And delivered with no second answer.
+  kRejected,
+  kCut,
+  kUnchecked,
+  kUpstreamError,
+  kAbandoned,
+  kPending,  // Only in a head that goes out before the text.
+};
+inline constexpr std::array<std::string_view, 11> kResultNames = {
+    "clean", "corrected", "resumed",        "flagged_twice", "flagged", "rejected",
+    "cut",   "unchecked", "upstream_error", "abandoned",     "pending"};
+
+// The replicas of each pool, by its name.
+using FleetStatus = std::vector<std::pair<std::string, std::vector<Health::Status>>>;
+
+// docs/operations.md lists them. Thread-safe.
 class Metrics {
  public:
   static constexpr std::size_t kMaxModels = 64;
   using Labels = std::map<std::string, std::string>;
 
-  explicit Metrics(const std::vector<std::string>& upstreams);
+  Metrics();
   ~Metrics();
 
   // Clients choose the name, so it becomes a label only once an upstream has served it, and only
   // if it is plain and there is room. Any other is "other".
   std::string model_label(std::string_view model, bool served);
 
-  void add(Count count, const Labels& labels);
-  void add_connections(int change);
-  void set_sick(const std::string& upstream, bool sick);
-  void observe_hold(double seconds);
+  // Starts their series at 0, since Prometheus misses a rise from nothing. `model` is a label.
+  void prepare(const std::string& upstream, const std::string& model);
+  void forget(const std::string& upstream);
 
-  [[nodiscard]] std::string as_prometheus() const;
-  // The totals of each upstream, for the page.
-  [[nodiscard]] std::string as_json() const;
+  void add(Count count, const Labels& labels, double amount = 1);
+  void add_connections(int change);
+  void observe_hold(double seconds);
+  void observe_score(const std::string& upstream, Channel channel, double score);
+
+  [[nodiscard]] std::string as_prometheus(const FleetStatus& fleet) const;
+  // The totals and the state of each replica, for the page.
+  [[nodiscard]] std::string as_json(const FleetStatus& fleet) const;
 
  private:
   struct Families;

@@ -1,17 +1,14 @@
 #pragma once
 
-#include <condition_variable>
-#include <cstddef>
 #include <functional>
-#include <mutex>
-#include <string>
+#include <memory>
 #include <string_view>
 #include <thread>
 
 namespace cled::proxy {
 
 // Writes lines from a thread of its own, so that a slow disk or pipe holds up no answer.
-// Destroying it writes what is left.
+// Destroying it writes what is left, unless that takes over two seconds. So `write` may outlive it.
 class Spool {
  public:
   using Write = std::function<void(std::string_view lines)>;
@@ -23,14 +20,8 @@ class Spool {
   void add(std::string_view lines);
 
  private:
-  void work();
-
-  Write write_;
-  std::function<void()> on_loss_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::string waiting_;
-  bool closing_ = false;
+  struct Shared;
+  std::shared_ptr<Shared> shared_;
   std::thread thread_;
 };
 

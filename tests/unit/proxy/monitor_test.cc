@@ -107,7 +107,7 @@ TEST(Monitor, TheOnlyClientIsEnoughFromTheStart) {
   Monitor monitor;
   for (std::uint64_t i = 1; i <= 15; ++i) monitor.observe({0, true, 1, i, 5});
   EXPECT_TRUE(monitor.suspect(0));
-  monitor.acquit(0);
+  monitor.forget(0);
   EXPECT_FALSE(monitor.suspect(0));
 }
 

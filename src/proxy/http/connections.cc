@@ -1,0 +1,68 @@
+#include "proxy/http/connections.h"
+
+#include "cled/error.h"
+
+namespace cled::proxy {
+namespace {
+
+void close_stale_in(std::deque<std::shared_ptr<Socket>>& idle) {
+  // vLLM and llama.cpp close theirs after five, and a request must not cross that.
+  constexpr std::chrono::seconds kMaxIdle{4};
+  for (; !idle.empty() && idle.front()->last_progress + kMaxIdle < Clock::now(); idle.pop_front())
+    idle.front()->close();
+}
+
+}  // namespace
+
+asio::ssl::context& Trust::context() {
+  const std::lock_guard lock(mutex_);
+  if (context_) return *context_;
+  auto tls = std::make_unique<asio::ssl::context>(asio::ssl::context::tls_client);
+  SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
+  tls->set_default_verify_paths();
+  boost::system::error_code code;
+  if (!ca_file_.empty()) tls->load_verify_file(ca_file_, code);
+  if (code) throw Error(ca_file_ + ": no certificate could be read; give a PEM file");
+  return *(context_ = std::move(tls));
+}
+
+std::shared_ptr<Socket> Connections::take_idle(const Origin& origin) {
+  auto& idle = idle_[origin];
+  close_stale_in(idle);
+  while (!idle.empty()) {
+    std::shared_ptr<Socket> socket = std::move(idle.back());
+    idle.pop_back();
+    if (!socket->ended && socket->inbox.empty()) return socket;
+    socket->close();
+  }
+  return nullptr;
+}
+
+std::shared_ptr<Socket> Connections::connect(const Origin& origin,
+                                             const asio::any_io_executor& executor) {
+  if (Socket::descriptors_are_scarce()) close_all();
+  auto socket = std::make_shared<Socket>(asio::ip::tcp::socket(executor));
+  socket->connect(origin.host, origin.port, origin.is_secure ? &trust_.context() : nullptr);
+  return socket;
+}
+
+void Connections::give_back(const Origin& origin, std::shared_ptr<Socket> socket) {
+  if (Socket::descriptors_are_scarce()) return socket->close();
+  socket->bell = nullptr;
+  socket->last_progress = Clock::now();
+  socket->listen();  // To learn if the server closes it.
+  idle_[origin].push_back(std::move(socket));
+}
+
+void Connections::close_stale() {
+  for (auto& [origin, idle] : idle_) close_stale_in(idle);
+  std::erase_if(idle_, [](const auto& entry) { return entry.second.empty(); });
+}
+
+void Connections::close_all() {
+  for (const auto& [origin, idle] : idle_)
+    for (const auto& socket : idle) socket->close();
+  idle_.clear();
+}
+
+}  // namespace cled::proxy
