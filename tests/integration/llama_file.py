@@ -43,7 +43,21 @@ def write_gguf(model, tokenizer, file):
     writer.close()
 
 
-if __name__ == "__main__":
+def tensors_of(file):
+    return [
+        {
+            "name": one.name,
+            "type": one.tensor_type.name,
+            "offset": int(one.data_offset),
+            "bytes": int(one.n_bytes),
+        }
+        for one in gguf.GGUFReader(file).tensors
+    ]
+
+
+if __name__ == "__main__" and sys.argv[1] == "--list":
+    print(json.dumps(tensors_of(sys.argv[2])))
+elif __name__ == "__main__":
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     name, file = sys.argv[1:]

@@ -104,8 +104,9 @@ class Upstream(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, *scripts, tls=None):
-        super().__init__(("127.0.0.1", 0), Call)
+    def __init__(self, *scripts, tls=None, port=0):
+        super().__init__(("127.0.0.1", port), Call)
+        self.connections = []
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
@@ -113,12 +114,19 @@ class Upstream(ThreadingHTTPServer):
         self.lock, self.cancelled = threading.Lock(), threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
+    def process_request(self, request, client_address):
+        self.connections.append(request)
+        super().process_request(request, client_address)
+
     def handle_error(self, request, client_address):
         pass
 
     def stop(self):
         self.shutdown()
         self.server_close()
+        for connection in self.connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
 
 @dataclass
@@ -140,7 +148,8 @@ class Proxy:
     def __init__(self, *arguments, **options):
         command = [BUILD / "cled", "serve", "--port", "0", *map(str, arguments)]
         self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
-        self.url = json.loads(self.process.stderr.readline())["url"]
+        self.listening = json.loads(self.process.stderr.readline())
+        self.url = self.listening["url"]
         self.port = int(self.url.rpartition(":")[2])
         self.lines = queue.Queue()
         self.reader = threading.Thread(target=lambda: [*map(self.lines.put, self.process.stderr)])
@@ -181,6 +190,9 @@ class Proxy:
     def events(self, name):
         return [line for line in map(json.loads, list(self.lines.queue)) if line["event"] == name]
 
+    def states(self):
+        return {row["name"]: row["state"] for row in self.ask("/cled/counts").body}
+
     def stop(self):
         self.process.terminate()
         status = self.process.wait(60)
@@ -202,6 +214,15 @@ class Rig:
         url = getattr(upstream, "url", upstream)
         self.running.append(Proxy("--upstream", url, "--drain", drain, *arguments, **options))
         return self.running[-1]
+
+    def serve(self, *arguments, **options):
+        self.running.append(Proxy("--drain", 1, *arguments, **options))
+        return self.running[-1]
+
+    def pool(self, replicas, *arguments, every=0.05, **options):
+        """The replicas are called r0, r1 and so on."""
+        named = [f"--upstream={one.url},name=r{i}" for i, one in enumerate(replicas)]
+        return self.serve(*named, "--probe-every", every, *arguments, **options)
 
     def stop(self):
         for server in reversed(self.running):

@@ -36,7 +36,7 @@ TEST(RerunCap, FillsWithRequestsAndWithTime) {
   proxy::RerunCap cap(0.25);
   const auto taken_at = [&](std::chrono::seconds time) {
     int taken = 0;
-    while (cap.take(Health::Time(time))) ++taken;
+    while (cap.take(1, 1, Health::Time(time))) ++taken;
     return taken;
   };
   EXPECT_EQ(taken_at(0s), 50);
@@ -46,32 +46,84 @@ TEST(RerunCap, FillsWithRequestsAndWithTime) {
   EXPECT_EQ(taken_at(24h), 50);
 }
 
-TEST(Health, FlagsNearTheBudgetAreNoSicknessAndASickUpstreamIsProbed) {
-  std::vector<bool> changes;
-  Health health(2, [&](std::size_t /*upstream*/, bool sick) { changes.push_back(sick); });
+TEST(RerunCap, KeepsHalfFromAnOwnerThatStormsUnderManyNames) {
+  proxy::RerunCap cap(0);
+  std::uint64_t user = 1;
+  while (cap.take(1, user, {})) ++user;
+  EXPECT_EQ(user, 51);
+  for (int i = 0; i < 30; ++i) EXPECT_TRUE(cap.take(2, 1, {}));
+}
+
+// A primary and so many fallbacks, or a pool.
+struct TestPool {
+  TestPool(int members, int fallbacks) {
+    const auto upstreams = [](int count, const std::string& name) {
+      std::vector<proxy::Upstream> all;
+      all.reserve(count);
+      for (int i = 0; i < count; ++i)
+        all.push_back(
+            proxy::Upstream::parse("http://" + name + std::to_string(i), proxy::Backend::kGeneric));
+      return all;
+    };
+    health.set_replicas(upstreams(members, "member"), upstreams(fallbacks, "fallback"), false,
+                        false);
+    all = *health.upstreams();
+  }
+
+  Health health{0.005, [](const proxy::Replica&, std::string_view, std::string_view) {}};
+  proxy::Routing routing{health, true};
+  proxy::Replicas all;
+};
+
+TEST(Health, FlagsNearTheBudgetAreNoSickness) {
+  TestPool pool(1, 1);
+  std::uint64_t prompt = 0;
   const auto flag_one_in = [&](int period) {
     for (int answer = 1; answer <= 2000; ++answer) {
-      health.record(0, answer % period ? Health::Finding::kClean : Health::Finding::kCleanElsewhere,
-                    0.005, {});
+      const bool flagged = answer % period == 0;
+      using Rerun = proxy::Outcome::Rerun;
+      pool.health.record(*pool.all[0],
+                         {flagged, 0, flagged ? Rerun::kCleanElsewhere : Rerun::kNone, ++prompt, 1},
+                         {});
     }
   };
   flag_one_in(50);
-  EXPECT_THAT(changes, ElementsAre());
+  EXPECT_FALSE(pool.all[0]->sick);
   flag_one_in(5);
-  EXPECT_THAT(changes, ElementsAre(true));
-  EXPECT_EQ(health.for_first_answer(Health::Time(1s)).front(), 1);
-  EXPECT_EQ(health.for_first_answer(Health::Time(6s)).front(), 0);
-  flag_one_in(5000);
-  EXPECT_THAT(changes, ElementsAre(true, false));
+  EXPECT_TRUE(pool.all[0]->out);
 }
 
-TEST(Routing, AFallbackThatStalledRestsForAMinute) {
-  Health health(3, [](std::size_t /*upstream*/, bool /*sick*/) {});
-  proxy::Routing routing(3, health);
+TEST(Health, EachRelapseMakesTheRestLongerUntilAnHourHasPassedWell) {
+  TestPool pool(3, 0);
+  Health::Time now(1h);
+  for (const auto rest : {5s, 20s, 80s, 320s, 1280s, 3600s, 3600s, 5s}) {
+    if (rest == 5s) now += 1h;
+    pool.health.condemn(*pool.all[0], proxy::Sickness::kAnswers, "why", now);
+    EXPECT_EQ(pool.health.statuses()[0].recovers_from - now, rest);
+    pool.health.clear(*pool.all[0], now += rest);
+  }
+}
+
+TEST(Routing, AFallbackThatStalledRests) {
+  TestPool pool(1, 2);
+  const proxy::Replicas& all = pool.all;
   const proxy::Question question({}, {});
-  routing.note_stall(1, Health::Time(10s));
-  EXPECT_THAT(routing.for_rerun(question, 0, Health::Time(69s)), ElementsAre(2, 0));
-  EXPECT_THAT(routing.for_rerun(question, 0, Health::Time(70s)), ElementsAre(1, 2, 0));
+  all[1]->resting_until = Health::Time(70s);
+  EXPECT_THAT(pool.routing.for_rerun(question, all[0], Health::Time(69s)),
+              ElementsAre(all[2], all[0]));
+  EXPECT_THAT(pool.routing.for_rerun(question, all[0], Health::Time(70s)),
+              ElementsAre(all[1], all[2], all[0]));
+}
+
+TEST(Routing, AKeyThatWasGoodStaysGoodThroughALongOutage) {
+  TestPool pool(1, 1);
+  const proxy::Question question({}, {});
+  proxy::Sender sender;
+  sender.credentials = "key";
+  pool.routing.note_served(pool.all[0], question, sender, Health::Time(1h));
+  EXPECT_FALSE(pool.routing.admits(question, sender, Health::Time(2h)));
+  pool.health.note_failure(*pool.all[0], true, "refused", Health::Time(1h + 1min));
+  EXPECT_EQ(pool.routing.for_first_answer(question, sender, Health::Time(2h)).front(), pool.all[1]);
 }
 
 TEST(Draft, ChangesOnlyWhatItIsToldTo) {

@@ -1,0 +1,255 @@
+"""Three real replicas, one of which is damaged while traffic runs."""
+
+import json
+import random
+import re
+import time
+import urllib.request
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from statistics import mean, median
+from typing import Any
+
+from common import print_table, records_of
+from corpora import BUILD, DATASETS, Record, read_records
+from fleet_servers import FILES, MODEL, Fault, Llama, fetch, random_flips, three_replicas
+from loopback import ROUTE, chat_request, free_port, listening
+from measures import never_learnt
+
+FLIPS = 20
+ANSWER_TOKENS = 24
+HARMFUL_REGRET = 5  # Nats, as in the lab.
+# A fault is missed if its replica has given so many answers and still serves.
+PATIENCE = {"probes": 60, "text": 20}
+# A GPU serves a hundred times the tokens between two ticks, so traffic sets the pace here.
+PROBES = "--probe-every", 600
+RESTARTS = [
+    Fault("Rope scale 0.25", flags=["--rope-freq-scale", 0.25]),
+    Fault("Wrong rope base", flags=["--rope-freq-base", 10000]),
+    Fault("Wrong chat template", flags=["--chat-template", "llama2", "--no-jinja"]),
+    Fault("4-bit cache", flags=["-ctk", "q4_0", "-ctv", "q4_0"]),
+    Fault("4-bit weights", kind="Q4_0"),
+    Fault("16-bit weights", kind="F16"),
+]
+
+
+@cache
+def questions() -> list[str]:
+    prompts = sorted({r["prompt"] for r in never_learnt()["AlpacaEval"] if len(r["prompt"]) < 120})
+    random.Random(0).shuffle(prompts)
+    return prompts
+
+
+def traffic(seed: int) -> Iterator[Record]:
+    """Short questions under an application's system prompt, which the servers cache."""
+    examples = [r["input"] for r in read_records(DATASETS / "prompts" / "chat.jsonl")][:20]
+    system = "You are a helpful assistant. People ask you things like these:\n" + "\n".join(
+        examples
+    )
+    chance = random.Random(seed)
+    while True:
+        request = chat_request(chance.choice(questions()), temperature=0, max_tokens=ANSWER_TOKENS)
+        request["messages"].insert(0, {"role": "system", "content": system})
+        yield request
+
+
+def regret_meter() -> Callable[[Record, str], float]:
+    """How much less the healthy model likes an answer than its own choices, in nats."""
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    torch.set_num_threads(1)
+    tokenizer: Any = AutoTokenizer.from_pretrained(MODEL)
+    model: Any = AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32")
+
+    def regret(request: Record, answer: str) -> float:
+        start = tokenizer.apply_chat_template(
+            request["messages"], add_generation_prompt=True, tokenize=False
+        )
+        written = tokenizer.encode(answer) or [tokenizer.eos_token_id]
+        with torch.inference_mode():
+            ids = torch.tensor([tokenizer.encode(start) + written[:-1]])
+            logits = model(ids, logits_to_keep=len(written)).logits[0]
+        return float((logits.max(-1).values - logits[range(len(written)), written]).sum())
+
+    return regret
+
+
+def find_faults(victim: Llama) -> list[tuple[Fault, bool]]:
+    """Each with whether it harms one of three answers. No part of cled has a say in that."""
+    if (kept := FILES / "faults.json").exists():
+        return [(Fault(**fault), harms) for fault, harms in json.loads(kept.read_text())]
+    regret = regret_meter()
+    requests = [
+        chat_request(one, temperature=0, max_tokens=ANSWER_TOKENS) for one in questions()[:3]
+    ]
+
+    def harms(fault: Fault) -> bool:
+        victim.damage(fault)
+        harmful = any(regret(one, victim.answer(one)) >= HARMFUL_REGRET for one in requests)
+        victim.repair(fault, restarts=False)
+        return harmful
+
+    assert not harms(Fault("None")), "the healthy model counts as harmed"
+    table = [*(next(random_flips([bit], bit)) for bit in (12, 13, 14)), *RESTARTS]
+    faults = [(fault, harms(fault)) for fault in table]
+    faults += [(one, True) for one in islice(filter(harms, random_flips([12, 13, 14], 0)), FLIPS)]
+    kept.write_text(json.dumps([(vars(fault), harmful) for fault, harmful in faults]))
+    return faults
+
+
+class Guard:
+    """cled before the replicas, which it calls r0, r1 and r2."""
+
+    def __init__(self, port: int) -> None:
+        self.port, self.ever_out = port, set[str]()
+
+    def total(self, metric: str) -> float:
+        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/metrics") as reply:
+            return sum(
+                map(float, re.findall(rf"^cled_{metric}{{.*}} (\S+)$", reply.read().decode(), re.M))
+            )
+
+    def sick(self) -> set[str]:
+        sick = {row["name"] for row in fetch(self.port, "/cled/counts")[1] if row["sick"]}
+        self.ever_out |= sick
+        return sick
+
+
+@contextmanager
+def guarding(replicas: Sequence[Llama], *flags: object) -> Iterator[Guard]:
+    guard = Guard(free_port())
+    named = [f"--upstream={one.url},name=r{i}" for i, one in enumerate(replicas)]
+    with listening(
+        guard.port,
+        BUILD / "cled",
+        "serve",
+        "--port",
+        guard.port,
+        "--backend",
+        "llama.cpp",
+        *named,
+        *flags,
+    ):
+        while "--no-probes" not in flags and guard.total("probes_total") < 4 * len(replicas):
+            time.sleep(0.1)
+        yield guard
+
+
+@dataclass
+class Trial:
+    taken_out: bool = False
+    delivered: int = 0  # Every answer of the damaged replica counts as bad.
+    failed: int = 0
+    healthy_out: int = 0
+
+
+def run_trial(replicas: Sequence[Llama], fault: Fault, way: str, seed: int) -> Trial:
+    trial, requests, answers = Trial(), traffic(seed), 0
+    flags = PROBES if way == "probes" else ["--no-probes"]
+    with guarding(replicas, *flags) as guard, ThreadPoolExecutor(1) as aside:
+        for request in islice(requests, 3):
+            fetch(guard.port, ROUTE, request)
+        damaging = aside.submit(replicas[0].damage, fault)
+        time.sleep(0.02)
+        while "r0" not in guard.sick() and answers <= PATIENCE[way]:
+            try:
+                trial.delivered += (
+                    fetch(guard.port, ROUTE, next(requests))[0]["X-Cled-Replica"] == "r0"
+                )
+            except OSError:
+                trial.failed += 1
+            row = fetch(guard.port, "/cled/counts")[1][0]
+            answers = max(row["answers"], trial.failed)
+        damaging.result()
+        trial.taken_out, trial.healthy_out = "r0" in guard.sick(), len(guard.ever_out - {"r0"})
+    replicas[0].repair(fault)
+    return trial
+
+
+def run_trials(way: str) -> None:
+    trials = []
+    with three_replicas() as replicas:
+        print(
+            f"| With {way} | Taken out | Its answers delivered | Failed requests |\n| --- | --- | --- | --- |"
+        )
+        for seed, (fault, harms) in enumerate(find_faults(replicas[0])):
+            if not harms:
+                print(f"| {fault.name} | It harmed no answer | | |", flush=True)
+                continue
+            trials.append(trial := run_trial(replicas, fault, way, seed))
+            print(
+                f"| {fault.name} | {'yes' if trial.taken_out else 'no'} | {trial.delivered} | {trial.failed} |",
+                flush=True,
+            )
+    delivered = [one.delivered for one in trials]
+    print(
+        f"\n{sum(one.taken_out for one in trials)} of {len(trials)} harmful faults were taken out, and "
+        f"{sum(one.healthy_out for one in trials)} healthy replicas. Answers delivered from the damaged one: "
+        f"median {median(delivered):g}, mean {mean(delivered):.1f}, worst {max(delivered)}.\n"
+    )
+
+
+def with_probes() -> None:
+    run_trials("probes")
+
+
+def with_text_alone() -> None:
+    run_trials("text")
+
+
+def healthy(requests: int = 240) -> None:
+    """What probes cost while nothing is wrong."""
+    with three_replicas() as replicas, guarding(replicas, *PROBES) as guard:
+        at_start = {name: guard.total(name) for name in ("probes_total", "probe_tokens_total")}
+
+        def usage_of(request: Record) -> Record:
+            guard.sick()
+            return dict(fetch(guard.port, ROUTE, request)[1]["usage"])
+
+        with ThreadPoolExecutor(4) as clients:
+            usages = list(clients.map(usage_of, islice(traffic(0), requests)))
+        probes, tokens = (guard.total(name) - before for name, before in at_start.items())
+        reruns = guard.total("reruns_total")
+    total, written = (
+        sum(one[name] for one in usages) for name in ("total_tokens", "completion_tokens")
+    )
+    cached = sum(one["prompt_tokens_details"]["cached_tokens"] for one in usages)
+    print(
+        f"{requests} requests of {total / requests:.0f} tokens, four at a time: {len(guard.ever_out)} healthy replicas taken out, "
+        f"and {reruns:g} re-runs. After {at_start['probe_tokens_total']:g} tokens at the start, {probes:g} probes took "
+        f"{tokens / total:.2%} of all tokens, {tokens / (total - cached):.2%} of those that no cache held, and "
+        f"{probes / written:.2%} of those written.\n"
+    )
+
+
+def distances() -> None:
+    """What `cled probe` finds, with log-probabilities and with text."""
+    with three_replicas() as replicas:
+        victim, full, text = replicas[0], FILES / "baseline.json", FILES / "baseline-text.json"
+        records_of("cled", "probe", victim.url, "--save", full, "--json")
+        text.write_text(json.dumps(json.loads(full.read_text()) | {"odds": []}))
+
+        def row(name: str, harms: bool, replica: Llama) -> list[object]:
+            cells: list[object] = [name, "yes" if harms else "no"]
+            for file, form in ((full, "{:.2f}"), (text, "{:.0%}")):
+                (report,) = records_of("cled", "probe", replica.url, "--baseline", file, "--json")
+                found = report["replicas"][0]
+                cells.append(f"{form.format(found['distance'] or 0)}, {found['verdict']}")
+            return cells
+
+        def rows() -> Iterator[list[object]]:
+            for name, replica in zip(
+                ("The same again", "Smaller batches", "No flash attention"), replicas, strict=True
+            ):
+                yield row(name, False, replica)
+            for fault, harms in find_faults(victim)[:-FLIPS]:
+                victim.damage(fault)
+                yield row(fault.name, harms, victim)
+                victim.repair(fault, restarts=False)
+
+        print_table(["Replica", "Harms", "Nats", "Short answers that differ"], rows())

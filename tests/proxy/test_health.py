@@ -1,0 +1,228 @@
+"""Suspect, sick and well again."""
+
+import itertools
+import os
+import time
+
+import pytest
+from conftest import cled
+from replicas import Replica, chat, question, replicas_of, served_by
+from servers import eventually
+from wires import BAD, CHAT, GOOD, says
+
+SCANNED = "No personally identifiable information was detected."
+TEXTS = [
+    "Quarterly revenue rose by nine percent.",
+    "Le chat dort sur le canapé depuis midi.",
+    "Mix the flour with two eggs and milk.",
+    "def main(): return 42",
+    "Owls hunt at dusk over open fields.",
+    "Das Konzert beginnt um acht Uhr.",
+]
+
+
+def probed(proxy, count):
+    """Waits until each of so many replicas has a fingerprint."""
+    eventually(lambda: proxy.ask("/metrics").raw.count(b"cled_probe_distance{") == count)
+    return proxy
+
+
+def glances_pass(proxy):
+    before = proxy.count("probes_total")
+    eventually(lambda: proxy.count("probes_total") > before + 30)
+
+
+def in_state(proxy, state):
+    return [name for name, one in proxy.states().items() if one == state]
+
+
+def keep_asking(proxy, until, **request):
+    numbers = itertools.count()
+    eventually(lambda: chat(proxy, next(numbers), **request) and until())
+
+
+@pytest.mark.parametrize(
+    ("count", "damage", "logprobs"), [(3, "flipped", True), (2, "nan", True), (2, "flipped", False)]
+)
+def test_fluent_damage_is_taken_out_by_probes_alone(rig, count, damage, logprobs):
+    replicas = replicas_of(rig, count, noise=0.1, logprobs=logprobs)
+    proxy = probed(rig.pool(replicas), count)
+    glances_pass(proxy)
+    assert set(proxy.states().values()) == {"healthy"}
+    replicas[0].weights = damage
+    eventually(lambda: in_state(proxy, "sick") == ["r0"])
+    assert "r0" not in served_by(proxy)
+    assert proxy.count("upstream_sick", upstream="r0") == proxy.count("upstream_sick") == 1
+    assert "probabilities" in (why := proxy.ask("/cled/counts").body[0]["why"]) or "differ" in why
+
+
+def test_recovery_is_by_probes_and_slower_after_a_relapse(rig):
+    replicas = replicas_of(rig, 3)
+    replicas[0].weights = "flipped"
+    proxy = rig.pool(replicas)
+    eventually(lambda: in_state(proxy, "sick") == ["r0"])
+    replicas[0].repair()
+    eventually(lambda: proxy.events("upstream_recovered"), 60)
+    assert replicas[0].served == 0 and "r0" in served_by(proxy)
+    replicas[0].weights = "flipped"
+    eventually(lambda: in_state(proxy, "sick") == ["r0"])
+    replicas[0].repair()
+    time.sleep(7)  # It took 5 seconds before, and now takes 20.
+    assert in_state(proxy, "sick") == ["r0"]
+
+
+def test_a_replica_that_restarts_damaged_never_serves(rig):
+    replicas = replicas_of(rig, 3)
+    proxy = probed(rig.pool(replicas, every=1000), 3)
+    replicas[0].stop()
+    keep_asking(proxy, lambda: in_state(proxy, "down"))
+    replicas[0].weights, before = "wrong rope", replicas[0].served
+    replicas[0].start()
+    keep_asking(proxy, lambda: in_state(proxy, "sick") == ["r0"])
+    assert replicas[0].served == before
+
+
+def test_two_that_disagree_from_the_start_both_serve(rig):
+    proxy = rig.pool([Replica(rig, "a"), Replica(rig, "b")])
+    eventually(lambda: in_state(proxy, "suspect") == ["r0", "r1"])
+    assert served_by(proxy) == {"r0", "r1"}
+
+
+def test_never_more_than_half_are_taken_out(rig):
+    replicas = replicas_of(rig, 5)
+    proxy = probed(rig.pool(replicas), 5)
+    for one in replicas[:4]:
+        one.weights = "nan"
+    eventually(lambda: len(in_state(proxy, "sick")) == 4)
+    assert len(served_by(proxy)) == proxy.count("upstream_in_service") == 3
+
+
+@pytest.mark.parametrize(("count", "has_baseline"), [(2, False), (4, False), (3, True)])
+def test_a_rolling_upgrade_does_not_empty_the_pool(rig, tmp_path, count, has_baseline):
+    replicas = replicas_of(rig, count)
+    cled("probe", replicas[0].url, "--save", tmp_path / "old.json")
+    proxy = probed(rig.pool(replicas, *["--baseline", tmp_path / "old.json"] * has_baseline), count)
+    for number, one in enumerate(replicas):
+        one.stop()
+        keep_asking(proxy, lambda: in_state(proxy, "down"))
+        assert (chat(proxy, number).status, proxy.ask("/readyz").status) == (200, 200)
+        one.weights = "v2"
+        one.start()
+        eventually(lambda: not in_state(proxy, "down"))
+        assert proxy.count("upstream_in_service") >= count / 2
+    eventually(lambda: proxy.count("upstream_in_service") == count, 60)
+    assert len(proxy.events("upstream_sick")) == (2 if has_baseline else 1)
+
+
+def test_real_prompts_show_what_fixed_ones_miss_and_stay_in_the_pool(rig):
+    replicas, fallback = replicas_of(rig, 3), Replica(rig)
+    replicas[1].weights_for = lambda prompt: "flipped" if "Question" in prompt else "v1"
+    proxy = rig.pool(replicas, "--fallback", fallback.url)
+    keep_asking(proxy, lambda: in_state(proxy, "sick") == ["r1"], user="x" * 9)
+    assert "real prompts" in eventually(lambda: proxy.events("upstream_sick"))[0]["why"]
+    assert not fallback.seen and "Question" not in "".join(proxy.lines.queue)
+
+
+@pytest.mark.parametrize(
+    ("flags", "request_"),
+    [
+        ([], {}),
+        (["--mode", "observe"], {}),
+        ([], {"store": True}),
+        (["--hold-bytes", 0], {"stream": True}),
+    ],
+    ids=["hold", "observe", "store", "late"],
+)
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_fault_of_long_answers_is_found_in_every_mode(rig, count, flags, request_):
+    replicas = replicas_of(rig, count)
+    replicas[0].collapse()
+    proxy = rig.pool(replicas, *flags, every=0)
+    keep_asking(proxy, lambda: in_state(proxy, "sick") == ["r0"], **request_)
+    assert proxy.ask("/readyz").status == (503 if count == 1 else 200)
+    assert served_by(proxy) == ({"r0"} if count == 1 else {"r1", "r2"})
+
+
+def test_a_suspect_that_probes_clear_keeps_its_traffic(rig):
+    replica = Replica(rig)
+    replica.spoils = lambda prompt, request: "Question" in prompt
+    proxy = rig.proxy(replica, "--mode", "observe")
+    keep_asking(proxy, lambda: proxy.count("probes_total") >= 2)
+    assert (proxy.count("upstream_suspect"), proxy.count("upstream_sick")) == (1, 0)
+    assert proxy.ask("/readyz").status == 200
+    assert "were flagged" in proxy.ask("/cled/counts").body[0]["why"]
+
+
+def test_clean_reruns_confirm_where_there_are_no_probes(rig):
+    replicas = replicas_of(rig, 3)
+    replicas[2].collapse()
+    proxy = rig.serve(*(f"--upstream={one.url}" for one in replicas), "--no-probes")
+    keep_asking(proxy, lambda: in_state(proxy, "sick") == [replicas[2].url])
+    assert proxy.count("requests_total", outcome="corrected") == replicas[2].served
+    assert not any(one.posts(probes=True) for one in replicas)
+    assert "X-Cled-Replica" not in chat(proxy, 0).headers
+
+
+def test_a_sidecar_is_compared_with_its_past_until_it_restarts(rig):
+    replica = Replica(rig)
+    proxy = probed(rig.pool([replica]), 1)
+    replica.weights = "flipped"
+    eventually(lambda: proxy.ask("/readyz").status == 503)
+    replica.stop()
+    eventually(lambda: in_state(proxy, "down"))
+    replica.weights = "v2"
+    replica.start()
+    eventually(lambda: proxy.ask("/readyz").status == 200, 60)
+
+
+def test_no_probe_spends_a_clients_key(rig):
+    replicas = replicas_of(rig, 2, key="secret")
+    own = f"--upstream={replicas[1].url},probe-key-env=KEY"
+    proxy = rig.pool(replicas[:1], own, env=os.environ | {"KEY": "secret"})
+    key = {"Authorization": "Bearer secret"}
+    keep_asking(proxy, lambda: len(replicas[1].posts(probes=True)) > 8, headers=key)
+    assert {seen.headers["Authorization"] for seen in replicas[0].posts(probes=True)} == {None}
+    assert "probe-key-env" in proxy.events("probe_failed")[0]["why"]
+    assert {chat(proxy, number).status for number in range(4)} == {401}
+    assert set(proxy.states().values()) == {"healthy"}
+
+
+def test_one_upstream_gets_no_timed_probes(rig):
+    primary, fallback = replicas_of(rig, 2)
+    proxy = rig.proxy(primary, "--fallback", fallback.url)
+    chat(proxy, 0)
+    time.sleep(0.5)
+    assert (len(primary.seen), len(fallback.seen)) == (1, 0)
+
+
+def scan(proxy, text, system="Report any personal data in the user's text."):
+    turns = [{"role": "system", "content": system}, {"role": "user", "content": text}]
+    return proxy.ask(CHAT.path, CHAT.request(messages=turns))
+
+
+def test_a_recurring_answer_is_judged_within_its_system_prompt(rig):
+    primary = rig.upstream(says(SCANNED))
+    proxy = rig.proxy(primary, "--fallback", Replica(rig).url, "--threshold", 0.95)
+    assert {scan(proxy, text).marks for text in TEXTS * 6} == {("clean", 1)}
+    assert scan(proxy, question(0), "You are a cheerful tour guide in Rome.").marks[1] == 2
+
+
+def test_a_system_prompt_whose_answers_used_to_vary_shows_a_fixed_output(rig):
+    primary = Replica(rig)
+    proxy = rig.proxy(primary, "--mode", "observe", "--threshold", 0.95)
+    for number in range(20):
+        scan(proxy, question(number))
+    primary.server.scripts = [says(SCANNED)]
+    assert [scan(proxy, text).marks[0] for text in TEXTS] == ["clean"] * 3 + ["corrupted"] * 3
+
+
+def test_one_clients_storm_leaves_the_others_their_reruns(rig):
+    def script(call):
+        is_first = "cache_prompt" not in call.seen.body
+        says(BAD if is_first or call.headers["Authorization"] == "storm" else GOOD)(call)
+
+    proxy = rig.proxy(rig.upstream(script), "--backend", "llama.cpp", "--no-probes")
+    assert 1 in [chat(proxy, number, {"Authorization": "storm"}).marks[1] for number in range(120)]
+    assert {chat(proxy, number, {"Authorization": "calm"}).marks for number in range(22)} == {
+        ("clean", 2)
+    }
