@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from corpora import BUILD, Record
 from openai import AsyncOpenAI
@@ -25,9 +25,9 @@ def free_port() -> int:
 
 
 @contextmanager
-def listening(port: int, *command: object) -> Iterator[Process]:
+def listening(port: int, *command: object, log: IO[str] | None = None) -> Iterator[Process]:
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet) as process:
+    with subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=log or quiet) as process:
         try:
             while process.poll() is None:
                 with suppress(OSError), socket.create_connection(("127.0.0.1", port)):

@@ -1,4 +1,5 @@
-# cled in front of a Service called vllm. examples/Dockerfile builds the image.
+# cled in front of a Service called model-server. examples/Dockerfile builds the image.
+# Do not call that Service vllm: Kubernetes would then set VLLM_PORT to a URL, which vLLM rejects.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -17,8 +18,8 @@ spec:
         - name: cled
           image: cled:0.1.0
           # --threads, because a container sees all the cores of its node.
-          args: [serve, --upstream, "http://vllm:8000", --backend, vllm, --host, 0.0.0.0,
-                 --drain, "120", --threads, "2"]
+          args: [serve, --upstream, "http://model-server:8000", --backend, vllm, --host, 0.0.0.0,
+                 --drain, "120", --threads, "2", --no-probes] # A probe could reach any pod.
           ports:
             - {name: http, containerPort: 8484}
           readinessProbe:

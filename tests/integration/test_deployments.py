@@ -1,15 +1,18 @@
 """The example deployments, and the page."""
 
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import openai
 import pytest
 import yaml
 from conftest import ROOT
 from outside import TOOLS, Server, example_with_ports
+from replicas import Replica, chat, replicas_of, served_by
 from selenium import webdriver
-from servers import Proxy, eventually, free_port
+from servers import Endpoint, Proxy, eventually, free_port
 from wires import BAD, CHAT, GOOD, answer_of, says
 
 
@@ -51,12 +54,71 @@ def test_nginx_spreads_over_two_instances_and_survives_one(rig, tmp_path):
     assert answers() == {GOOD}
 
 
-def test_cled_takes_the_arguments_of_the_kubernetes_example(rig):
-    deployment = next(yaml.safe_load_all((ROOT / "examples" / "kubernetes.yaml").read_text()))
-    (container,) = deployment["spec"]["template"]["spec"]["containers"]
-    arguments = [one.replace("0.0.0.0", "127.0.0.1") for one in container["args"][1:]]
-    rig.running.append(proxy := Proxy(*arguments))
+@pytest.mark.parametrize("name", ["kubernetes.yaml", "kubernetes-sidecar.yaml"])
+def test_cled_takes_the_arguments_of_the_kubernetes_examples(rig, name):
+    deployment, service = yaml.safe_load_all((ROOT / "examples" / name).read_text())
+    container = deployment["spec"]["template"]["spec"]["containers"][0]
+    assert "vllm" not in (service["metadata"]["name"], urlsplit(container["args"][2]).hostname)
+    local = {"0.0.0.0": "127.0.0.1", "9484": "0", container["args"][2]: Replica(rig).url}
+    rig.running.append(proxy := Proxy(*(local.get(one, one) for one in container["args"][1:])))
     assert proxy.ask(container["readinessProbe"]["httpGet"]["path"]).status == 200
+
+
+def test_cled_takes_the_example_configuration(rig, tmp_path):
+    text = (ROOT / "examples" / "cled.yaml").read_text()
+    (file := tmp_path / "cled.yaml").write_text(
+        re.sub(r'http://[^"]*', lambda _: Replica(rig).url, text)
+    )
+    proxy = rig.serve("--config", file)
+    assert chat(proxy, 0, model="llama-70b").headers["X-Cled-Replica"].startswith("gpu")
+    assert chat(proxy, 0, model="other").headers["X-Cled-Replica"] == "cpu-1"
+
+
+def test_haproxy_takes_out_a_server_whose_sidecar_finds_it_sick(rig, tmp_path):
+    replicas, port = replicas_of(rig, 3), free_port()
+    sidecars = [
+        rig.proxy(f"{one.url},name=r{i}", "--probe-every", 0.1) for i, one in enumerate(replicas)
+    ]
+    ports = {8080: port} | {8485 + i: one.port for i, one in enumerate(sidecars)}
+    config = example_with_ports("haproxy.cfg", tmp_path, ports)
+    rig.running.append(Server(["/usr/sbin/haproxy", "-f", config], port, "/healthz"))
+    balancer = Endpoint(port)
+    eventually(lambda: served_by(balancer) == {"r0", "r1", "r2"})
+    eventually(lambda: b"cled_probe_distance{" in sidecars[1].ask("/metrics").raw)
+    replicas[1].weights = "flipped"
+    eventually(lambda: served_by(balancer) == {"r0", "r2"})
+    replicas[1].repair()
+    eventually(lambda: served_by(balancer) == {"r0", "r1", "r2"}, 60)
+
+
+@pytest.mark.parametrize("probes_choose", [True, False])
+def test_cled_names_the_sick_replica_behind_nginx(rig, tmp_path, probes_choose):
+    replicas, port = replicas_of(rig, 3), free_port()
+    ports = {8080: port} | {8001 + i: one.port for i, one in enumerate(replicas)}
+    config = example_with_ports("nginx-replicas.conf", tmp_path, ports)
+    if not probes_choose:
+        config.write_text(config.read_text().replace("$destination;", "replicas;"))
+    rig.running.append(
+        nginx := Server(["/usr/sbin/nginx", "-p", tmp_path, "-c", config], port, "/v1/models")
+    )
+    proxy = rig.proxy(nginx, "--replica-header", "X-Replica", "--probe-every", 0.5)
+    names = [f"127.0.0.1:{one.port}" for one in replicas]
+    eventually(lambda: served_by(proxy) == set(names))
+
+    replicas[0].collapse()
+    outcomes = {chat(proxy, number).headers["X-Cled-Outcome"] for number in range(6)}
+    assert "corrected" in outcomes
+    assert proxy.count("flags_total", upstream=names[0]) == proxy.count("flags_total")
+    replicas[0].repair()
+
+    replicas[0].weights = "flipped"
+    eventually(lambda: proxy.states()[names[0]] == "sick", 60)
+    eventually(lambda: served_by(proxy) == set(names[1:]))
+    assert (proxy.count("upstream_sick"), proxy.ask("/readyz").status) == (1, 200)
+    chat(proxy, 0, {"X-Cled-Replica": names[1]})
+    assert not any(
+        seen.headers["X-Cled-Replica"] for one in replicas for seen in one.posts(probes=False)
+    )
 
 
 @pytest.fixture
@@ -91,3 +153,14 @@ def test_the_page_marks_the_bad_span_and_counts_live(rig, browser):
     proxy.ask(CHAT.path, CHAT.request())
     eventually(lambda: text_of("#counts td:nth-child(4)") == "1")
     assert browser.get_log("browser") == []
+
+
+def test_the_page_shows_each_replicas_state_and_why(rig, browser):
+    proxy = rig.pool([Replica(rig), Replica(rig, "flipped"), Replica(rig)], "--admin-port", 0)
+    browser.get(proxy.listening["admin_url"])
+    eventually(lambda: "sick" in browser.find_element("id", "counts").text)
+    shown = browser.find_element("id", "counts").text
+    assert re.search(
+        r"r1 .* sick\nWhy: its probes differ from its peers by [\d.]+ nats. It is taken out.\nr2",
+        shown,
+    )

@@ -1,14 +1,16 @@
 """SmolLM2 in two llama.cpp servers, one of which has a flipped weight bit, and in Ollama."""
 
+import json
 import threading
 import urllib.request
 from contextlib import ExitStack
 
 import pytest
+from conftest import cled
 from engines import APIS
 from llama_file import write_gguf
 from outside import SMOL, SMOL_FAULT, TOOLS, Server, shell
-from servers import free_port
+from servers import eventually, free_port
 from streams import streamed
 from wires import CHAT, COMPLETIONS, answer_of
 
@@ -69,6 +71,20 @@ def test_the_client_gets_the_healthy_answer(rig, servers, stream):
     assert answer_of(CHAT, proxy, stream, **REQUEST) == good
     assert proxy.count("flags_total", upstream=faulty.url) == 1
     assert rig.proxy(healthy).ask(CHAT.path, REQUEST | {"stream": stream}).marks == ("clean", 1)
+
+
+def test_probes_tell_the_flipped_server_from_the_healthy_one(rig, servers, tmp_path):
+    faulty, healthy = servers
+    cled("probe", healthy.url, "--save", baseline := tmp_path / "baseline.json")
+    report = json.loads(
+        cled("probe", faulty.url, healthy.url, "--baseline", baseline, "--json", status=1).stdout
+    )
+    assert (report["method"], report["replicas"][0]["backend"]) == ("logprobs", "llama.cpp")
+    assert [one["verdict"] for one in report["replicas"]] == ["differs", "alike"]
+
+    proxy = rig.pool(servers, "--baseline", baseline, every=600)
+    eventually(lambda: proxy.states() == {"r0": "sick", "r1": "healthy"}, 120)
+    assert proxy.ask(CHAT.path, REQUEST | {"max_tokens": 8}).headers["X-Cled-Replica"] == "r1"
 
 
 class Tap:

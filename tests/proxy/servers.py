@@ -144,16 +144,11 @@ class Reply:
         return self.headers["X-Cled-Verdict"], int(self.headers["X-Cled-Attempts"])
 
 
-class Proxy:
-    def __init__(self, *arguments, **options):
-        command = [BUILD / "cled", "serve", "--port", "0", *map(str, arguments)]
-        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
-        self.listening = json.loads(self.process.stderr.readline())
-        self.url = self.listening["url"]
-        self.port = int(self.url.rpartition(":")[2])
-        self.lines = queue.Queue()
-        self.reader = threading.Thread(target=lambda: [*map(self.lines.put, self.process.stderr)])
-        self.reader.start()
+class Endpoint:
+    """Talks to a server on loopback."""
+
+    def __init__(self, port):
+        self.port = port
 
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
@@ -179,6 +174,18 @@ class Proxy:
             with suppress(ConnectionError):
                 connection.sendall(data)
             return connection.makefile("rb").read()
+
+
+class Proxy(Endpoint):
+    def __init__(self, *arguments, **options):
+        command = [BUILD / "cled", "serve", "--port", "0", *map(str, arguments)]
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options)
+        self.listening = json.loads(self.process.stderr.readline())
+        self.url = self.listening["url"]
+        super().__init__(int(self.url.rpartition(":")[2]))
+        self.lines = queue.Queue()
+        self.reader = threading.Thread(target=lambda: [*map(self.lines.put, self.process.stderr)])
+        self.reader.start()
 
     def count(self, name, **labels):
         lines = re.findall(

@@ -118,7 +118,7 @@ def test_real_prompts_show_what_fixed_ones_miss_and_stay_in_the_pool(rig):
     replicas, fallback = replicas_of(rig, 3), Replica(rig)
     replicas[1].weights_for = lambda prompt: "flipped" if "Question" in prompt else "v1"
     proxy = rig.pool(replicas, "--fallback", fallback.url)
-    keep_asking(proxy, lambda: in_state(proxy, "sick") == ["r1"], user="x" * 9)
+    keep_asking(proxy, lambda: in_state(proxy, "sick") == ["r1"])
     assert "real prompts" in eventually(lambda: proxy.events("upstream_sick"))[0]["why"]
     assert not fallback.seen and "Question" not in "".join(proxy.lines.queue)
 

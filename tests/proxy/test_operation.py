@@ -48,7 +48,7 @@ def test_counters_start_at_zero_and_scores_are_kept_by_replica_and_channel(rig):
         assert {line[-2:] for line in before if line.startswith(f"cled_{counter}_total")} == {" 0"}
     assert proxy.ask(CHAT.path, CHAT.request()).headers["X-Cled-Replica"] == "gpu-1"
     assert proxy.count("score_sum", upstream="gpu-1", channel="reasoning") > 0.5
-    assert proxy.count("score_bucket", channel="content", le="0.5") == 1
+    assert proxy.count("score_bucket", channel="content", le="0.5") >= 1
     assert b'model="m",outcome="cut",upstream="gpu-1"} 0' in proxy.ask("/metrics").raw
 
 

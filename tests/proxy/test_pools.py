@@ -33,7 +33,7 @@ def test_a_conversation_stays_on_its_replica(rig):
         for number, talk in enumerate(talks):
             talk.append({"role": "user", "content": question(10 * turn + number)})
             reply = proxy.ask(CHAT.path, CHAT.request(messages=talk))
-            talk.append(reply.body["choices"][0]["message"])
+            talk.append({"role": "assistant", "content": f"Noted, for turn {turn}."})
             homes[number].add(reply.headers["X-Cled-Replica"])
     assert [len(one) for one in homes] == [1] * 5 and len(set.union(*homes)) == 3
 

@@ -250,7 +250,7 @@ void Watch::keep_to_the_timer() {
 
   const auto peers = std::ranges::count_if(patients_, &Dossier::can_be_compared);
   if (!ticks || peers < 3 || sample_credit_ < 0) return;
-  if (const Prompts samples = pool_->samples.held(); !samples.empty()) {
+  if (const Prompts samples = pool_->samples.held(); samples.size() > 1) {
     sample_credit_ -=
         static_cast<double>(peers) *
         (patients_.front().glance_cost + static_cast<double>(samples.front().size()) / 4);
