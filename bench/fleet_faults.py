@@ -10,21 +10,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import cycle, islice
 from statistics import mean, median
 from typing import Any
 
 from common import print_table, records_of
 from corpora import BUILD, DATASETS, Record, read_records
-from fleet_servers import FILES, MODEL, Fault, Llama, fetch, random_flips, three_replicas
+from fleet_servers import FILES, MODEL, Fault, Llama, Memo, fetch, random_flips, three_replicas
 from loopback import ROUTE, chat_request, free_port, listening
 from measures import never_learnt
 
 FLIPS = 20
 ANSWER_TOKENS = 24
+QUESTIONS = 25
 HARMFUL_REGRET = 5  # Nats, as in the lab.
 # A fault is missed if its replica has given so many answers and still serves.
-PATIENCE = {"probes": 60, "text": 20}
+PATIENCE = {"probes": 60, "text": 15}
 # A GPU serves a hundred times the tokens between two ticks, so traffic sets the pace here.
 PROBES = "--probe-every", 600
 RESTARTS = [
@@ -50,9 +51,8 @@ def traffic(seed: int) -> Iterator[Record]:
     system = "You are a helpful assistant. People ask you things like these:\n" + "\n".join(
         examples
     )
-    chance = random.Random(seed)
-    while True:
-        request = chat_request(chance.choice(questions()), temperature=0, max_tokens=ANSWER_TOKENS)
+    for question in cycle(random.Random(seed).sample(questions()[-QUESTIONS:], QUESTIONS)):
+        request = chat_request(question, temperature=0, max_tokens=ANSWER_TOKENS)
         request["messages"].insert(0, {"role": "system", "content": system})
         yield request
 
@@ -121,7 +121,7 @@ class Guard:
 
 
 @contextmanager
-def guarding(replicas: Sequence[Llama], *flags: object) -> Iterator[Guard]:
+def guarding(replicas: Sequence[Llama | Memo], *flags: object) -> Iterator[Guard]:
     guard = Guard(free_port())
     named = [f"--upstream={one.url},name=r{i}" for i, one in enumerate(replicas)]
     with listening(
@@ -148,48 +148,59 @@ class Trial:
     healthy_out: int = 0
 
 
-def run_trial(replicas: Sequence[Llama], fault: Fault, way: str, seed: int) -> Trial:
-    trial, requests, answers = Trial(), traffic(seed), 0
-    flags = PROBES if way == "probes" else ["--no-probes"]
+def run_trial(memos: Sequence[Memo], fault: Fault, way: str, patience: int, seed: int) -> Trial:
+    trial, requests, victim = Trial(), traffic(seed), memos[0].llama
+    # Probes must meet the restart itself, and statistics need a past.
+    replicas, flags, before = (
+        ([victim, *memos[1:]], PROBES, 0) if way == "probes" else (memos, ["--no-probes"], 300)
+    )
     with guarding(replicas, *flags) as guard, ThreadPoolExecutor(1) as aside:
-        for request in islice(requests, 3):
+
+        def answers() -> int:
+            return int(fetch(guard.port, "/cled/counts")[1][0]["answers"])
+
+        for request in islice(requests, before):
             fetch(guard.port, ROUTE, request)
-        damaging = aside.submit(replicas[0].damage, fault)
-        time.sleep(0.02)
-        while "r0" not in guard.sick() and answers <= PATIENCE[way]:
+        memos[0].healthy, most = False, answers() + patience
+        damaging = aside.submit(victim.damage, fault)
+        if way == "text":
+            damaging.result()
+        for request in islice(requests, 5000):
+            time.sleep(0.05)
+            if "r0" in guard.sick() or max(answers(), trial.failed) >= most:
+                break
             try:
-                trial.delivered += (
-                    fetch(guard.port, ROUTE, next(requests))[0]["X-Cled-Replica"] == "r0"
-                )
+                trial.delivered += fetch(guard.port, ROUTE, request)[0]["X-Cled-Replica"] == "r0"
             except OSError:
                 trial.failed += 1
-            row = fetch(guard.port, "/cled/counts")[1][0]
-            answers = max(row["answers"], trial.failed)
         damaging.result()
         trial.taken_out, trial.healthy_out = "r0" in guard.sick(), len(guard.ever_out - {"r0"})
-    replicas[0].repair(fault)
+    victim.repair(fault)
+    memos[0].healthy = True
     return trial
 
 
 def run_trials(way: str) -> None:
-    trials = []
+    trials, healthy_out = list[Trial](), 0
     with three_replicas() as replicas:
         print(
             f"| With {way} | Taken out | Its answers delivered | Failed requests |\n| --- | --- | --- | --- |"
         )
+        memos = list(map(Memo, replicas))
         for seed, (fault, harms) in enumerate(find_faults(replicas[0])):
-            if not harms:
-                print(f"| {fault.name} | It harmed no answer | | |", flush=True)
+            # Whether a harmless restart is taken out shows at once.
+            if not harms and (way == "text" or fault.flip):
+                print(f"| {fault.name} (harmless) | Not run | | |", flush=True)
                 continue
-            trials.append(trial := run_trial(replicas, fault, way, seed))
-            print(
-                f"| {fault.name} | {'yes' if trial.taken_out else 'no'} | {trial.delivered} | {trial.failed} |",
-                flush=True,
-            )
+            trial = run_trial(memos, fault, way, PATIENCE[way] if harms else 3, seed)
+            trials += [trial] * harms
+            healthy_out += trial.healthy_out
+            cells = f"{'yes' if trial.taken_out else 'no'} | {trial.delivered} | {trial.failed}"
+            print(f"| {fault.name}{'' if harms else ' (harmless)'} | {cells} |", flush=True)
     delivered = [one.delivered for one in trials]
     print(
         f"\n{sum(one.taken_out for one in trials)} of {len(trials)} harmful faults were taken out, and "
-        f"{sum(one.healthy_out for one in trials)} healthy replicas. Answers delivered from the damaged one: "
+        f"{healthy_out} healthy replicas. Answers delivered from the damaged one: "
         f"median {median(delivered):g}, mean {mean(delivered):.1f}, worst {max(delivered)}.\n"
     )
 
@@ -202,12 +213,13 @@ def with_text_alone() -> None:
     run_trials("text")
 
 
-def healthy(requests: int = 240) -> None:
+def healthy(requests: int = 3000) -> None:
     """What probes cost while nothing is wrong."""
-    with three_replicas() as replicas, guarding(replicas, *PROBES) as guard:
+    with three_replicas() as replicas, guarding(list(map(Memo, replicas)), *PROBES) as guard:
         at_start = {name: guard.total(name) for name in ("probes_total", "probe_tokens_total")}
 
         def usage_of(request: Record) -> Record:
+            time.sleep(0.05)
             guard.sick()
             return dict(fetch(guard.port, ROUTE, request)[1]["usage"])
 

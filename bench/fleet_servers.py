@@ -1,15 +1,20 @@
 """SmolLM2-135M in llama.cpp servers, and ways to damage one."""
 
+import hashlib
 import json
+import os
 import random
 import shutil
 import subprocess
+import threading
 import time
+import urllib.error
 import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +98,7 @@ class Llama:
             "m",
         ]
         options = ["-c", 4096, "-np", 2, "-t", 1, "--no-repack", "--no-warmup", *self.flags, *more]
-        quiet = subprocess.DEVNULL
+        quiet, os.environ["MKL_NUM_THREADS"] = subprocess.DEVNULL, "1"
         self.process = subprocess.Popen(
             list(map(str, command + options)), stdout=quiet, stderr=quiet
         )
@@ -136,6 +141,48 @@ class Llama:
         except OSError:  # It refuses to send broken UTF-8.
             return ""
         return str(reply["choices"][0]["message"]["content"])
+
+
+class Memo(ThreadingHTTPServer):
+    """Stands before a server. While that is healthy, each greedy answer is computed only once."""
+
+    def __init__(self, llama: Llama) -> None:
+        super().__init__(("127.0.0.1", 0), Remembering)
+        self.llama, self.healthy = llama, True
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def reply_to(self, path: str, request: Record | None) -> Any:
+        if request is None or not self.healthy or request["temperature"] != 0:
+            return fetch(self.llama.port, path, request)[1]
+        asked = [self.llama.flags, request["messages"], request["max_tokens"]]
+        kept = FILES / f"reply-{hashlib.sha256(json.dumps(asked).encode()).hexdigest()}.json"
+        if not kept.exists():
+            partial = kept.with_suffix(f".{threading.get_native_id()}")
+            partial.write_text(json.dumps(fetch(self.llama.port, path, request)[1]))
+            partial.rename(kept)
+        return json.loads(kept.read_text())
+
+
+class Remembering(BaseHTTPRequestHandler):
+    server: Memo
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        try:
+            status, reply = 200, self.server.reply_to(self.path, json.loads(body or "null"))
+        except urllib.error.HTTPError as error:
+            status, reply = error.code, json.load(error)
+        with suppress(OSError):
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+    do_GET = do_POST
+
+    def log_message(self, *_: object) -> None:
+        pass
 
 
 @contextmanager

@@ -13,7 +13,7 @@ using Standing = Comparison::Standing;
 constexpr std::size_t kComparedTokens = 5;
 // Below it, servers round, clamp and write -9999.
 constexpr double kLeastLogprob = -20;
-constexpr double kShareOfAnswers = 0.4;
+constexpr double kShareOfAnswers = 0.5;
 constexpr double kTimesTheNoise = 3;
 
 double largest_move(const Odds& from, const Odds& to) {
