@@ -183,9 +183,8 @@ def run_trial(memos: Sequence[Memo], fault: Fault, way: str, patience: int, seed
 def run_trials(way: str) -> None:
     trials, healthy_out = list[Trial](), 0
     with three_replicas() as replicas:
-        print(
-            f"| With {way} | Taken out | Its answers delivered | Failed requests |\n| --- | --- | --- | --- |"
-        )
+        print(f"| With {way} | Taken out | Its answers delivered | Failed requests |")
+        print("| --- " * 4 + "|")
         memos = list(map(Memo, replicas))
         for seed, (fault, harms) in enumerate(find_faults(replicas[0])):
             # Whether a harmless restart is taken out shows at once.
@@ -199,8 +198,8 @@ def run_trials(way: str) -> None:
             print(f"| {fault.name}{'' if harms else ' (harmless)'} | {cells} |", flush=True)
     delivered = [one.delivered for one in trials]
     print(
-        f"\n{sum(one.taken_out for one in trials)} of {len(trials)} harmful faults were taken out, and "
-        f"{healthy_out} healthy replicas. Answers delivered from the damaged one: "
+        f"\n{sum(one.taken_out for one in trials)} of {len(trials)} harmful faults were taken "
+        f"out, and {healthy_out} healthy replicas. Answers delivered from the damaged one: "
         f"median {median(delivered):g}, mean {mean(delivered):.1f}, worst {max(delivered)}.\n"
     )
 
@@ -232,9 +231,10 @@ def healthy(requests: int = 3000) -> None:
     )
     cached = sum(one["prompt_tokens_details"]["cached_tokens"] for one in usages)
     print(
-        f"{requests} requests of {total / requests:.0f} tokens, four at a time: {len(guard.ever_out)} healthy replicas taken out, "
-        f"and {reruns:g} re-runs. After {at_start['probe_tokens_total']:g} tokens at the start, {probes:g} probes took "
-        f"{tokens / total:.2%} of all tokens, {tokens / (total - cached):.2%} of those that no cache held, and "
+        f"{requests} requests of {total / requests:.0f} tokens: {len(guard.ever_out)} healthy "
+        f"replicas taken out, and {reruns:g} re-runs. After {at_start['probe_tokens_total']:g} "
+        f"tokens at the start, {probes:g} probes took {tokens / total:.2%} of all tokens, "
+        f"{tokens / (total - cached):.2%} of those that no cache held, and "
         f"{probes / written:.2%} of those written.\n"
     )
 

@@ -18,7 +18,7 @@ from measures import never_learnt
 
 STREAMS = 10_000
 SPARE_FILES = 64  # cled's.
-TEXT = "Ticket {} was closed on Friday, after the team had replaced a worn belt and tested the whole line twice. "
+TEXT = "Ticket {} was closed on Friday, after the team had replaced a worn belt twice over. "
 MORE = (
     "Nobody has reported the noise since then, although the night shift will keep listening for it."
 )
@@ -85,7 +85,8 @@ def streams() -> None:
             text_of(body) == f"{TEXT.format(user)}{MORE} " for user, body in enumerate(bodies)
         )
         print(
-            f"{count} streams at once, in {instances} of cled with {files} open files each: {whole} arrived whole and unmixed, in {peak:.0f} MB."
+            f"{count} streams at once, in {instances} of cled with {files} open files each: "
+            f"{whole} arrived whole and unmixed, in {peak:.0f} MB."
         )
 
 

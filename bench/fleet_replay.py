@@ -1,4 +1,4 @@
-"""A million requests with real answers, through three healthy scripted replicas. Needs nginx and wrk."""
+"""A million real answers from three healthy scripted replicas. Needs nginx and wrk."""
 
 import json
 import random
@@ -144,5 +144,5 @@ def replay(requests: int = REQUESTS) -> None:
     print(
         f"\r{done:,.0f} requests, with "
         + ", ".join(f"{count:,.0f} {name}" for name, count in counts.items())
-        + f": {events.count('suspect')} suspicions, and {events.count('sick')} replicas taken out.\n"
+        + f": {events.count('suspect')} suspicions, and {events.count('sick')} taken out.\n"
     )

@@ -89,8 +89,9 @@ def test_the_dashboard_and_the_alerts_find_their_series(rig, tmp_path):
     (config := tmp_path / "prometheus.yaml").write_text(
         json.dumps({"global": every, "rule_files": [str(ALERTS)], "scrape_configs": [scrape]})
     )
-    flags = f"--config.file={config} --storage.tsdb.path={tmp_path}/data --web.listen-address=127.0.0.1:{port}"
-    rig.running.append(Server(["prometheus", *flags.split()], port, "/-/ready"))
+    files = f"--config.file={config}", f"--storage.tsdb.path={tmp_path}/data"
+    command = ["prometheus", *files, f"--web.listen-address=127.0.0.1:{port}"]
+    rig.running.append(Server(command, port, "/-/ready"))
 
     def values_of(query):
         chat(proxy, 0, stream=True)

@@ -37,6 +37,20 @@ def test_large_requests_are_refused_before_they_fill_the_memory(rig):
     assert all(seen.raw == body for seen in upstream.seen)
 
 
+def test_a_large_request_is_run_again_whole(rig):
+    upstream, request = (
+        rig.upstream(says(BAD), says(GOOD)),
+        CHAT.request('a "b" ' * 500_000, seed=1),
+    )
+    assert rig.proxy(upstream, "--backend", "llama.cpp").ask(CHAT.path, request).marks == (
+        "clean",
+        2,
+    )
+    first, again = (seen.body for seen in upstream.seen)
+    assert first == request and again == request | {"cache_prompt": False, "seed": again["seed"]}
+    assert again["seed"] != 1
+
+
 @pytest.mark.parametrize("stream", [False, True])
 def test_many_choices_are_judged_off_the_event_loop_as_few_are(rig, stream):
     def choices(last):

@@ -35,13 +35,13 @@ Inquiry::Inquiry(Session& session, const Job& job, ReplicaPtr upstream, const Re
                    (ways_.front().join == Join::kContinues || ways_.front().join == Join::kFollows);
   if (counts_tokens_) {
     const std::string& model = server().model.empty() ? job.question.model : server().model;
-    aside_ = call("/tokenize", tokenize_request(model, shown_));
+    aside_ = call("/tokenize", Body::owning(tokenize_request(model, shown_)));
   } else {
     take_next_way();
   }
 }
 
-std::unique_ptr<Call> Inquiry::call(std::string_view route, std::optional<std::string> body) {
+std::unique_ptr<Call> Inquiry::call(std::string_view route, Body body) {
   const Head& asked = session_.client.request().head;
   Head moved;
   if (!route.empty()) {
@@ -53,26 +53,24 @@ std::unique_ptr<Call> Inquiry::call(std::string_view route, std::optional<std::s
       moved.set("Authorization", "Bearer " + key);
   }
   Head head = route.empty() ? server().address(asked) : server().address(moved, true);
-  const std::string_view as_it_came = session_.client.request().body;
-  head.set("Content-Length", std::to_string(body ? body->size() : as_it_came.size()));
+  head.set("Content-Length", std::to_string(body.size()));
   if (!job_.unread) head.set("Accept-Encoding", "identity");
   if (is_rerun_) head.erase("Idempotency-Key");  // It would replay the first answer.
   auto made = std::make_unique<Call>(session_.client, session_.connections, server().origin,
                                      session_.state.settings.timeout);
-  if (body) {
-    made->start_with_own(std::move(head), std::move(*body), !job_.question.has_effects);
-  } else {
-    made->start(std::move(head), as_it_came, !job_.question.has_effects);
-  }
+  made->start(std::move(head), std::move(body), !job_.question.has_effects);
   return made;
 }
 
 std::unique_ptr<Call> Inquiry::call(Draft request) {
   if (!server().model.empty()) request.set("model", json_string(server().model));
-  if (!request.changed()) return call({}, std::nullopt);
+  const std::string_view as_it_came = session_.client.request().body;
+  if (!request.changed()) return call({}, {{as_it_came}});
   const Format& format = request.format();
-  if (&format == &job_.format) return call({}, request.body());
-  return call(&format == &kChat ? "/v1/chat/completions" : format.path_end, request.body());
+  Body body = as_it_came.size() > 16 * kHeavyBytes ? std::move(request).in_pieces()
+                                                   : Body::owning(request.body());
+  if (&format == &job_.format) return call({}, std::move(body));
+  return call(&format == &kChat ? "/v1/chat/completions" : format.path_end, std::move(body));
 }
 
 void Inquiry::take_next_way() {

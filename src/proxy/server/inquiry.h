@@ -33,8 +33,8 @@ class Inquiry {
 
  private:
   [[nodiscard]] const Upstream& server() const { return upstream_->upstream; }
-  // `route` and `body` are empty for the client's own.
-  std::unique_ptr<Call> call(std::string_view route, std::optional<std::string> body);
+  // `route` is empty for the client's own.
+  std::unique_ptr<Call> call(std::string_view route, Body body);
   std::unique_ptr<Call> call(Draft request);
   void take_next_way();
   void ask(bool with_extras);

@@ -29,8 +29,10 @@ class Reservation {
     constexpr std::size_t kCopies = 4;
     constexpr std::size_t kBytesOfAValue = 48;
     constexpr std::size_t kAlwaysServed = 16 << 10;
-    values_ += std::ranges::count_if(body.substr(std::exchange(covered_, body.size())),
-                                     [](char c) { return c == ',' || c == ':' || c == '['; });
+    std::uint32_t marks = 0;  // So written, the loop is vectorised.
+    for (const char c : body.substr(std::exchange(covered_, body.size())))
+      marks += static_cast<int>(c == ',') | static_cast<int>(c == ':') | static_cast<int>(c == '[');
+    values_ += marks;
     const std::size_t bytes =
         kCopies * body.size() + kBytesOfAValue * std::min(values_, records::kMaxJsonValues);
     const std::size_t total = total_ += bytes - std::exchange(bytes_, bytes);
