@@ -34,39 +34,39 @@ void Call::connect() {
 }
 
 // A large body is copied a little at a time, so that it is in memory only once.
-std::string Call::with_next_slice(std::string bytes) {
+std::string_view Call::next_slice() {
   constexpr std::size_t kSliceBytes = 128 << 10;
-  std::size_t skipped = body_sent_;
-  const std::size_t end = body_sent_ + kSliceBytes;
-  for (const std::string_view piece : body_.pieces) {
-    const std::string_view slice = piece.substr(std::min(skipped, piece.size()), end - body_sent_);
-    skipped -= std::min(skipped, piece.size());
-    body_sent_ += slice.size();
-    bytes += slice;
-  }
-  return bytes;
+  const std::string_view slice = body_.substr(body_sent_, kSliceBytes);
+  body_sent_ += slice.size();
+  return slice;
 }
 
 void Call::send() {
   body_sent_ = 0;
-  socket_->write(with_next_slice(may_repeat_ ? start_ : std::exchange(start_, {})));
+  socket_->write(
+      (may_repeat_ ? std::string(start_) : std::exchange(start_, {})).append(next_slice()));
   socket_->listen();
   stage_ = Stage::kSending;
 }
 
-void Call::start(Head head, Body body, bool repeatable) {
+void Call::start(Head head, std::string_view body, bool repeatable) {
   // A server may close an idle connection at any moment, and nobody can tell if it took the
   // request.
   keeps_connection_ = repeatable;
   if (!repeatable && head.get("Connection").empty()) head.set("Connection", "close");
   start_ = head.serialized();
-  body_ = std::move(body);
+  body_ = body;
   if (head.method == "HEAD") kind_ = Incoming::Kind::kResponseToHead;
   if (repeatable) socket_ = connections_.take_idle(origin_);
   if (!socket_) return connect();
   socket_->bell = &caller_.bell();
   may_repeat_ = true;
   send();
+}
+
+void Call::start_with_own(Head head, std::string body, bool repeatable) {
+  own_body_ = std::move(body);
+  start(std::move(head), own_body_, repeatable);
 }
 
 void Call::knock() {
@@ -87,7 +87,7 @@ bool Call::poll_request() {
   }
   if (stage_ != Stage::kSending) return true;
   if (!socket_->busy && !socket_->error && !socket_->ended && body_sent_ < body_.size())
-    socket_->write(with_next_slice({}));
+    socket_->write(std::string(next_slice()));
   // A server may refuse a request before it has read it all, and then its response is what counts.
   if (socket_->busy && !socket_->ended) return false;
   sent_all_ = !socket_->busy && !socket_->error && body_sent_ == body_.size();
@@ -108,7 +108,7 @@ bool Call::poll_head() {
   }
   if (response_->has_head) {
     std::string().swap(start_);
-    body_ = {};
+    std::string().swap(own_body_);
     stage_ = Stage::kBody;
     return true;
   }

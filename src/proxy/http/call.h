@@ -33,8 +33,9 @@ class Call {
   ~Call();
 
   // A repeatable request is sent again if an idle connection turns out to have been closed. Any
-  // other gets a connection of its own.
-  void start(Head head, Body body, bool repeatable);
+  // other gets a connection of its own. `body` must outlive the call.
+  void start(Head head, std::string_view body, bool repeatable);
+  void start_with_own(Head head, std::string body, bool repeatable);
   // In place of start(): poll() then tells only whether the server can be reached.
   void knock();
   // Does what needs no waiting. Returns whether the head, more of the body or its end has come.
@@ -61,7 +62,7 @@ class Call {
 
   void connect();
   void send();
-  std::string with_next_slice(std::string bytes);
+  std::string_view next_slice();
   bool poll_request();
   bool poll_head();
   bool poll_body();
@@ -76,7 +77,8 @@ class Call {
   Clock::time_point since_;  // The stage began, or the body last grew.
   // The request, while it may have to be sent.
   std::string start_;
-  Body body_;
+  std::string own_body_;
+  std::string_view body_;
   std::size_t body_sent_ = 0;
   bool may_repeat_ = false;
   bool keeps_connection_ = true;

@@ -48,17 +48,6 @@ std::string Head::serialized() const {
   return out += "\r\n";
 }
 
-Body Body::owning(std::string bytes) {
-  const auto kept = std::make_shared<const std::string>(std::move(bytes));
-  return {{*kept}, kept};
-}
-
-std::size_t Body::size() const {
-  std::size_t bytes = 0;
-  for (const std::string_view piece : pieces) bytes += piece.size();
-  return bytes;
-}
-
 Head response_head(unsigned status, std::string_view content_type) {
   Head head;
   head.status = status;

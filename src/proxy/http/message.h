@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,15 +29,6 @@ struct Head {
   // Less the headers that concern one connection only.
   [[nodiscard]] Head forwarded() const;
   [[nodiscard]] std::string serialized() const;
-};
-
-// Bytes in pieces, so that a large body need not be copied to be changed.
-struct Body {
-  std::vector<std::string_view> pieces;
-  std::shared_ptr<const void> owner{};  // Of those that would not live long enough.
-
-  static Body owning(std::string bytes);
-  [[nodiscard]] std::size_t size() const;
 };
 
 Head response_head(unsigned status, std::string_view content_type);

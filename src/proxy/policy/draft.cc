@@ -1,8 +1,6 @@
 #include "proxy/policy/draft.h"
 
 #include <algorithm>
-#include <deque>
-#include <set>
 
 namespace cled::proxy {
 
@@ -35,30 +33,6 @@ void Draft::set_in(std::string_view object, std::string_view name, std::string v
 void Draft::set_setting(std::string_view name, std::string value) {
   if (format_->settings().empty()) return set(name, std::move(value));
   set_in(format_->settings(), name, std::move(value));
-}
-
-Body Draft::in_pieces() && {
-  constexpr std::size_t kMostMembers = 256;  // Finding each takes a search through all.
-  if (root().size() > kMostMembers) return Body::owning(body());
-  struct Kept {
-    Draft draft;
-    std::deque<std::string> names{};
-  };
-  const auto kept = std::make_shared<Kept>(Kept{std::move(*this)});
-  const Draft& draft = kept->draft;
-  Body body{{"{"}, kept};
-  std::set<std::string_view> seen;
-  const auto add = [&](std::string_view name, std::string_view value) {
-    if (!seen.insert(name).second || value.empty()) return;
-    body.pieces.emplace_back(
-        kept->names.emplace_back((kept->names.empty() ? "" : ",") + json_string(name) + ':'));
-    body.pieces.push_back(value);
-  };
-  for (const records::JsonMember& change : draft.changes_) add(change.name, change.value);
-  for (const auto& [name, value] : draft.root().members())
-    add(name, draft.request_->source_of(name));
-  body.pieces.emplace_back("}");
-  return body;
 }
 
 void Draft::append(std::string_view list, std::string item, bool replaces_last) {

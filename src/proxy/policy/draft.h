@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "proxy/http/message.h"
 #include "proxy/wire/format.h"
 
 namespace cled::proxy {
@@ -33,8 +32,6 @@ class Draft {
 
   [[nodiscard]] bool changed() const { return !changes_.empty() || own_ != nullptr; }
   [[nodiscard]] std::string body() const { return request_->with(changes_); }
-  // The same JSON, with no copy of what is unchanged.
-  [[nodiscard]] Body in_pieces() &&;
 
  private:
   struct Own;

@@ -32,7 +32,7 @@ std::vector<Fetched> Fetcher::fetch(const std::vector<Fetch>& requests, Clock::d
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const Fetch& request = requests[i];
     Call& call = calls[i].emplace(caller_, connections_, request.origin, patience);
-    request.head.method.empty() ? call.knock() : call.start(request.head, {{request.body}}, true);
+    request.head.method.empty() ? call.knock() : call.start(request.head, request.body, true);
   }
   while (true) {
     Clock::time_point deadline = Clock::time_point::max();

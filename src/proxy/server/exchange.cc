@@ -46,13 +46,9 @@ class Exchange {
     ask_first();
     try {
       for (int busy_turns = 0; !ended_;) {
-        const bool progressed = poll();
-        while (Attempt* heavy = awaiting_judging()) {
-          const std::function<void()> judge = [heavy] { heavy->judge(); };
-          co_await in_background(state_, judge);
-          heavy->take_judgement();
-          if (&current() == &first()) act_on_first();
-        }
+        // Until a large request has been written, there is no attempt to look at.
+        const bool progressed = inquiry_->awaits_writing() || poll();
+        while (Inquiry* inquiry = with_heavy_work()) co_await do_heavy_work(*inquiry);
         if (!seeking() && is_error_or_unread()) co_return co_await hand_over();
         if (!seeking() && current().readable()) release();
         const Clock::time_point keep_alive_due = keep_alive();
@@ -99,12 +95,26 @@ class Exchange {
     return progressed;
   }
 
-  [[nodiscard]] Attempt* awaiting_judging() const {
-    if (first().awaits_judging()) return &first();
+  [[nodiscard]] Inquiry* with_heavy_work() const {
+    const auto has_work = [](const std::unique_ptr<Inquiry>& one) {
+      return one->awaits_writing() ||
+             (one->attempt() != nullptr && one->attempt()->awaits_judging());
+    };
+    if (has_work(inquiry_)) return inquiry_.get();
     if (!rerun_) return nullptr;
-    const std::vector<Attempt*> attempts = rerun_->attempts();
-    const auto found = std::ranges::find_if(attempts, &Attempt::awaits_judging);
-    return found != attempts.end() ? *found : nullptr;
+    const auto found = std::ranges::find_if(rerun_->inquiries(), has_work);
+    return found != rerun_->inquiries().end() ? found->get() : nullptr;
+  }
+
+  Task<> do_heavy_work(Inquiry& inquiry) {
+    const bool writes = inquiry.awaits_writing();
+    const std::function<void()> work = [&] {
+      writes ? inquiry.write() : inquiry.attempt()->judge();
+    };
+    co_await in_background(state_, work);
+    writes ? inquiry.send_written() : inquiry.attempt()->take_judgement();
+    // Before any of it is released.
+    if (!writes && &current() == &first()) act_on_first();
   }
 
   [[nodiscard]] bool is_full() const {

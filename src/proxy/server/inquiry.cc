@@ -35,13 +35,13 @@ Inquiry::Inquiry(Session& session, const Job& job, ReplicaPtr upstream, const Re
                    (ways_.front().join == Join::kContinues || ways_.front().join == Join::kFollows);
   if (counts_tokens_) {
     const std::string& model = server().model.empty() ? job.question.model : server().model;
-    aside_ = call("/tokenize", Body::owning(tokenize_request(model, shown_)));
+    aside_ = call("/tokenize", tokenize_request(model, shown_));
   } else {
     take_next_way();
   }
 }
 
-std::unique_ptr<Call> Inquiry::call(std::string_view route, Body body) {
+std::unique_ptr<Call> Inquiry::call(std::string_view route, std::optional<std::string> body) {
   const Head& asked = session_.client.request().head;
   Head moved;
   if (!route.empty()) {
@@ -53,24 +53,27 @@ std::unique_ptr<Call> Inquiry::call(std::string_view route, Body body) {
       moved.set("Authorization", "Bearer " + key);
   }
   Head head = route.empty() ? server().address(asked) : server().address(moved, true);
-  head.set("Content-Length", std::to_string(body.size()));
+  const std::string_view as_it_came = session_.client.request().body;
+  head.set("Content-Length", std::to_string(body ? body->size() : as_it_came.size()));
   if (!job_.unread) head.set("Accept-Encoding", "identity");
   if (is_rerun_) head.erase("Idempotency-Key");  // It would replay the first answer.
   auto made = std::make_unique<Call>(session_.client, session_.connections, server().origin,
                                      session_.state.settings.timeout);
-  made->start(std::move(head), std::move(body), !job_.question.has_effects);
+  if (body) {
+    made->start_with_own(std::move(head), std::move(*body), !job_.question.has_effects);
+  } else {
+    made->start(std::move(head), as_it_came, !job_.question.has_effects);
+  }
   return made;
 }
 
-std::unique_ptr<Call> Inquiry::call(Draft request) {
+std::unique_ptr<Call> Inquiry::call(Draft request, std::optional<std::string> written) {
   if (!server().model.empty()) request.set("model", json_string(server().model));
-  const std::string_view as_it_came = session_.client.request().body;
-  if (!request.changed()) return call({}, {{as_it_came}});
+  if (!request.changed()) return call(std::string_view(), std::nullopt);
+  if (!written) written = request.body();
   const Format& format = request.format();
-  Body body = as_it_came.size() > 16 * kHeavyBytes ? std::move(request).in_pieces()
-                                                   : Body::owning(request.body());
-  if (&format == &job_.format) return call({}, std::move(body));
-  return call(&format == &kChat ? "/v1/chat/completions" : format.path_end, std::move(body));
+  if (&format == &job_.format) return call(std::string_view(), std::move(written));
+  return call(&format == &kChat ? "/v1/chat/completions" : format.path_end, std::move(written));
 }
 
 void Inquiry::take_next_way() {
@@ -95,10 +98,29 @@ void Inquiry::ask(bool with_extras) {
   if (with_extras && varies_ && way.join != Join::kRepeats) {
     has_extras_ |= vary_sampling(request, server().backend, session_.state.settings);
   }
+  if (!server().model.empty()) request.set("model", json_string(server().model));
+  if (request.changed() && session_.client.request().body.size() > 4 * kHeavyBytes) {
+    unsent_.emplace(std::move(request));
+  } else {
+    send(std::move(request), std::nullopt);
+  }
+}
+
+void Inquiry::write() {
+  if (unsent_) written_ = unsent_->body();
+}
+
+void Inquiry::send_written() {
+  if (std::optional<Draft> request = std::exchange(unsent_, std::nullopt))
+    send(std::move(*request), std::exchange(written_, {}));
+}
+
+void Inquiry::send(Draft request, std::optional<std::string> written) {
   const Format& format = request.format();
-  attempt_ =
-      std::make_unique<Attempt>(session_.state, job_, upstream_, call(std::move(request)), format,
-                                way.join ? std::make_unique<Seam>(shown_, *way.join) : nullptr);
+  const std::optional<Join> join = ways_.front().join;
+  attempt_ = std::make_unique<Attempt>(session_.state, job_, upstream_,
+                                       call(std::move(request), std::move(written)), format,
+                                       join ? std::make_unique<Seam>(shown_, *join) : nullptr);
 }
 
 // If it fails, the request itself will show why.
@@ -140,6 +162,7 @@ bool Inquiry::asks_the_balancer_again() {
 }
 
 bool Inquiry::poll() {
+  if (unsent_) return true;
   if (aside_) return poll_aside();
   if (!attempt_ || !attempt_->poll()) return false;
   if (settled_ || !attempt_->answered()) return true;
@@ -174,6 +197,7 @@ Clock::time_point Inquiry::deadline() const {
 Clock::time_point Inquiry::last_heard() const { return attempt_ ? attempt_->last_heard() : begun_; }
 
 void Inquiry::hang_up() {
+  unsent_.reset();
   aside_.reset();
   if (attempt_) attempt_->hang_up();
   settled_ = true;

@@ -24,6 +24,12 @@ class Inquiry {
   [[nodiscard]] Clock::time_point deadline() const;
   [[nodiscard]] Clock::time_point last_heard() const;
 
+  // Rewriting a large request would take long, so poll() leaves it: for write(), which any thread
+  // may call while nothing else uses the inquiry, and then for send_written().
+  [[nodiscard]] bool awaits_writing() const { return unsent_.has_value(); }
+  void write();
+  void send_written();
+
   [[nodiscard]] const ReplicaPtr& upstream() const { return upstream_; }
   // The latest, or null.
   [[nodiscard]] Attempt* attempt() const { return attempt_.get(); }
@@ -33,11 +39,12 @@ class Inquiry {
 
  private:
   [[nodiscard]] const Upstream& server() const { return upstream_->upstream; }
-  // `route` is empty for the client's own.
-  std::unique_ptr<Call> call(std::string_view route, Body body);
-  std::unique_ptr<Call> call(Draft request);
+  // `route` and `body` are empty for the client's own.
+  std::unique_ptr<Call> call(std::string_view route, std::optional<std::string> body);
+  std::unique_ptr<Call> call(Draft request, std::optional<std::string> written = {});
   void take_next_way();
   void ask(bool with_extras);
+  void send(Draft request, std::optional<std::string> written);
   bool poll_aside();
   bool asks_the_balancer_again();
 
@@ -52,6 +59,8 @@ class Inquiry {
   Shown shown_;
   std::deque<Way> ways_;         // The one under way first.
   std::unique_ptr<Call> aside_;  // It counts tokens, or renders the way under way.
+  std::optional<Draft> unsent_;
+  std::string written_;
   std::unique_ptr<Attempt> attempt_;
   bool has_extras_ = false;  // Fields of cled's, which older servers and models refuse.
   bool dropped_extras_ = false;

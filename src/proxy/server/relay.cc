@@ -31,7 +31,7 @@ Task<> pass_on(Client& client, Call& call, Head head) {
   const bool upgrades = !head.get("Upgrade").empty();
   if (request.state == Incoming::State::kDone) {
     const bool repeatable = head.method == "GET" || head.method == "HEAD";
-    call.start(std::move(head), {{request.body}}, repeatable);
+    call.start(std::move(head), request.body, repeatable);
   } else {
     co_await call.upload(client, head);
   }

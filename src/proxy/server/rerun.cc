@@ -156,13 +156,6 @@ bool Rerun::poll() {
   return progressed;
 }
 
-std::vector<Attempt*> Rerun::attempts() const {
-  std::vector<Attempt*> all;
-  for (const auto& inquiry : inquiries_)
-    if (inquiry->attempt() != nullptr) all.push_back(inquiry->attempt());
-  return all;
-}
-
 const Attempt* Rerun::second() const {
   if (winner_ != nullptr || flagged_ != nullptr) return winner_ != nullptr ? winner_ : flagged_;
   const Attempt* last = nullptr;

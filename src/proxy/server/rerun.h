@@ -24,7 +24,9 @@ class Rerun {
   [[nodiscard]] Attempt* winner() const { return winner_; }
   // The one that counts as the second, if any upstream was asked.
   [[nodiscard]] const Attempt* second() const;
-  [[nodiscard]] std::vector<Attempt*> attempts() const;
+  [[nodiscard]] const std::vector<std::unique_ptr<Inquiry>>& inquiries() const {
+    return inquiries_;
+  }
   // Whether the first reply was given up to make room on its server.
   [[nodiscard]] bool cancelled_first() const { return cancelled_first_; }
 
