@@ -151,9 +151,8 @@ class Trial:
 def run_trial(memos: Sequence[Memo], fault: Fault, way: str, patience: int, seed: int) -> Trial:
     trial, requests, victim = Trial(), traffic(seed), memos[0].llama
     # Probes must meet the restart itself, and statistics need a past.
-    replicas, flags, before = (
-        ([victim, *memos[1:]], PROBES, 0) if way == "probes" else (memos, ["--no-probes"], 300)
-    )
+    replicas: list[Llama | Memo] = [victim if way == "probes" else memos[0], *memos[1:]]
+    flags, before = (PROBES, 0) if way == "probes" else (["--no-probes"], 300)
     with guarding(replicas, *flags) as guard, ThreadPoolExecutor(1) as aside:
 
         def answers() -> int:

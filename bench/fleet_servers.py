@@ -28,7 +28,7 @@ FILES = BUILD / "fleet-models"
 WRITER = BUILD.parent / "tests" / "integration" / "llama_file.py"
 BLOCK_BYTES = 34  # Of Q8_0: a 16-bit scale, and 32 weights.
 # The healthy replicas differ in batch sizes and in attention kernels.
-SETTINGS = [["-fa", "on"], ["-fa", "on", "-b", 32, "-ub", 32], ["-fa", "off"]]
+SETTINGS: list[list[object]] = [["-fa", "on"], ["-fa", "on", "-b", 32, "-ub", 32], ["-fa", "off"]]
 
 
 @cache
@@ -68,7 +68,7 @@ class Fault:
 
 def random_flips(bits: Sequence[int], seed: int) -> Iterator[Fault]:
     """Bits that raise a scale, in any block of the layers. Other flips seldom do harm."""
-    listing = [TOOLS / "python", WRITER, "--list", model_file("Q8_0")]
+    listing: list[Path | str] = [TOOLS / "python", WRITER, "--list", model_file("Q8_0")]
     tensors = json.loads(subprocess.run(listing, capture_output=True, check=True).stdout)
     tensors = [one for one in tensors if one["type"] == "Q8_0" and one["name"].startswith("blk.")]
     chance = random.Random(seed)
