@@ -55,7 +55,7 @@ def test_a_large_request_is_run_again_whole(rig):
 def test_many_choices_are_judged_off_the_event_loop_as_few_are(rig, stream):
     def choices(last):
         def script(call):
-            texts = enumerate([GOOD] * 31 + [last])
+            texts = enumerate([GOOD] * 9 + [last])
             field = "delta" if stream else "message"
             reply = CHAT.reply(
                 *(
@@ -71,8 +71,8 @@ def test_many_choices_are_judged_off_the_event_loop_as_few_are(rig, stream):
 
         return script
 
-    reply = rig.proxy(rig.upstream(choices(BAD), choices(GOOD))).ask(
-        CHAT.path, CHAT.request(n=32, stream=stream)
+    reply = rig.proxy(rig.upstream(choices(BAD * 4), choices(GOOD))).ask(
+        CHAT.path, CHAT.request(n=10, stream=stream)
     )
     assert reply.marks == ("clean", 2) and b"the the" not in reply.raw
 

@@ -53,7 +53,7 @@ std::optional<Draft> as_conversation(Backend backend, const Draft& request) {
 
 std::string draft_turn(const Format* format, std::string_view content, std::string_view reasoning) {
   const std::string thought = reasoning.empty() ? "" : json_string(reasoning);
-  const std::string turn = turn_of("assistant", json_string(content));
+  std::string turn = turn_of("assistant", json_string(content));
   if (format == &kChat)
     return json_with(turn, {{"reasoning", thought}, {"reasoning_content", thought}});
   if (format == &kOllamaChat) return json_with(turn, {{"thinking", thought}});

@@ -95,7 +95,7 @@ Replicas Routing::for_rerun(const Question& question, const ReplicaPtr& first, T
   Replicas order = by_fitness(*health_.upstreams());
   // A balancer will most likely choose another replica.
   if (first->role != Replica::Role::kBalancer && in_service(first)) {
-    std::ranges::stable_partition(order, [&](const ReplicaPtr& one) {
+    std::stable_partition(order.begin(), order.end(), [&](const ReplicaPtr& one) {
       return one != first && in_service(one) && !one->sick;
     });
   }
@@ -111,7 +111,8 @@ Replicas Routing::for_other_route(bool spreads) {
   Replicas order = spreads ? by_fitness(*upstreams) : *upstreams;
   std::erase_if(order, is_fallback);
   if (!spreads)
-    std::ranges::stable_partition(order, [](const ReplicaPtr& one) { return !one->down; });
+    std::stable_partition(order.begin(), order.end(),
+                          [](const ReplicaPtr& one) { return !one->down; });
   return order;
 }
 
