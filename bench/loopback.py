@@ -169,5 +169,5 @@ def text_of(body: bytes) -> str | None:
         return str(json.loads(body)["choices"][0]["message"]["content"])
     if not body.endswith(b"data: [DONE]\n\n"):
         return None
-    events = [json.loads(event[6:]) for event in body.split(b"\n\n")[:-2]]
+    events = [json.loads(event[6:]) for event in body.split(b"\n\n")[:-2] if event[:1] != b":"]
     return "".join(event["choices"][0]["delta"].get("content", "") for event in events)
