@@ -25,7 +25,7 @@ Watch::Watch(std::shared_ptr<Pool> pool, ProbePlan plan, Checking checking, Trus
       prober_(trust, 15s),
       thread_([this] { run(); }) {}
 
-Watch::~Watch() {
+Watch::~Watch() {  // NOLINT(bugprone-exception-escape)
   stopping_ = true;
   prober_.stop();
   health_.wake();

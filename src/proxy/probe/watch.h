@@ -19,7 +19,7 @@ class Watch {
   // The references must outlive it.
   Watch(std::shared_ptr<Pool> pool, ProbePlan plan, Checking checking, Trust& trust,
         Metrics& metrics, Log& log);
-  ~Watch();
+  ~Watch();  // NOLINT(bugprone-exception-escape): only want of memory could make it throw.
 
   void follow(ProbePlan plan);
 

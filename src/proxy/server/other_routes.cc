@@ -35,9 +35,9 @@ Task<> relay_about_response(Session& session, std::string_view id) {
   std::shared_ptr<const ServedPool> served = state.fleet.default_pool();
   Replicas upstreams = served->pool->routing.for_other_route(false);
   for (const auto& other : *pools) {
-    if (ReplicaPtr keeper = other->pool->routing.for_response(id, credentials)) {
+    if (const ReplicaPtr keeper = other->pool->routing.for_response(id, credentials)) {
       served = other;
-      upstreams.assign(1, std::move(keeper));
+      upstreams.assign(1, keeper);
     }
   }
   const Head no_marks;
