@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 
 from common import print_table
-from corpora import SHARED, Record, files_in, name_of, read_records
+from corpora import ROOT, SHARED, Record, files_in, name_of, read_records
 from loopback import (
     ask,
     chat_request,
@@ -133,7 +133,12 @@ def show_healthy() -> None:
                 server = "continues" if continues else "begins again"
                 ending = json.dumps(r["text"][: len(text)][-60:], ensure_ascii=False)
                 rows.append([r["id"], server, "cut" if cut else "altered", len(text), ending])
-    print_table(["Text", "The server", "Was", "At character", "After"], sorted(rows))
+    listed = (ROOT / "bench" / "degenerate.txt").read_text().splitlines()
+    others = [row for row in rows if row[0] not in listed or row[2] != "cut"]
+    print(
+        f"{len({row[0] for row in rows if row not in others})} listed as degenerate were cut. Others:\n"
+    )
+    print_table(["Text", "The server", "Was", "At character", "After"], sorted(others))
 
 
 def show_runaways() -> None:

@@ -94,14 +94,6 @@ cled_layer(cli/guard
 
 add_subdirectory(cli/fleet)
 
-# These leave the heavy work to the layers that they call, and are much of the first build's time.
-foreach(target cled_logs cled_training)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-endforeach()
-foreach(target cled_cli_common cled_cli_fleet cled_cli_guard cled_report)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
-endforeach()
-
 add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_fleet cled_cli_guard)
 

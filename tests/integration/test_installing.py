@@ -18,6 +18,7 @@ env/bin/python -c 'import cled; assert cled.check("the " * 50).corrupted'
 COMMANDS = [
     ("check fleet.jsonl.gz || [[ $? == 1 ]]", "2400 texts"),
     ("report fleet.jsonl.gz --out report.html; cat report.html", "<strong>Replica gpu-3"),
+    ("probe $UPSTREAM,name=a $UPSTREAM,name=b --model m", "are alike"),
 ]
 # What the manylinux standard lets a wheel take for granted.
 ON_EVERY_LINUX = r"libc|libm|libz|libgcc_s|libstdc\+\+"

@@ -82,7 +82,7 @@ class Familiarity {
   static void write_last(const Scan& scan, text::Key last, Signals& signals) {
     const text::Lexicon& lexicon = scan.lexicon;
     int affinity = scan.previous.affinity;
-    int classes = scan.previous.class_affinity;
+    int classes = scan.previous.class_affinity;  // NOLINT(bugprone-signed-char-misuse): a number.
     if (scan.previous.kind != text::PieceKind::kNewline) {
       affinity = static_cast<int>(lexicon.affinity(text::pair_key(last, text::kNewlineKey)));
       classes = lexicon.class_affinity(scan.previous.word_class,
