@@ -135,9 +135,8 @@ def show_healthy() -> None:
                 rows.append([r["id"], server, "cut" if cut else "altered", len(text), ending])
     listed = (ROOT / "bench" / "degenerate.txt").read_text().splitlines()
     others = [row for row in rows if row[0] not in listed or row[2] != "cut"]
-    print(
-        f"{len({row[0] for row in rows if row not in others})} listed as degenerate were cut. Others:\n"
-    )
+    known = {row[0] for row in rows if row not in others}
+    print(f"{len(known)} texts that are listed as degenerate were cut. The others:\n")
     print_table(["Text", "The server", "Was", "At character", "After"], sorted(others))
 
 
