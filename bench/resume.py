@@ -161,6 +161,8 @@ def main() -> None:
     )
 
     long = chance.sample([r for r in answers if len(r["text"]) >= 1200], 2 * SCRIPTED_CASES)
+    # In some scripts the tokens that are streamed make too short a text to collapse late.
+    long = [r for r in long if len("".join(tokens_of(r["text"][:1200])[:180])) >= 300]
     sound = [r for r in judged(long, "default") if not r["flagged"]][:SCRIPTED_CASES]
     scripted = asyncio.run(with_a_scripted_fallback(sound))
     prompts = [r["prompt"] for r in long if r["prompt"].isascii() and len(r["prompt"]) < 100]
