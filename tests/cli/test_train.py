@@ -93,7 +93,7 @@ def test_eval_agrees_with_check(labelled):
 
 def test_calibration_warns_of_broken_texts_among_the_healthy(tmp_path):
     healthy = [{"text": f"The meeting has moved to room {room}."} for room in range(500)]
-    loops = [{"text": "It is " + "and so " * (30 + more)} for more in range(20)]
+    loops = [{"text": "It is " + "and so it goes on " * (12 + more)} for more in range(20)]
 
     def warnings(records):
         return cled("calibrate", "--jsonl", "--out", tmp_path / "d", given=as_lines(records)).stderr
@@ -103,7 +103,8 @@ def test_calibration_warns_of_broken_texts_among_the_healthy(tmp_path):
 
 
 def test_calibration_fits_the_budget_to_new_traffic(tmp_path):
-    odd = as_lines({"text": r["text"]} for r in labelled_records(2000) if r["label"])
+    # Cut short of the length at which a run is certain.
+    odd = as_lines({"text": r["text"][:90]} for r in labelled_records(2000) if r["label"])
 
     def flagged(detector):
         done = cled(

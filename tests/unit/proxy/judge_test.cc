@@ -34,7 +34,8 @@ TEST(Seam, TheClientGetsEachByteOnceWhetherTheServerContinuesOrBeginsAgain) {
   for_all([] {
     const std::string content(kStory.substr(0, *rc::gen::inRange<std::size_t>(4, kStory.size())));
     const bool begins_again = *rc::gen::arbitrary<bool>();
-    const Join join = begins_again && *rc::gen::arbitrary<bool>() ? Join::kRepeats : Join::kContinues;
+    const Join join =
+        begins_again && *rc::gen::arbitrary<bool>() ? Join::kRepeats : Join::kContinues;
     proxy::Seam seam({content, "", 0, 0, {}}, join);
     const std::string_view reply = kStory.substr(begins_again ? 0 : seam.shown().prefix().size());
     RC_ASSERT(content + through(seam, reply) == kStory);
