@@ -64,7 +64,7 @@ test: test-programs
 	$(PYTEST)
 
 # Real servers, a browser, a cluster, and cled as users install it. Needs micromamba.
-test-integration: all build/integration/ready
+test-integration: all build/integration/ready build/ollama/ready
 	@scripts/install-packages $(INTEGRATION_PACKAGES)
 	rm -f build/dist/*.whl
 	build/integration/bin/pip wheel --quiet --no-deps --wheel-dir build/dist -C build-dir=build/wheel .
@@ -75,6 +75,10 @@ test-integration: all build/integration/ready
 build/integration/ready: tests/integration/environment.yml tests/integration/requirements.txt
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --file $<
 	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python -r $(word 2,$^)
+	touch $@
+
+build/ollama/ready: tests/integration/ollama.yml
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --file $<
 	touch $@
 
 test-sanitizers: test-tools

@@ -75,10 +75,7 @@ def streams() -> None:
         with ExitStack() as stack:
             first, *others = (stack.enter_context(in_a_process(write)) for _ in range(3))
             flags = [f"--upstream=http://127.0.0.1:{port}" for port in others]
-            served = [
-                stack.enter_context(cled_before(first, *flags, "--probe-every", 0))
-                for _ in range(instances)
-            ]
+            served = [stack.enter_context(cled_before(first, *flags)) for _ in range(instances)]
             bodies = asyncio.run(ask_all([port for port, _ in served]))
             peak = sum(megabytes(process, "VmHWM") for _, process in served)
         whole = sum(

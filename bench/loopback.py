@@ -42,7 +42,8 @@ def listening(port: int, *command: object, log: IO[str] | None = None) -> Iterat
 @contextmanager
 def cled_before(upstream: int, *flags: object) -> Iterator[tuple[int, Process]]:
     port, url = free_port(), f"http://127.0.0.1:{upstream}"
-    command = BUILD / "cled", "serve", "--port", port, "--upstream", url, *flags
+    # A scripted server cannot answer a probe.
+    command = BUILD / "cled", "serve", "--port", port, "--upstream", url, "--no-probes", *flags
     with listening(port, *command) as process:
         yield port, process
 

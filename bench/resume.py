@@ -25,7 +25,7 @@ from loopback import (
 from openai import APIConnectionError, APIError, InternalServerError
 
 TOKENS_A_SECOND = 50
-AT_ONCE = 12
+AT_ONCE = 40
 SCRIPTED_CASES = 500
 REAL_PROMPTS, REAL_CASES, REAL_TOKENS = 8, 40, 110
 TIMED_ANSWERS = 400
@@ -54,9 +54,12 @@ async def paced(tokens: Iterable[str]) -> AsyncIterator[str]:
 
 
 async def through_cled(cases: list[Collapse], fallback: int, at_once: int) -> list[Ended]:
+    met = set[str]()
+
     async def collapses(request: Record) -> AsyncIterator[str]:
         if "cache_prompt" in request:  # The fault is permanent.
             raise ConnectionResetError
+        met.add(request["user"])
         async for token in paced(cases[int(request["user"])].tokens):
             yield token
 
@@ -76,7 +79,9 @@ async def through_cled(cases: list[Collapse], fallback: int, at_once: int) -> li
     async with chat_server(collapses) as primary:
         with cled_before(primary, *flags, "--max-reruns", "100%") as (port, _):
             async with client_at(port) as client:
-                return await in_turns(ask, len(cases), at_once)
+                ended = await in_turns(ask, len(cases), at_once)
+    assert len(met) == len(cases), "some requests went around their collapse"
+    return ended
 
 
 async def with_a_scripted_fallback(answers: list[Record]) -> list[Ended]:

@@ -29,6 +29,12 @@ bool has_rare_clue(const Window& window, std::size_t since, const Windowed& mode
          (window.signals["loop_copies"] >= 2 && window.signals["loop_bytes"] >= 24);
 }
 
+bool turns(const features::Signals& signals) {
+  constexpr float kChange = 0.15F;  // As a share of the pieces.
+  return signals.far("known_pairs") - signals.near("known_pairs") > kChange ||
+         signals.near("mixed_marks") - signals.far("mixed_marks") > kChange;
+}
+
 // The one rule that reads windows, since a run must show sooner than the others' next step.
 bool ends_in_a_run(const Window& window) {
   const features::Signals& signals = window.signals;
@@ -56,6 +62,7 @@ void Watch::judge(const Window& window, float margin, bool last) {
   report.score = std::max(report.score, score);
   standing.judged = std::max(standing.judged, end);
   standing.score = score;
+  standing.turns = turns(window.signals);
   standing.flagged = score >= levels_.flagged;
   standing.strict = standing.flagged && (certain || score > levels_.strict);
   if (!standing.flagged) return;

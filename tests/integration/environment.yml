@@ -3,7 +3,6 @@ channels: [conda-forge]
 dependencies:
   - python=3.11
   - llama.cpp=9222=cpu*
-  - ollama=0.24.0=cpu*
   - pytorch-cpu=2.13
   - pip
   - uv

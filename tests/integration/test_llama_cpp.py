@@ -6,7 +6,7 @@ import urllib.request
 from contextlib import ExitStack
 
 import pytest
-from conftest import cled
+from conftest import BUILD, cled
 from engines import APIS
 from llama_file import write_gguf
 from outside import SMOL, SMOL_FAULT, TOOLS, Server, shell
@@ -17,6 +17,7 @@ from wires import CHAT, COMPLETIONS, answer_of
 from cled.torch import Subject, flipped
 
 QUESTION = "Why is the sky blue?"
+OLLAMA = BUILD / "ollama" / "bin" / "ollama"
 REQUEST = CHAT.request(QUESTION, temperature=0, max_tokens=48)
 
 
@@ -49,10 +50,10 @@ def ollama(files):
     """Its template for this model ends every turn, the assistant's last one too."""
     folder, port = files[1].parent, free_port()
     places = {"HOME": str(folder), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
-    server = Server([TOOLS / "ollama", "serve"], port, "/", **places)
+    server = Server([OLLAMA, "serve"], port, "/", **places)
     try:
         (folder / "Modelfile").write_text(f"FROM {files[1]}\nPARAMETER num_thread 1\n")
-        shell(f"{TOOLS}/ollama create m", folder, **places)
+        shell(f"{OLLAMA} create m", folder, **places)
         yield server
     finally:
         server.stop()

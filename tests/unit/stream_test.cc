@@ -1,6 +1,7 @@
 #include "cled/stream.h"
 
 #include "base/random.h"
+#include "detector/standing.h"
 #include "support.h"
 
 namespace cled::tests {
@@ -39,6 +40,18 @@ TEST(Stream, RaisesBothAlarmsWhileALoopIsStillComing) {
   EXPECT_GT(early.alarm_at, kOpening.size());
   EXPECT_TRUE(stream.feed(times(" the cost", 60)).strict);
   EXPECT_TRUE(stream.feed(kOpening).corrupted());
+}
+
+TEST(Stream, KnowsWhenATextTurnsStrange) {
+  for (const char* strange :
+       {" elbowrose tremorjoy ppm sockets mell aquaticizzard jiang vertex ylabel",
+        " ;#)7&%@(!]$:^*<?~3}+=|/;&#%)@!(]^$:<*~?}=+/|;%#&@)(!]$^:*<?~}+=/|"}) {
+    Stream stream(Detector::builtin());
+    stream.feed(kOpening + " They will meet again in the spring, when the work is due to begin.");
+    EXPECT_FALSE(stream.standing().turns);
+    stream.feed(times(strange, 2));
+    EXPECT_TRUE(stream.standing().turns) << strange;
+  }
 }
 
 TEST(Stream, OnlyTheEndShowsABlankOrHiddenPadding) {

@@ -8,7 +8,7 @@ namespace {
 // A collapse needs some bytes to show, so a window that passed may hold its start.
 constexpr std::size_t kLagBytes = 96;
 // Text in doubt that no alarm has followed in so many bytes is only odd.
-constexpr std::size_t kDoubtBytes = 320;
+constexpr std::size_t kDoubtBytes = 1280;
 // An upstream that pauses for so long gives no more evidence.
 constexpr std::chrono::milliseconds kPause{500};
 // The opening's clock starts with its first text. These bound a stream that sends none.

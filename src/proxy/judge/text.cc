@@ -13,6 +13,8 @@ constexpr std::size_t kStepBytes = 32;
 constexpr std::size_t kLookBytes = 48;
 constexpr std::size_t kLookPieces = 12;
 constexpr std::size_t kLastingBytes = 256;
+// A window of garbage may look plain, so it takes two to make up for each one in doubt.
+constexpr int kMostWindowsOwed = 4;
 
 void track(std::optional<std::size_t>& from, bool holds, std::size_t start) {
   from = holds ? from.value_or(start) : std::optional<std::size_t>();
@@ -55,8 +57,11 @@ void Text::follow(const Report& report, std::size_t fed) {
     track(flagged_from_, standing.flagged && closed, judged_);
     track(strict_from_, standing.strict && closed, judged_);
     judged_ = standing.judged;
-    if (!standing.flagged && !standing.certain_from && standing.score < plain_score_)
-      vouched_ = judged_;
+    const bool plain = !standing.flagged && !standing.certain_from && !standing.turns &&
+                       standing.score < plain_score_;
+    if (!plain) windows_owed_ = std::min(windows_owed_ + 2, kMostWindowsOwed);
+    if (plain && windows_owed_ > 0) --windows_owed_;
+    if (plain && windows_owed_ == 0) vouched_ = judged_;
   }
   bad_from_ = strict_from_;
   if (standing.certain_from)

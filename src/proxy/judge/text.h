@@ -84,6 +84,7 @@ class Text {
   bool looked_ = false;
   std::size_t judged_ = 0;
   std::size_t vouched_ = 0;
+  int windows_owed_ = 0;
   // Where the latest windows in a row began that are so.
   std::optional<std::size_t> flagged_from_;
   std::optional<std::size_t> strict_from_;
