@@ -62,7 +62,7 @@ def read_chunks(chunks, got):
     ids, reasons, calls = set(), [], {}
     for chunk in chunks:
         ids.add((chunk.id, chunk.model))
-        if chunk.usage:
+        if chunk.usage and chunk.usage.total_tokens:  # Ollama puts zeros on every completion.
             assert not got.usage
             got.usage = chunk.usage.prompt_tokens, chunk.usage.completion_tokens
             assert chunk.usage.total_tokens == sum(got.usage)
