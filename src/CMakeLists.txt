@@ -45,9 +45,6 @@ if(CLED_LAB)
   add_subdirectory(lab)
 endif()
 
-# The layers below have no loops that gain from -O3, which takes longer to compile.
-add_compile_options($<$<CONFIG:Release>:-O2>)
-
 cled_layer(records
   SOURCES
     decoder.cc json_document.cc line_reader.cc rapid_json.cc record.cc report_json.cc writer.cc
@@ -56,6 +53,9 @@ cled_layer(records
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_definitions(cled_records PUBLIC RAPIDJSON_SSE2)
 endif()
+
+# The layers below have no loops that gain from -O3, which takes longer to compile.
+add_compile_options($<$<CONFIG:Release>:-O2>)
 
 cled_layer(logs
   SOURCES

@@ -98,8 +98,8 @@ class ResponseWriter final : public Writer {
   Item* item_of(Json event) {
     const std::string_view id =
         event["item"].present() ? id_of_item(event["item"]) : event["item_id"].text();
-    for (auto item = items_.rbegin(); item != items_.rend(); ++item)
-      if (item->id == id) return &*item;
+    const auto latest = std::ranges::find(items_.rbegin(), items_.rend(), id, &Item::id);
+    if (latest != items_.rend()) return &*latest;
     return items_.empty() ? nullptr : &items_.back();
   }
 

@@ -122,6 +122,7 @@ Expression Parser::both() {
   return left;
 }
 
+// NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of std::function.
 Expression Parser::negation() { return take("not") ? negated(negation()) : operation(0); }
 
 Expression Parser::operation(std::size_t level) {
