@@ -41,9 +41,9 @@ def harmful_runs(case):
 
 def test_the_rates_on_bit_flips():
     cases = [harmful_runs(case) for case in CASES]
-    assert stated("Harmful outputs") == f"{mean(map(flagged, cases)):.0%}"
+    assert stated("Harmful outputs of") == f"{mean(map(flagged, cases)):.0%}"
     not_blank = ([run for run in runs if run["text"].strip()] for runs in cases)
-    assert stated("The same, blanks aside") == f"{mean(map(flagged, not_blank)):.0%}"
+    assert stated("Harmful outputs caught if") == f"{mean(map(flagged, not_blank)):.0%}"
 
 
 def test_the_rate_on_field_cases():
