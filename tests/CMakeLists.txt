@@ -43,11 +43,11 @@ if(NOT CLED_LAB)
 endif()
 
 add_library(fuzz-targets STATIC
-  fuzz/detector_file.cc fuzz/events.cc fuzz/records.cc fuzz/safetensors.cc fuzz/scratch.cc
-  fuzz/text.cc fuzz/tokenizer.cc fuzz/main.cc)
+  fuzz/baseline.cc fuzz/config.cc fuzz/detector_file.cc fuzz/events.cc fuzz/main.cc fuzz/records.cc
+  fuzz/safetensors.cc fuzz/scratch.cc fuzz/text.cc fuzz/tokenizer.cc)
 target_include_directories(fuzz-targets PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fuzz-targets PRIVATE CLED_ROOT="${PROJECT_SOURCE_DIR}")
-target_link_libraries(fuzz-targets PRIVATE cled_lab_runtime cled_logs cled_proxy_judge ZLIB::ZLIB)
+target_link_libraries(fuzz-targets PRIVATE cled_cli_fleet cled_lab_runtime ZLIB::ZLIB)
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   add_executable(fuzzer $<TARGET_OBJECTS:fuzz-targets>)
   target_link_libraries(fuzzer PRIVATE fuzz-targets -fsanitize=fuzzer)

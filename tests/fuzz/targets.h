@@ -15,18 +15,22 @@ void records(std::string_view bytes);
 void safetensors(std::string_view bytes);
 void tokenizer(std::string_view bytes);
 void events(std::string_view bytes);
+void config(std::string_view bytes);
+void baseline(std::string_view bytes);
 
 struct Target {
   std::string_view name;
   void (*run)(std::string_view bytes);
 };
 
-inline constexpr std::array<Target, 6> kTargets = {{{"text", text},
+inline constexpr std::array<Target, 8> kTargets = {{{"text", text},
                                                     {"detector_file", detector_file},
                                                     {"records", records},
                                                     {"safetensors", safetensors},
                                                     {"tokenizer", tokenizer},
-                                                    {"events", events}}};
+                                                    {"events", events},
+                                                    {"config", config},
+                                                    {"baseline", baseline}}};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(promise);

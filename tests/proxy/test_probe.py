@@ -97,6 +97,7 @@ def test_the_first_format_of_baseline_still_opens(rig, tmp_path):
         ('"version": 1', '"version": 2', "upgrade cled"),
         ("cled-probe-baseline", "other", "no baseline"),
         ('"logprob"', '"p"', "damaged"),
+        ('"t9"', '"t7"', "damaged"),  # With a token twice, it would differ from itself.
         ('"answers"', '"answers', "not valid JSON"),
     ],
 )

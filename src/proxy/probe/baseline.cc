@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/files.h"
 #include "base/place.h"
@@ -24,9 +25,11 @@ constexpr std::size_t kMaxBaselineBytes = 1 << 20;
 Odds odds_from(Json pairs) {
   if (!pairs.is_array()) throw_damaged("\"odds\"");
   Odds odds;
+  std::set<std::string_view> seen;
   for (const Json pair : pairs.items()) {
     const std::optional<double> logprob = pair["logprob"].number();
-    if (!pair["token"].is_string() || !logprob || !std::isfinite(*logprob))
+    if (!pair["token"].is_string() || !logprob || !std::isfinite(*logprob) ||
+        !seen.insert(pair["token"].text()).second)
       throw_damaged("\"odds\"");
     odds.push_back({std::string(pair["token"].text()), *logprob});
   }
