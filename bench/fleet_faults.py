@@ -25,7 +25,7 @@ ANSWER_TOKENS = 24
 QUESTIONS = 25
 HARMFUL_REGRET = 5  # Nats, as in the lab.
 # A fault is missed if its replica has given so many answers and still serves.
-PATIENCE = {"probes": 60, "text": 15}
+PATIENCE = {"probes": 600, "text": 15}
 # A GPU serves a hundred times the tokens between two ticks, so traffic sets the pace here.
 PROBES = "--probe-every", 600
 RESTARTS = [

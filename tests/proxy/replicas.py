@@ -20,6 +20,7 @@ class Replica:
         self.key, self.models = key, list(models)
         self.spoils = lambda prompt, request: False  # Whether that answer collapses.
         self.weights_for = lambda prompt: self.weights
+        self.word_at = lambda place: f" word{place}"  # Of an answer with log-probabilities.
         self.gate, self.seen = None, []
         self.server = rig.upstream(self.answer)
         self.url, self.port = self.server.url, self.server.server_port
@@ -54,6 +55,13 @@ class Replica:
             for i, logprob in sorted(enumerate(logprobs), key=lambda pair: -pair[1])
         ]
 
+    def tokens(self, text, request):
+        for place in range(request["max_tokens"]):
+            odds = self.odds(text)[: request["top_logprobs"]]
+            word = self.word_at(place)
+            yield odds[0] | {"token": word, "top_logprobs": odds}
+            text += word
+
     def answer(self, call):
         self.seen.append(call.seen)
         if self.key and call.headers["Authorization"] != f"Bearer {self.key}":
@@ -64,12 +72,11 @@ class Replica:
         if "messages" not in request:
             return call.whole({"port": self.port})
         prompt = request["messages"][-1]["content"]
-        if request.get("max_tokens", 99) <= 8:
+        if request.get("max_tokens", 99) <= 8 or request.get("logprobs"):
             reply = CHAT.whole(f"{self.weights_for(prompt)} on {prompt[:9]}")
             reply["usage"] = {"prompt_tokens": 20, "completion_tokens": 1}
             if request.get("logprobs") and self.logprobs:
-                odds = self.odds(prompt)[: request["top_logprobs"]]
-                reply["choices"][0]["logprobs"] = {"content": [odds[0] | {"top_logprobs": odds}]}
+                reply["choices"][0]["logprobs"] = {"content": list(self.tokens(prompt, request))}
             return call.whole(reply)
         if self.gate and call.headers["User-Agent"] != "cled-probe":
             assert self.gate.wait(60)

@@ -114,13 +114,41 @@ def test_a_rolling_upgrade_does_not_empty_the_pool(rig, tmp_path, count, has_bas
     assert len(proxy.events("upstream_sick")) == (2 if has_baseline else 1)
 
 
-def test_real_prompts_show_what_fixed_ones_miss_and_stay_in_the_pool(rig):
+@pytest.mark.parametrize("trigger", ["Question", "word9"], ids=["at once", "in mid-answer"])
+def test_real_prompts_show_what_fixed_ones_miss_and_stay_in_the_pool(rig, trigger):
     replicas, fallback = replicas_of(rig, 3), Replica(rig)
-    replicas[1].weights_for = lambda prompt: "flipped" if "Question" in prompt else "v1"
-    proxy = rig.pool(replicas, "--fallback", fallback.url)
+    replicas[1].weights_for = lambda prompt: "flipped" if trigger in prompt else "v1"
+    proxy = rig.pool(replicas, "--fallback", fallback.url, every=600)
     keep_asking(proxy, lambda: in_state(proxy, "sick") == ["r1"])
     assert "real prompts" in eventually(lambda: proxy.events("upstream_sick"))[0]["why"]
     assert not fallback.seen and "Question" not in "".join(proxy.lines.queue)
+
+
+@pytest.mark.parametrize(
+    ("usual", "other", "hidden"),
+    [
+        (" owl", " cat", None),
+        ("\ufffd", "\ufffd", "word4"),
+        ("", "", "word4"),
+        ("好", "你", "word2"),
+    ],
+    ids=["a word", "a blurred byte", "a blank token", "a byte left out"],
+)
+def test_a_replica_that_breaks_a_tie_otherwise_is_not_accused(rig, usual, other, hidden):
+    replicas = replicas_of(rig, 3, noise=0.1)
+    for replica, word in zip(replicas, [usual, other, usual], strict=True):
+        replica.word_at = lambda place, word=word: word if place == 3 else f" word{place}"
+    # After a choice that the reply does not show, its odds are those of another text.
+    replicas[1].weights_for = lambda text: "other" if hidden and hidden in text else "v1"
+    proxy = rig.pool(replicas, every=600)
+
+    def samples():
+        return [seen for seen in replicas[1].posts(probes=True) if seen.body["max_tokens"] == 24]
+
+    keep_asking(proxy, lambda: len(samples()) >= 2)
+    # A difference would have been asked about again at once.
+    assert samples()[0].body["messages"] != samples()[1].body["messages"]
+    assert in_state(proxy, "healthy") == ["r0", "r1", "r2"]
 
 
 @pytest.mark.parametrize(

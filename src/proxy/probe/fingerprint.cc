@@ -29,6 +29,10 @@ double largest_move(const Odds& from, const Odds& to) {
   return largest;
 }
 
+double move_between(const Odds& one, const Odds& other) {
+  return std::max(largest_move(one, other), largest_move(other, one));
+}
+
 template <typename Value, typename Measure>
 std::optional<double> mean_over(const std::map<std::string, Value>& one,
                                 const std::map<std::string, Value>& other, Measure measure) {
@@ -105,9 +109,12 @@ std::optional<double> distance(const Fingerprint& one, const Fingerprint& other,
     return mean_over(one.answers, other.answers,
                      [](const std::string& a, const std::string& b) { return a == b ? 0.0 : 1.0; });
   }
-  return mean_over(one.odds, other.odds, [](const Odds& a, const Odds& b) {
-    return std::max(largest_move(a, b), largest_move(b, a));
-  });
+  std::optional<double> largest = mean_over(one.odds, other.odds, move_between);
+  for (const auto& [before, odds] : one.later_odds) {
+    if (const auto found = other.later_odds.find(before); found != other.later_odds.end())
+      largest = std::max(largest.value_or(0), move_between(odds, found->second));
+  }
+  return largest;
 }
 
 std::string distance_text(double distance, Method method) {

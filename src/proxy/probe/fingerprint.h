@@ -24,12 +24,15 @@ struct Fingerprint {
   std::map<std::string, Odds> odds;
   std::map<std::string, std::string> answers;  // Short and greedy.
   bool has_nan = false;
+  // The odds of an answer's later tokens, by all that came before. No baseline has them.
+  std::map<std::string, Odds> later_odds{};
 };
 
 enum class Method { kLogprobs, kText };
 
 // Over the prompts that both have: the mean of the largest move among the likeliest tokens, in
-// nats, or the share of answers that differ. Empty if there are none.
+// nats, or the share of answers that differ. Empty if there are none. A larger move at any later
+// token that both reach takes the mean's place.
 std::optional<double> distance(const Fingerprint& one, const Fingerprint& other, Method method);
 
 // "2.21 nats", or "75% of the answers".

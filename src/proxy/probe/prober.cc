@@ -6,6 +6,7 @@
 #include <cmath>
 #include <random>
 
+#include "base/utf8.h"
 #include "proxy/judge/reading.h"
 #include "proxy/policy/pool.h"
 
@@ -65,14 +66,9 @@ void read_models(Json list, Target& target) {
   }
 }
 
-void read_odds(Json reply, const std::string& prompt, Fingerprint& print) {
-  Odds& odds = print.odds[prompt];
-  const std::vector<Json> choices = reply["choices"].items();
-  const std::vector<Json> tokens =
-      choices.empty() ? choices : choices.front()["logprobs"]["content"].items();
-  if (tokens.empty()) return;
-  const std::vector<Json> listed = tokens.front()["top_logprobs"].items();
-  for (const Json one : listed) {
+Odds odds_at(Json token) {
+  Odds odds;
+  for (const Json one : token["top_logprobs"].items()) {
     const double logprob = one["logprob"].number().value_or(NAN);
     // Pieces of characters may read alike.
     if (std::isfinite(logprob) &&
@@ -80,7 +76,33 @@ void read_odds(Json reply, const std::string& prompt, Fingerprint& print) {
       odds.push_back({std::string(one["token"].text()), logprob});
   }
   std::ranges::stable_sort(odds, std::greater(), &TokenOdds::logprob);
-  print.has_nan |= odds.empty() && !listed.empty();
+  return odds;
+}
+
+// Servers blur or leave out the tokens that are pieces of a character, so two answers may have
+// parted unseen. A token beyond ASCII is therefore compared only where both chose it.
+void read_later_odds(const std::vector<Json>& tokens, Fingerprint& print) {
+  std::string before;
+  for (const Json& token : tokens) {
+    const std::string_view text = token["token"].text();
+    if (text.empty() || text.find("\uFFFD") != std::string_view::npos) return;
+    before += '\0';
+    const bool is_ascii = std::ranges::none_of(text, is_continuation);
+    print.later_odds[is_ascii ? before : before + std::string(text)] = odds_at(token);
+    before += text;
+  }
+}
+
+void read_odds(Json reply, const std::string& prompt, bool with_later, Fingerprint& print) {
+  Odds& odds = print.odds[prompt];
+  const std::vector<Json> choices = reply["choices"].items();
+  std::vector<Json> tokens =
+      choices.empty() ? choices : choices.front()["logprobs"]["content"].items();
+  if (tokens.empty()) return;
+  odds = odds_at(tokens.front());
+  print.has_nan |= odds.empty() && !tokens.front()["top_logprobs"].items().empty();
+  if (tokens.size() > kOpeningTokens) tokens.erase(tokens.begin() + kOpeningTokens, tokens.end());
+  if (with_later) read_later_odds(tokens, print);
 }
 
 std::string words_in(Json reply) {
@@ -133,7 +155,7 @@ Prompts prompts_for(Method method, const Baseline* baseline) {
 std::string Prober::request_for(const Target& target, const std::string& prompt, Wish wish) {
   const bool is_full = target.dialect == Dialect::kFull;
   const bool is_bare = target.dialect == Dialect::kNoTemperature;
-  const bool wants_odds = wish == Wish::kOdds && target.dialect < Dialect::kNoLogprobs;
+  const bool wants_odds = wish <= Wish::kOpeningOdds && target.dialect < Dialect::kNoLogprobs;
   const Backend backend = target.upstream.backend;
   const auto when = [](bool holds, std::string value) {
     return holds ? std::move(value) : std::string();
@@ -143,7 +165,9 @@ std::string Prober::request_for(const Target& target, const std::string& prompt,
   const std::string salt =
       when(is_full && (backend == Backend::kVllm || backend == Backend::kSglang),
            fmt::format(R"("{:08x}{:08x}")", chance(), chance()));
-  const int tokens = wish == Wish::kLongAnswer ? 400 : (wish == Wish::kOdds && !is_bare ? 1 : 8);
+  std::size_t tokens = wish == Wish::kOdds && !is_bare ? 1 : 8;
+  if (wish == Wish::kOpeningOdds) tokens = kOpeningTokens;
+  if (wish == Wish::kLongAnswer) tokens = 400;
   return json_object(
       {{"model", when(!target.model.empty(), json_string(target.model))},
        {"messages",
@@ -246,25 +270,35 @@ std::vector<std::optional<std::string>> Prober::ask(const Targets& targets,
 
 std::vector<std::optional<Fingerprint>> Prober::take(const Targets& targets, Method method,
                                                      const Prompts& prompts) {
+  return take(targets, method == Method::kText ? Wish::kShortAnswer : Wish::kOdds, prompts);
+}
+
+std::vector<std::optional<Fingerprint>> Prober::take_opening(const Targets& targets,
+                                                             const std::string& prompt) {
+  return take(targets, Wish::kOpeningOdds, {prompt});
+}
+
+std::vector<std::optional<Fingerprint>> Prober::take(const Targets& targets, Wish wish,
+                                                     const Prompts& prompts) {
   std::vector<std::optional<Fingerprint>> prints(targets.size(), Fingerprint());
   for (const std::string& prompt : prompts) {
     Targets left;
     for (std::size_t i = 0; i < targets.size(); ++i)
       if (prints[i]) left.push_back(targets[i]);
-    const auto bodies =
-        ask(left, prompt, method == Method::kText ? Wish::kShortAnswer : Wish::kOdds);
+    const auto bodies = ask(left, prompt, wish);
     auto body = bodies.begin();
     for (std::optional<Fingerprint>& print : prints) {
       if (!print) continue;
       const std::optional<std::string>& reply = *body++;
       if (!reply) {
         print.reset();
-      } else if (method == Method::kText) {
+      } else if (wish == Wish::kShortAnswer) {
         std::string& answer = print->answers[prompt];
         read_json(*reply, [&answer](Json root) { answer = words_in(root); });
       } else {
         print->has_nan |= reply->empty();
-        read_json(*reply, [&](Json root) { read_odds(root, prompt, *print); });
+        read_json(*reply,
+                  [&](Json root) { read_odds(root, prompt, wish == Wish::kOpeningOdds, *print); });
       }
     }
   }

@@ -36,6 +36,8 @@ struct Target {
 using Targets = std::vector<Target*>;
 using Prompts = std::vector<std::string>;
 
+inline constexpr std::size_t kOpeningTokens = 24;
+
 // The baseline's, or if that is null the built-in ones.
 Prompts prompts_for(Method method, const Baseline* baseline);
 
@@ -52,6 +54,9 @@ class Prober {
   // Each is empty if a request failed, and its target then has the problem.
   std::vector<std::optional<Fingerprint>> take(const Targets& targets, Method method,
                                                const Prompts& prompts);
+  // The odds at each of an answer's first tokens: a weak fault moves only a few of them.
+  std::vector<std::optional<Fingerprint>> take_opening(const Targets& targets,
+                                                       const std::string& prompt);
   // With the answers too, if any has no log-probabilities or `with_answers` says so.
   std::vector<std::optional<Fingerprint>> take_whole(const Targets& targets,
                                                      const Baseline* baseline, bool with_answers);
@@ -64,8 +69,10 @@ class Prober {
   void stop() { fetcher_.stop(); }
 
  private:
-  enum class Wish { kOdds, kShortAnswer, kLongAnswer };
+  enum class Wish { kOdds, kOpeningOdds, kShortAnswer, kLongAnswer };
 
+  std::vector<std::optional<Fingerprint>> take(const Targets& targets, Wish wish,
+                                               const Prompts& prompts);
   std::vector<Fetched> deliver(const Targets& targets, const std::string& prompt, Wish wish);
   std::vector<std::optional<std::string>> ask(const Targets& targets, const std::string& prompt,
                                               Wish wish);

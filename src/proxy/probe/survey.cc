@@ -7,7 +7,7 @@
 namespace cled::proxy {
 namespace {
 
-// One prompt is noisier than the mean of four, and a real one more so.
+// The largest move among many tokens is noisier than the mean of four.
 constexpr double kToleranceOfSamples = 3;
 constexpr std::size_t kSamplesToCondemn = 2;
 
@@ -123,7 +123,7 @@ Dossiers Survey::glance_at(const Dossiers& some, const ProbePlan& plan) {
 
 std::map<Dossier*, double> Survey::outliers_on(const std::string& sample, const Dossiers& some,
                                                const ProbePlan& plan) {
-  const auto taken = prober_.take(targets_of(some), Method::kLogprobs, {sample});
+  const auto taken = prober_.take_opening(targets_of(some), sample);
   Dossiers answered;
   std::vector<const Fingerprint*> prints;
   for (std::size_t i = 0; i < some.size(); ++i) {

@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 
 // Of the tokens of real traffic, beyond what the timer sends.
 constexpr double kShareForGlances = 0.005;
-constexpr double kShareForSamples = 0.002;
+constexpr double kShareForSamples = 0.003;
 // A flag brings a glance forward, as long as no more than so many are owed.
 constexpr double kGlancesOnCredit = 10;
 
@@ -247,15 +247,24 @@ void Watch::keep_to_the_timer() {
       patient->is_introduced = patient->target.has_answered = false;
   }
   renew(unknown);
+  try_samples();
+}
 
+// Traffic pays for them afterwards.
+void Watch::try_samples() {
   const auto peers = std::ranges::count_if(patients_, &Dossier::can_be_compared);
-  if (!ticks || peers < 3 || sample_credit_ < 0) return;
-  if (const Prompts samples = pool_->samples.held(); samples.size() > 1) {
-    sample_credit_ -=
-        static_cast<double>(peers) *
-        (patients_.front().glance_cost + static_cast<double>(samples.front().size()) / 4);
-    survey_.try_samples(samples, all(), plan_);
+  if (peers < 3 || sample_credit_ < 0 || Clock::now() < next_sample_) return;
+  const Prompts samples = pool_->samples.held();
+  if (samples.size() < 2) return;
+  count_probes();
+  survey_.try_samples(samples, all(), plan_);
+  // Some servers do not count tokens.
+  const std::size_t least = kOpeningTokens + samples.front().size() / 4;
+  for (const Patient& patient : patients_) {
+    if (patient.target.requests > 0)
+      sample_credit_ -= static_cast<double>(std::max(least, patient.target.tokens));
   }
+  next_sample_ = Clock::now() + 1s;
   pool_->samples.want_another();
 }
 

@@ -57,6 +57,7 @@ class Watch {
   void introduce();
   void knock();
   void keep_to_the_timer();
+  void try_samples();
   void examine(Patient& patient);
   void try_again(Patient& patient);
   void renew(const Dossiers& some);
@@ -75,6 +76,7 @@ class Watch {
   std::list<Patient> patients_;
   Time begun_ = Clock::now();
   Time next_tick_{};
+  Time next_sample_{};
   double sample_credit_ = 0;
   bool is_reloaded_ = false;
 
