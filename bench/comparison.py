@@ -17,7 +17,7 @@ from common import print_table
 from corpora import Record
 from fault_runs import study_runs
 from material import Material
-from measures import flagged, held_out_runs, never_learnt, rates
+from measures import flagged, held_out_runs, never_learnt, rates, without_traffic
 from real_texts import real_texts
 from rule_peers import gopher_flags, whisper_flags
 
@@ -100,8 +100,7 @@ def row(
 
 def main() -> None:
     chance, held_out = random.Random(0), usable(real_texts(), "held out")
-    written = (r for r in held_out if "family" not in r and r["source"] != "files")
-    others = [record for record in written if record["lang"] != "en"]
+    others = [record for record in without_traffic(held_out) if record["lang"] != "en"]
     healthy = [chance.sample(texts, SAMPLE) for texts in (never_learnt()["AlpacaEval"], others)]
     seen = {run["input_id"] for run in study_runs()}  # By the paper's method.
     runs = [run for run in held_out_runs() if run["input_id"] not in seen]

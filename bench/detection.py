@@ -15,6 +15,7 @@ from material import Material
 from measures import (
     PROMPT,
     RATES,
+    blind_flips,
     field_cases,
     flagged,
     grouped,
@@ -22,6 +23,7 @@ from measures import (
     never_learnt,
     rates,
     with_context,
+    without_traffic,
 )
 from real_texts import real_texts
 
@@ -61,8 +63,7 @@ def report_faults() -> None:
 
 def report_blind() -> None:
     """Models and inputs that were scored once, after the detector was frozen."""
-    runs = list(evaluation_runs())
-    flips = [run for run in runs if not EVALUATIONS[run["source"]].kinds]
+    flips = blind_flips()
     groups = grouped(flips, lambda run: run["source"]) | {"Mean": flips}
     ways = [("default", ENDED), ("default", PROMPT), (EARLIER, ENDED)]
     print_table(
@@ -76,7 +77,7 @@ def report_blind() -> None:
             for name, case in groups.items()
         ),
     )
-    harmful = (r for r in runs if r["harmful"] and EVALUATIONS[r["source"]].kinds)
+    harmful = (r for r in evaluation_runs() if r["harmful"] and EVALUATIONS[r["source"]].kinds)
     kinds = grouped(with_context(list(harmful), "default", ENDED), lambda run: run["kind"])
     print_table(
         ["Blind kind", "Caught"],
@@ -180,7 +181,7 @@ def main() -> None:
     real = real_texts()
     held_out = usable(real, "held out")
     report_faults()
-    report_real([r for r in held_out if "family" not in r and r["source"] != "files"])
+    report_real(without_traffic(held_out))
     report_loops(held_out)
     report_labelled()
     report_generated(held_out)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from statistics import mean
 
-from cases import CAMPAIGNS
+from cases import CAMPAIGNS, EVALUATIONS
 from common import judged
 from corpora import DATASETS, SHARED, Record, files_in, name_of, read_records
-from fault_runs import campaign_runs, shared_runs
+from fault_runs import campaign_runs, evaluation_runs, shared_runs
 
 PROMPT = ("prompt",)
 RATES = ["Harmful", "Harmful, not blank", "Fault-free"]
@@ -38,6 +38,16 @@ def held_out_runs() -> list[Record]:
     """Of the cases that flip float32 weights. lab_harm.py has the other kinds of fault."""
     flips = (run for run in campaign_runs() if not CAMPAIGNS[run["source"]].kinds)
     return [run for run in [*shared_runs(), *flips] if run["part"] == "held out"]
+
+
+def blind_flips() -> list[Record]:
+    """The evaluation runs that flip float32 weights."""
+    return [run for run in evaluation_runs() if not EVALUATIONS[run["source"]].kinds]
+
+
+def without_traffic(texts: Iterable[Record]) -> list[Record]:
+    """Traffic and source files are measured apart, with whole sources held out."""
+    return [r for r in texts if "family" not in r and r["source"] != "files"]
 
 
 def rates(runs: Sequence[Record]) -> list[float]:

@@ -15,11 +15,10 @@ from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from cases import EVALUATIONS
 from common import print_table
 from corpora import ROOT, Record
-from fault_runs import evaluation_runs
 from loopback import ROUTE, chat_request, cled_before
+from measures import blind_flips
 from scheme_figure import figure
 
 REQUESTS = 30_000
@@ -46,7 +45,7 @@ class Traffic:
 
 
 def drawn_requests() -> list[tuple[Record, Record | None]]:
-    runs = [run for run in evaluation_runs() if not EVALUATIONS[run["source"]].kinds]
+    runs = blind_flips()
     healthy = {(run["source"], run["input_id"]): run for run in runs if not run["label"]}
     harmful, chance = [run for run in runs if run["harmful"]], random.Random(0)
     faults = chance.sample(harmful, round(FAULT_RATE * REQUESTS))
@@ -66,8 +65,7 @@ def replica(traffic: Traffic, damaged: bool) -> Iterator[int]:
 
         def do_POST(self) -> None:
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            known = request.get("user", "").isdigit()  # A probe is answered as the first request.
-            run = traffic.generate(int(request["user"]) if known else 0, damaged and known)
+            run = traffic.generate(int(request["user"]), damaged)
             choice = {
                 "index": 0,
                 "message": {"role": "assistant", "content": run["text"]},
