@@ -97,7 +97,7 @@ def find_faults(victim: Llama) -> list[tuple[Fault, bool]]:
     assert not harms(Fault("None")), "the healthy model counts as harmed"
     table = [*(next(random_flips([bit], bit)) for bit in (12, 13, 14)), *RESTARTS]
     faults = [(fault, harms(fault)) for fault in table]
-    faults += [(one, True) for one in islice(filter(harms, random_flips([12, 13, 14], 0)), FLIPS)]
+    faults += [(one, True) for one in islice(filter(harms, random_flips([12, 13, 14], 1)), FLIPS)]
     kept.write_text(json.dumps([(vars(fault), harmful) for fault, harmful in faults]))
     return faults
 
