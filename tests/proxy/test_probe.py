@@ -30,6 +30,11 @@ def test_healthy_noise_is_no_difference_and_costs_four_tokens(rig):
     assert len({one["cache_salt"] for one in requests}) == 4
 
 
+def test_a_backend_may_be_spelt_as_its_makers_do(rig):
+    done = probe(*replicas_of(rig, 2), "--backend", "SGLang", "--json", status=0)
+    assert {one["backend"] for one in json.loads(done.stdout)["replicas"]} == {"sglang"}
+
+
 def test_the_odd_one_is_named_with_its_distance(rig):
     odd, *others = [Replica(rig, "flipped"), *replicas_of(rig, 2, noise=0.05)]
     lines = probe(odd, *others, status=1).stdout.splitlines()

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 #include <cstdint>
 #include <cstdlib>
@@ -118,7 +119,9 @@ void Upstream::set_name(std::string_view text) {
 }
 
 Backend backend_named(std::string_view name) {
-  if (const auto backend = value_in<Backend>(kBackendNames, name)) return *backend;
+  // Their makers write vLLM and SGLang.
+  const std::string lower = boost::to_lower_copy(std::string(name));
+  if (const auto backend = value_in<Backend>(kBackendNames, lower)) return *backend;
   throw Error(fmt::format("no backend is called \"{}\"; use one of {}", name,
                           fmt::join(kBackendNames, ", ")));
 }
