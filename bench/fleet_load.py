@@ -132,17 +132,21 @@ def canned(reply_to: Callable[[bytes], bytes], delay: float = 0) -> Iterator[int
 
 
 def response_of(texts: list[str], stream: bool) -> bytes:
-    choices = [
+    choices: list[Record] = [
         {"index": i, "delta" if stream else "message": {"content": text}, "finish_reason": "stop"}
         for i, text in enumerate(texts)
     ]
-    body = json.dumps({"choices": choices})
     if stream:
-        body = (
-            "".join(f"data: {json.dumps({'choices': [one]})}\n\n" for one in choices)
-            + "data: [DONE]\n\n"
-        )
-    kind = "text/event-stream" if stream else "application/json"
+        return stream_of(choices)
+    return with_head("application/json", json.dumps({"choices": choices}))
+
+
+def stream_of(choices: list[Record]) -> bytes:
+    events = [*(json.dumps({"choices": [one]}) for one in choices), "[DONE]"]
+    return with_head("text/event-stream", "".join(f"data: {event}\n\n" for event in events))
+
+
+def with_head(kind: str, body: str) -> bytes:
     return f"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Type: {kind}\r\n\r\n{body}".encode()
 
 
@@ -163,16 +167,20 @@ def stalls() -> None:
     texts = [r["text"] for r in records]
     prose = ("\n".join(texts) * 30)[: 29 << 20]
     loop = response_of(["so" + " and so" * 99], False)
+    # So many events that the first are released before the loop is read.
+    late = [{"delta": {"content": letter}} for letter in texts[0] + " and so" * 200]
     replies = {
         b"whole": response_of(texts[:128], False),
         b"stream": response_of(texts[:128], True),
         b"loop": loop,
+        b"late": stream_of(late),
     }
     plain = response_of([TEXT], False)
     loads = {
         "Nothing": ("/healthz", {}),
         "A request of 30 MB": (ROUTE, chat_request(prose)),
         "The same, run again": (ROUTE, {"user": "loop"} | chat_request(prose)),
+        "The same, resumed": (ROUTE, {"user": "late"} | chat_request(prose, stream=True)),
         "`n=128`": (ROUTE, {"user": "whole"} | chat_request(texts[-1], n=128)),
         "`n=128`, streamed": (
             ROUTE,

@@ -67,7 +67,7 @@ def draft_in(api, body, backend, closes):
     if "prompt" in body:
         if body.get("raw"):
             return body["prompt"].partition("<assistant>")[2]
-        rest = body["prompt"].removeprefix(PROMPT)
+        rest = body["prompt"].split(PROMPT, 1)[-1]
         return None if rest and backend == "ollama" else rest
     turns = body.get("messages") or body["input"]
     if isinstance(turns, str) or turns[-1].get("role") != "assistant":

@@ -58,6 +58,15 @@ def test_a_late_collapse_is_resumed_within_the_limit(rig, gate, backend, api):
     assert got.usage == (PROMPT_TOKENS, 85)
 
 
+@pytest.mark.parametrize(("backend", "api"), PAIRS)
+def test_a_large_request_is_resumed_as_a_small_one_is(rig, gate, backend, api):
+    proxy, _, fallback = pair(rig, backend, collapses(backend, gate), answers(STORY, backend))
+    padding = "Read this first. " * 20_000
+    assert streamed(api, proxy, gate, prompt=padding + PROMPT).content == STORY
+    assert proxy.count("requests_total", outcome="resumed") == 1
+    assert padding in json.dumps(fallback.seen[-1].body)
+
+
 @pytest.mark.parametrize("api", APIS["ollama"])
 def test_an_ollama_template_that_closes_the_turn_is_got_around(rig, gate, api):
     healthy = answers(STORY, "ollama", closes=True)

@@ -36,16 +36,27 @@ void Draft::set_setting(std::string_view name, std::string value) {
 }
 
 void Draft::append(std::string_view list, std::string item, bool replaces_last) {
-  const std::vector<Json> old = (*this)[list].items();
+  addition_ = Addition{list, std::move(item), replaces_last};
+}
+
+std::string Draft::list_with(const Addition& addition) const {
+  const std::vector<Json> old = (*this)[addition.list].items();
   std::vector<std::string> items;
-  if (replaces_last) {
+  if (addition.replaces_last) {
     for (std::size_t i = 0; i + 1 < old.size(); ++i) items.push_back(old[i].as_json());
   } else if (!old.empty()) {
-    const std::string_view source = request_->source_of(list);
+    const std::string_view source = request_->source_of(addition.list);
     items.emplace_back(source.substr(1, source.size() - 2));
   }
-  items.push_back(std::move(item));
-  set(list, json_array(items));
+  items.push_back(addition.item);
+  return json_array(items);
+}
+
+std::string Draft::body() const {
+  if (!addition_) return request_->with(changes_);
+  Draft whole = *this;
+  whole.set(addition_->list, list_with(*addition_));
+  return request_->with(whole.changes_);
 }
 
 }  // namespace cled::proxy

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,19 +28,27 @@ class Draft {
   void set(std::string_view name, std::string value);
   void set_in(std::string_view object, std::string_view name, std::string value);
   void set_setting(std::string_view name, std::string value);
-  // Adds to the end of a list, perhaps in the place of its last item.
+  // Adds to the end of one list as it was before any change, perhaps in the place of its last item.
   void append(std::string_view list, std::string item, bool replaces_last);
 
-  [[nodiscard]] bool changed() const { return !changes_.empty() || own_ != nullptr; }
-  [[nodiscard]] std::string body() const { return request_->with(changes_); }
+  [[nodiscard]] bool changed() const { return !changes_.empty() || addition_ || own_ != nullptr; }
+  [[nodiscard]] std::string body() const;
 
  private:
   struct Own;
+  struct Addition {
+    std::string_view list;
+    std::string item;
+    bool replaces_last;
+  };
+
+  [[nodiscard]] std::string list_with(const Addition& addition) const;
 
   const Format* format_;
   std::shared_ptr<const Own> own_;
   const records::JsonDocument* request_;
   records::JsonMembers changes_;
+  std::optional<Addition> addition_;  // Only body() copies the list, which may be huge.
 };
 
 }  // namespace cled::proxy

@@ -112,7 +112,7 @@ class Exchange {
       writes ? inquiry.write() : inquiry.attempt()->judge();
     };
     co_await in_background(state_, work);
-    writes ? inquiry.send_written() : inquiry.attempt()->take_judgement();
+    writes ? inquiry.take_written() : inquiry.attempt()->take_judgement();
     // Before any of it is released.
     if (!writes && &current() == &first()) act_on_first();
   }

@@ -29,12 +29,19 @@ Inquiry::Inquiry(Session& session, const Job& job, ReplicaPtr upstream, const Re
       varies_(repair.is_for_a_loop() && upstream_ == first.upstream()),
       shown_(repair.shown()) {
   const Backend backend = backend_for(server(), job.format);
-  for (Way& way : repair.ways_at(backend, job.draft())) ways_.push_back(std::move(way));
-  counts_tokens_ = repair.tokens_in_doubt() && is_self_hosted(backend) &&
-                   backend != Backend::kOllama && !ways_.empty() &&
+  write_then(
+      [this, &repair, backend] {
+        for (Way& way : repair.ways_at(backend, job_.draft())) ways_.push_back(std::move(way));
+      },
+      [this, &repair, backend] { begin_rerun(backend, repair.tokens_in_doubt()); });
+}
+
+void Inquiry::begin_rerun(Backend backend, bool tokens_in_doubt) {
+  counts_tokens_ = tokens_in_doubt && is_self_hosted(backend) && backend != Backend::kOllama &&
+                   !ways_.empty() &&
                    (ways_.front().join == Join::kContinues || ways_.front().join == Join::kFollows);
   if (counts_tokens_) {
-    const std::string& model = server().model.empty() ? job.question.model : server().model;
+    const std::string& model = server().model.empty() ? job_.question.model : server().model;
     aside_ = call("/tokenize", tokenize_request(model, shown_));
   } else {
     take_next_way();
@@ -67,13 +74,30 @@ std::unique_ptr<Call> Inquiry::call(std::string_view route, std::optional<std::s
   return made;
 }
 
-std::unique_ptr<Call> Inquiry::call(Draft request, std::optional<std::string> written) {
+void Inquiry::write_then(std::function<void()> writing, std::function<void()> next) {
+  if (session_.client.request().body.size() > 4 * kHeavyBytes) {
+    writing_ = std::move(writing);
+    after_writing_ = std::move(next);
+  } else {
+    writing();
+    next();
+  }
+}
+
+void Inquiry::take_written() {
+  writing_ = nullptr;
+  std::exchange(after_writing_, nullptr)();
+}
+
+void Inquiry::send(Draft request, std::function<void(std::unique_ptr<Call>)> take) {
   if (!server().model.empty()) request.set("model", json_string(server().model));
-  if (!request.changed()) return call(std::string_view(), std::nullopt);
-  if (!written) written = request.body();
-  const Format& format = request.format();
-  if (&format == &job_.format) return call(std::string_view(), std::move(written));
-  return call(&format == &kChat ? "/v1/chat/completions" : format.path_end, std::move(written));
+  if (!request.changed()) return take(call(std::string_view(), std::nullopt));
+  const Format* format = &request.format();
+  std::string_view route;
+  if (format != &job_.format) route = format == &kChat ? "/v1/chat/completions" : format->path_end;
+  write_then(
+      [this, request = std::move(request)] { written_ = request.body(); },
+      [this, route, take = std::move(take)] { take(call(route, std::exchange(written_, {}))); });
 }
 
 void Inquiry::take_next_way() {
@@ -81,7 +105,7 @@ void Inquiry::take_next_way() {
   if (settled_) return;
   dropped_extras_ = false;
   if (const std::optional<Draft>& rendering = ways_.front().rendering) {
-    aside_ = call(*rendering);
+    send(*rendering, [this](std::unique_ptr<Call> sent) { aside_ = std::move(sent); });
   } else {
     ask(true);
   }
@@ -98,29 +122,11 @@ void Inquiry::ask(bool with_extras) {
   if (with_extras && varies_ && way.join != Join::kRepeats) {
     has_extras_ |= vary_sampling(request, server().backend, session_.state.settings);
   }
-  if (!server().model.empty()) request.set("model", json_string(server().model));
-  if (request.changed() && session_.client.request().body.size() > 4 * kHeavyBytes) {
-    unsent_.emplace(std::move(request));
-  } else {
-    send(std::move(request), std::nullopt);
-  }
-}
-
-void Inquiry::write() {
-  if (unsent_) written_ = unsent_->body();
-}
-
-void Inquiry::send_written() {
-  if (std::optional<Draft> request = std::exchange(unsent_, std::nullopt))
-    send(std::move(*request), std::exchange(written_, {}));
-}
-
-void Inquiry::send(Draft request, std::optional<std::string> written) {
-  const Format& format = request.format();
-  const std::optional<Join> join = ways_.front().join;
-  attempt_ = std::make_unique<Attempt>(session_.state, job_, upstream_,
-                                       call(std::move(request), std::move(written)), format,
-                                       join ? std::make_unique<Seam>(shown_, *join) : nullptr);
+  const Format* format = &request.format();
+  send(std::move(request), [this, format, join = way.join](std::unique_ptr<Call> sent) {
+    attempt_ = std::make_unique<Attempt>(session_.state, job_, upstream_, std::move(sent), *format,
+                                         join ? std::make_unique<Seam>(shown_, *join) : nullptr);
+  });
 }
 
 // If it fails, the request itself will show why.
@@ -162,7 +168,7 @@ bool Inquiry::asks_the_balancer_again() {
 }
 
 bool Inquiry::poll() {
-  if (unsent_) return true;
+  if (awaits_writing()) return true;
   if (aside_) return poll_aside();
   if (!attempt_ || !attempt_->poll()) return false;
   if (settled_ || !attempt_->answered()) return true;
@@ -197,7 +203,7 @@ Clock::time_point Inquiry::deadline() const {
 Clock::time_point Inquiry::last_heard() const { return attempt_ ? attempt_->last_heard() : begun_; }
 
 void Inquiry::hang_up() {
-  unsent_.reset();
+  writing_ = nullptr;
   aside_.reset();
   if (attempt_) attempt_->hang_up();
   settled_ = true;

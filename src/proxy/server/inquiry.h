@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -16,6 +17,7 @@ class Inquiry {
   // For a first answer.
   Inquiry(Session& session, const Job& job, ReplicaPtr upstream);
   // For a re-run, at an upstream where the repair is possible. `first` gave what went wrong.
+  // `repair` must outlive it.
   Inquiry(Session& session, const Job& job, ReplicaPtr upstream, const Repair& repair,
           const Attempt& first);
 
@@ -25,10 +27,10 @@ class Inquiry {
   [[nodiscard]] Clock::time_point last_heard() const;
 
   // Rewriting a large request would take long, so poll() leaves it: for write(), which any thread
-  // may call while nothing else uses the inquiry, and then for send_written().
-  [[nodiscard]] bool awaits_writing() const { return unsent_.has_value(); }
-  void write();
-  void send_written();
+  // may call while nothing else uses the inquiry, and then for take_written().
+  [[nodiscard]] bool awaits_writing() const { return writing_ != nullptr; }
+  void write() { writing_(); }
+  void take_written();
 
   [[nodiscard]] const ReplicaPtr& upstream() const { return upstream_; }
   // The latest, or null.
@@ -41,10 +43,12 @@ class Inquiry {
   [[nodiscard]] const Upstream& server() const { return upstream_->upstream; }
   // `route` and `body` are empty for the client's own.
   std::unique_ptr<Call> call(std::string_view route, std::optional<std::string> body);
-  std::unique_ptr<Call> call(Draft request, std::optional<std::string> written = {});
+  // Does both at once, unless the request is large.
+  void write_then(std::function<void()> writing, std::function<void()> next);
+  void send(Draft request, std::function<void(std::unique_ptr<Call>)> take);
+  void begin_rerun(Backend backend, bool tokens_in_doubt);
   void take_next_way();
   void ask(bool with_extras);
-  void send(Draft request, std::optional<std::string> written);
   bool poll_aside();
   bool asks_the_balancer_again();
 
@@ -59,7 +63,8 @@ class Inquiry {
   Shown shown_;
   std::deque<Way> ways_;         // The one under way first.
   std::unique_ptr<Call> aside_;  // It counts tokens, or renders the way under way.
-  std::optional<Draft> unsent_;
+  std::function<void()> writing_;
+  std::function<void()> after_writing_;
   std::string written_;
   std::unique_ptr<Attempt> attempt_;
   bool has_extras_ = false;  // Fields of cled's, which older servers and models refuse.
