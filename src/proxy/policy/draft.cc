@@ -36,6 +36,7 @@ void Draft::set_setting(std::string_view name, std::string value) {
 }
 
 void Draft::append(std::string_view list, std::string item, bool replaces_last) {
+  set(list, "");  // body() fills it in.
   addition_ = Addition{list, std::move(item), replaces_last};
 }
 
@@ -54,9 +55,10 @@ std::string Draft::list_with(const Addition& addition) const {
 
 std::string Draft::body() const {
   if (!addition_) return request_->with(changes_);
-  Draft whole = *this;
-  whole.set(addition_->list, list_with(*addition_));
-  return request_->with(whole.changes_);
+  records::JsonMembers changes = changes_;
+  std::ranges::find(changes, addition_->list, &records::JsonMember::name)->value =
+      list_with(*addition_);
+  return request_->with(changes);
 }
 
 }  // namespace cled::proxy

@@ -31,7 +31,7 @@ class Draft {
   // Adds to the end of one list as it was before any change, perhaps in the place of its last item.
   void append(std::string_view list, std::string item, bool replaces_last);
 
-  [[nodiscard]] bool changed() const { return !changes_.empty() || addition_ || own_ != nullptr; }
+  [[nodiscard]] bool changed() const { return !changes_.empty() || own_ != nullptr; }
   [[nodiscard]] std::string body() const;
 
  private:

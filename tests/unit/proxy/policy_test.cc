@@ -134,8 +134,8 @@ TEST(Draft, ChangesOnlyWhatItIsToldTo) {
   draft.set_setting("seed", "2");
   draft.set_setting("num_predict", "3");
   draft.set("x", "");
-  EXPECT_EQ(draft.body(), R"({"t": 1.10,"options":{"num_ctx":-1,"seed":2,"num_predict":3},)"
-                          R"("messages":[ {"n": 1e2} ,{}]})");
+  EXPECT_EQ(draft.body(), R"({"t": 1.10,"messages":[ {"n": 1e2} ,{}],)"
+                          R"("options":{"num_ctx":-1,"seed":2,"num_predict":3}})");
 }
 
 }  // namespace
