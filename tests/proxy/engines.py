@@ -22,6 +22,7 @@ THOUGHT = (
 )
 LOOP = " the" * 150
 PROMPT_TOKENS = 9
+PADDING = "Read this first. " * 20_000  # Before the prompt, it makes a request large.
 PATHS = {
     "chat": "/v1/chat/completions",
     "completions": "/v1/completions",
@@ -67,7 +68,7 @@ def draft_in(api, body, backend, closes):
     if "prompt" in body:
         if body.get("raw"):
             return body["prompt"].partition("<assistant>")[2]
-        rest = body["prompt"].split(PROMPT, 1)[-1]
+        rest = body["prompt"].removeprefix(PADDING).removeprefix(PROMPT)
         return None if rest and backend == "ollama" else rest
     turns = body.get("messages") or body["input"]
     if isinstance(turns, str) or turns[-1].get("role") != "assistant":

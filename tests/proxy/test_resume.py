@@ -9,6 +9,7 @@ from engines import (
     APIS,
     LOOP,
     OPENING,
+    PADDING,
     PROMPT_TOKENS,
     STORY,
     THOUGHT,
@@ -61,10 +62,9 @@ def test_a_late_collapse_is_resumed_within_the_limit(rig, gate, backend, api):
 @pytest.mark.parametrize(("backend", "api"), PAIRS)
 def test_a_large_request_is_resumed_as_a_small_one_is(rig, gate, backend, api):
     proxy, _, fallback = pair(rig, backend, collapses(backend, gate), answers(STORY, backend))
-    padding = "Read this first. " * 20_000
-    assert streamed(api, proxy, gate, prompt=padding + PROMPT).content == STORY
+    assert streamed(api, proxy, gate, prompt=PADDING + PROMPT).content == STORY
     assert proxy.count("requests_total", outcome="resumed") == 1
-    assert padding in json.dumps(fallback.seen[-1].body)
+    assert PADDING in json.dumps(fallback.seen[-1].body)
 
 
 @pytest.mark.parametrize("api", APIS["ollama"])
