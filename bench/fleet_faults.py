@@ -2,9 +2,7 @@
 
 import json
 import random
-import re
 import time
-import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -17,7 +15,7 @@ from typing import Any
 from common import print_table, records_of
 from corpora import BUILD, DATASETS, Record, read_records
 from fleet_servers import FILES, MODEL, Fault, Llama, Memo, fetch, random_flips, three_replicas
-from loopback import ROUTE, chat_request, free_port, listening
+from loopback import ROUTE, chat_request, free_port, listening, metric_total
 from measures import never_learnt
 
 FLIPS = 20
@@ -109,10 +107,7 @@ class Guard:
         self.port, self.ever_out = port, set[str]()
 
     def total(self, metric: str) -> float:
-        with urllib.request.urlopen(f"http://127.0.0.1:{self.port}/metrics") as reply:
-            return sum(
-                map(float, re.findall(rf"^cled_{metric}{{.*}} (\S+)$", reply.read().decode(), re.M))
-            )
+        return metric_total(self.port, metric)
 
     def sick(self) -> set[str]:
         sick = {row["name"] for row in fetch(self.port, "/cled/counts")[1] if row["sick"]}

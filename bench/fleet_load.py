@@ -10,11 +10,19 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
-from urllib.request import urlopen
 
 from common import print_table
 from corpora import Record
-from loopback import ROUTE, ask, chat_request, chat_server, cled_before, megabytes, text_of
+from loopback import (
+    ROUTE,
+    ask,
+    chat_request,
+    chat_server,
+    cled_before,
+    megabytes,
+    metric_total,
+    text_of,
+)
 from measures import never_learnt
 
 STREAMS = 10_000
@@ -163,12 +171,6 @@ def longest_wait(port: int, seconds: float) -> float:
     return max(later - earlier for earlier, later in pairwise(times))
 
 
-def reruns(port: int) -> int:
-    with urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
-        lines = reply.read().decode().splitlines()
-    return sum(int(line.split()[-1]) for line in lines if line.startswith("cled_reruns_total"))
-
-
 def stalls() -> None:
     records = [r for r in never_learnt()["AlpacaEval"] if len(r["text"]) > 3000]
     texts = [r["text"] for r in records]
@@ -211,10 +213,11 @@ def stalls() -> None:
         aside.submit(int).result()
         for name, (path, request) in loads.items():
             body, waiting = json.dumps(request).encode(), aside.submit(longest_wait, port, 3)
-            before = reruns(port)
+            before = metric_total(port, "reruns_total")
             while request and not waiting.done():
                 assert post(port, path, body) == b"200"
-            rows.append([name, f"{1000 * waiting.result():.0f}", reruns(port) - before])
+            reruns = metric_total(port, "reruns_total") - before
+            rows.append([name, f"{1000 * waiting.result():.0f}", f"{reruns:.0f}"])
     print_table(["Beside", "Another client's longest wait, ms", "Re-runs"], rows)
 
 

@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import time
+import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
@@ -46,6 +47,14 @@ def cled_before(upstream: int, *flags: object) -> Iterator[tuple[int, Process]]:
     command = BUILD / "cled", "serve", "--port", port, "--upstream", url, "--no-probes", *flags
     with listening(port, *command) as process:
         yield port, process
+
+
+def metric_total(port: int, metric: str) -> float:
+    """One of cled's counters, summed over its labels."""
+    with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
+        return sum(
+            map(float, re.findall(rf"^cled_{metric}{{.*}} (\S+)$", reply.read().decode(), re.M))
+        )
 
 
 def megabytes(process: Process, field: str) -> float:
