@@ -19,6 +19,7 @@ class Replica:
         self.rig, self.weights, self.noise, self.logprobs = rig, weights, noise, logprobs
         self.key, self.models = key, list(models)
         self.spoils = lambda prompt, request: False  # Whether that answer collapses.
+        self.shift = 0.0  # Nats by which every log-probability has fallen.
         self.weights_for = lambda prompt: self.weights
         self.word_at = lambda place: f" word{place}"  # Of an answer with log-probabilities.
         self.gate, self.seen = None, []
@@ -51,7 +52,7 @@ class Replica:
         chance, jitter = random.Random(weights + prompt), random.Random(f"{self.port}{prompt}")
         logprobs = [-8 * chance.random() + jitter.uniform(-1, 1) * self.noise for _ in range(20)]
         return [
-            {"token": f"t{i}", "logprob": None if weights == "nan" else logprob}
+            {"token": f"t{i}", "logprob": None if weights == "nan" else logprob - self.shift}
             for i, logprob in sorted(enumerate(logprobs), key=lambda pair: -pair[1])
         ]
 

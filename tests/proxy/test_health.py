@@ -120,8 +120,30 @@ def test_real_prompts_show_what_fixed_ones_miss_and_stay_in_the_pool(rig, trigge
     replicas[1].weights_for = lambda prompt: "flipped" if trigger in prompt else "v1"
     proxy = rig.pool(replicas, "--fallback", fallback.url, every=600)
     keep_asking(proxy, lambda: in_state(proxy, "sick") == ["r1"])
-    assert "real prompts" in eventually(lambda: proxy.events("upstream_sick"))[0]["why"]
+    assert "two answers" in eventually(lambda: proxy.events("upstream_sick"))[0]["why"]
     assert not fallback.seen and "Question" not in "".join(proxy.lines.queue)
+
+
+@pytest.mark.parametrize("is_damaged", [True, False], ids=["damaged", "only noisy"])
+def test_probes_that_drift_within_the_limit_bring_a_closer_look(rig, is_damaged):
+    replicas = replicas_of(rig, 3)
+    proxy = probed(rig.pool(replicas), 3)
+
+    def openings():
+        return [seen for seen in replicas[1].posts(probes=True) if seen.body["max_tokens"] == 24]
+
+    glances_pass(proxy)
+    assert not openings()
+    replicas[0].weights_for = lambda text: "flipped" if is_damaged and "word9" in text else "v1"
+    replicas[0].shift = 0.4
+    if is_damaged:
+        assert "two answers" in eventually(lambda: proxy.events("upstream_sick"))[0]["why"]
+        glances_pass(proxy)
+        assert in_state(proxy, "sick") == ["r0"]
+    else:
+        eventually(openings)
+        glances_pass(proxy)
+        assert len(openings()) == 8 and in_state(proxy, "healthy") == ["r0", "r1", "r2"]
 
 
 @pytest.mark.parametrize(

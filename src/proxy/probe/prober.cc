@@ -152,6 +152,12 @@ Prompts prompts_for(Method method, const Baseline* baseline) {
   return method == Method::kText ? kClosedPrompts : kOpenPrompts;
 }
 
+Prompts plain_prompts() {
+  Prompts prompts = kOpenPrompts;
+  prompts.insert(prompts.end(), kEssayPrompts.begin(), kEssayPrompts.end());
+  return prompts;
+}
+
 std::string Prober::request_for(const Target& target, const std::string& prompt, Wish wish) {
   const bool is_full = target.dialect == Dialect::kFull;
   const bool is_bare = target.dialect == Dialect::kNoTemperature;

@@ -40,6 +40,8 @@ inline constexpr std::size_t kOpeningTokens = 24;
 
 // The baseline's, or if that is null the built-in ones.
 Prompts prompts_for(Method method, const Baseline* baseline);
+// Short built-in prompts that get answers of more than kOpeningTokens.
+Prompts plain_prompts();
 
 // Asks several replicas at once, one prompt after another. For one thread, but for stop().
 class Prober {

@@ -10,6 +10,8 @@ namespace {
 // The largest move among many tokens is noisier than the mean of four.
 constexpr double kToleranceOfSamples = 3;
 constexpr std::size_t kSamplesToCondemn = 2;
+// Of the limit. The pool's usual noise is a third of it at most.
+constexpr double kDrift = 0.4;
 
 Targets targets_of(const Dossiers& dossiers) {
   Targets targets;
@@ -142,13 +144,25 @@ std::map<Dossier*, double> Survey::outliers_on(const std::string& sample, const 
   return outliers;
 }
 
-void Survey::try_samples(const Prompts& samples, const Dossiers& pool, const ProbePlan& plan) {
+bool Survey::has_drifted(const Dossier& dossier) const {
+  return is_in_good_standing(dossier) && dossier.latest && dossier.approved &&
+         distance(*dossier.latest, *dossier.approved, method_) > kDrift * limit_;
+}
+
+void Survey::try_samples(const Prompts& samples, bool thorough, const Dossiers& pool,
+                         const ProbePlan& plan) {
   const Dossiers some = those_of(pool, is_in_good_standing);
   if (some.size() < 3 || method_ == Method::kText) return;
+  // Plain prompts come early, since they are short and real ones may be long and much alike.
+  Prompts prompts = plain_prompts();
+  if (!samples.empty()) {
+    prompts.insert(prompts.begin(), samples.front());
+    prompts.insert(prompts.end(), samples.begin() + 1, samples.end());
+  }
   std::map<Dossier*, Prompts> telling;
-  for (const std::string& sample : samples) {
+  for (const std::string& sample : prompts) {
     const auto first = outliers_on(sample, some, plan);
-    if (first.empty() && telling.empty()) return;
+    if (first.empty() && telling.empty() && !thorough) return;
     if (first.empty()) continue;
     for (const auto& [dossier, apart] : outliers_on(sample, some, plan)) {
       if (!first.contains(dossier)) continue;
@@ -157,7 +171,7 @@ void Survey::try_samples(const Prompts& samples, const Dossiers& pool, const Pro
       dossier->telling_samples = telling[dossier];
       const std::string by = apart > 0 ? " by " + distance_text(apart, method_) : "";
       return health_.condemn(dossier->replica(), Sickness::kSamples,
-                             fmt::format("on real prompts, its probes differ from its peers{}", by),
+                             fmt::format("within two answers, it differs from its peers{}", by),
                              Clock::now());
     }
   }

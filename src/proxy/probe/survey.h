@@ -37,7 +37,7 @@ struct Dossier {
   bool joined_late = false;
   bool is_returning = false;  // It is still marked as down.
   std::size_t turn = 0;       // Among the prompts.
-  Prompts telling_samples;    // The real prompts that made it sick.
+  Prompts telling_samples;    // The prompts whose openings made it sick.
 
   [[nodiscard]] const Replica& replica() const { return *status.replica; }
   [[nodiscard]] bool can_be_compared() const {
@@ -59,9 +59,13 @@ class Survey {
   void renew(const Dossiers& some, const Dossiers& pool, const ProbePlan& plan);
   // Asks each one prompt. Returns those that should be renewed.
   Dossiers glance_at(const Dossiers& some, const ProbePlan& plan);
-  // Compares the pool on the first of these real prompts, and on the others if that shows anything.
-  void try_samples(const Prompts& samples, const Dossiers& pool, const ProbePlan& plan);
-  // Whether the real prompts that made it sick still set it apart.
+  // Whether its probes have moved since it was approved, though too little to accuse it.
+  [[nodiscard]] bool has_drifted(const Dossier& dossier) const;
+  // Compares the pool on its answers to the first of these real prompts. If that shows anything, or
+  // if `thorough` says so, it goes on to plain prompts and to the other real ones.
+  void try_samples(const Prompts& samples, bool thorough, const Dossiers& pool,
+                   const ProbePlan& plan);
+  // Whether the prompts that made it sick still set it apart.
   bool still_differs(Dossier& dossier, const Dossiers& pool, const ProbePlan& plan);
 
  private:

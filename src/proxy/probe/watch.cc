@@ -253,13 +253,20 @@ void Watch::keep_to_the_timer() {
 // Traffic pays for them afterwards.
 void Watch::try_samples() {
   const auto peers = std::ranges::count_if(patients_, &Dossier::can_be_compared);
-  if (peers < 3 || sample_credit_ < 0 || Clock::now() < next_sample_) return;
+  if (peers < 3) return;
+  bool thorough = false;
+  for (Patient& patient : patients_) {
+    if (Clock::now() < patient.closer_look.due || !survey_.has_drifted(patient)) continue;
+    patient.closer_look.wait(1min, 1h);
+    thorough = true;
+  }
+  if (!thorough && (sample_credit_ < 0 || Clock::now() < next_sample_)) return;
   const Prompts samples = pool_->samples.held();
-  if (samples.size() < 2) return;
+  if (!thorough && samples.size() < 2) return;
   count_probes();
-  survey_.try_samples(samples, all(), plan_);
+  survey_.try_samples(samples, thorough, all(), plan_);
   // Some servers do not count tokens.
-  const std::size_t least = kOpeningTokens + samples.front().size() / 4;
+  const std::size_t least = kOpeningTokens + (samples.empty() ? 0 : samples.front().size() / 4);
   for (const Patient& patient : patients_) {
     if (patient.target.requests > 0)
       sample_credit_ -= static_cast<double>(std::max(least, patient.target.tokens));

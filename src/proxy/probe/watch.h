@@ -47,6 +47,7 @@ class Watch {
     Time next_knock{};
     Time next_glance{};
     Backoff first_print;
+    Backoff closer_look;
     Backoff examination;
     Backoff trial;
   };
