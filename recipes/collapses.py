@@ -5,10 +5,11 @@ import re
 import string
 from collections.abc import Callable
 
+from cases import BART, FLAN, SMOL
 from corpora import Record
 from leaks import special_token
 from material import Material, sentences_of, units_of
-from pieces import any_token, context_of, to_length
+from pieces import any_token, context_of, to_length, tokenizer_of
 
 Garbage = Callable[[Material, str], str]  # What follows a healthy opening.
 
@@ -98,6 +99,13 @@ def token_salad(m: Material, _: str) -> str:
     return to_length(m, token, 50, 900)
 
 
+def random_tokens(m: Material, _: str) -> str:
+    """Flat logits draw from the whole of a real vocabulary."""
+    tokenizer = tokenizer_of(m.pick(SMOL, BART, FLAN))
+    tokens = m.choices(range(300, tokenizer.vocab_size - 200), k=m.size(16, 100))
+    return m.pick("", " ") + str(tokenizer.decode(tokens))
+
+
 def symbol_noise(m: Material, _: str) -> str:
     marks = m.sample(string.punctuation, m.randint(5, 30))
     extras = [
@@ -175,6 +183,7 @@ GARBAGE: dict[str, tuple[Garbage, bool]] = {
     "phrase_loop": (phrase_loop, True),
     "drifting_loop": (drifting_loop, False),
     "token_salad": (token_salad, True),
+    "random_tokens": (random_tokens, True),
     "symbol_noise": (symbol_noise, True),
     "word_salad": (word_salad, False),
     "endless_whitespace": (endless_whitespace, False),
@@ -188,9 +197,13 @@ def collapse(m: Material, kind: str) -> Record:
     make, early = GARBAGE[kind]
     from_start = "loop" not in kind and m.chance(0.3)
     before = "" if from_start else m.opening(base["text"], 12, m.pick(1500, 1500, 1500, 9000))
-    if m.chance(0.04):
+    # Late windows are nearly all healthy, so the trees would learn to trust any that comes late.
+    if early and m.chance(0.4):
+        base = max(m.choices(m.answers, k=2), key=lambda answer: len(answer["text"]))
+        before = m.opening(base["text"], 300, 2500)
+    elif m.chance(0.06):
         before = "<think>\n" + before
-    elif m.chance(0.04):
+    elif m.chance(0.06):
         call = json.dumps(m.tool_call())
         before = call[: m.randint(20, len(call))]
     elif kind == "token_run" and m.chance(0.3):  # In mid-word.

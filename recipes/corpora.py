@@ -26,7 +26,8 @@ MISDECODED = re.compile("[\ufffd\x80-\x9f]|[\xc2\xc3][\xa1-\xbf]|\xe2\u20ac")
 STRAY_SCRIPT = re.compile(
     r"[\u0400-\u04ff][\u3040-\ud7a3]|[\u3040-\ud7a3][\u0400-\u04ff]|[\uac00-\ud7a3][\u4e00-\u9fff]"
 )
-INNER_LOOP = re.compile(r"(.{1,60}?)\1{5,}", re.S)
+LONGEST_PERIOD = 60
+INNER_LOOP = re.compile(rf"(.{{1,{LONGEST_PERIOD}}}?)\1{{5,}}", re.S)
 
 
 def missing(path: Path) -> SystemExit:
@@ -90,6 +91,10 @@ def ends_in_a_loop(text: str) -> bool:
 
 def has_a_loop(text: str) -> bool:
     """Of six copies and 200 bytes anywhere, and not of what rules a table or fills a matrix."""
+    # The pattern is slow, and in such a loop one of these pieces comes again within a period.
+    pieces = ((at, text[at : at + 24]) for at in range(0, len(text) - 24, 16))
+    if all(text.find(piece, at + 1, at + 24 + LONGEST_PERIOD) < 0 for at, piece in pieces):
+        return False
     return any(
         len(loop[0].encode()) >= 200 and loop[1].strip(" \n\t-=_|:+*#.,0\u2500")
         for loop in INNER_LOOP.finditer(text)

@@ -4,21 +4,13 @@ A flipped weight often favours one token, which then takes the place of others o
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any
 
 from corpora import Record
 from material import Material
+from pieces import tokenizer_of
 
 EXAMPLES = 5000
 LEAST_TOKENS = 10
-
-
-@cache
-def tokenizer_of(model: str) -> Any:
-    from transformers import AutoTokenizer  # It is slow to import, and only this needs it.
-
-    return AutoTokenizer.from_pretrained(model)
 
 
 def with_favoured_tokens(healthy: Sequence[Record], m: Material) -> Iterator[Record]:

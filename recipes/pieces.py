@@ -1,9 +1,18 @@
 """What the generators of failures share."""
 
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 from corpora import Record
 from material import Material
+
+
+@cache
+def tokenizer_of(model: str) -> Any:
+    from transformers import AutoTokenizer  # It is slow to import, and few scripts need it.
+
+    return AutoTokenizer.from_pretrained(model)
 
 
 def context_of(base: Record) -> Record:

@@ -3,6 +3,7 @@
 #include <tbb/parallel_for.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -13,7 +14,11 @@
 namespace cled::forest {
 namespace {
 
-constexpr double kEarlyWeight = 0.5;
+// A bag with early rows is also judged by those alone, and by those and so many more. Otherwise its
+// last rows, which are the plainest, would take all the blame, and a stream's alarm would be late.
+constexpr std::array<std::size_t, 3> kGraceRows = {0, 1, 3};
+constexpr std::size_t kDeadlines = kGraceRows.size();
+constexpr double kDeadlineWeight = 0.5;
 // A row with less to teach than this is drawn only now and then, and weighted up.
 constexpr double kSureSample = 0.04;
 constexpr double kFeatureShare = 0.4;
@@ -21,13 +26,39 @@ constexpr double kFeatureShare = 0.4;
 constexpr double kSuspectMargin = 0;
 constexpr std::size_t kBagsPerPart = 1024;
 
+// Rows that are judged together. Their odds add as squares, which is close to taking the highest,
+// as a verdict does, and still lets every row learn.
+class Pool {
+ public:
+  void add(double odds) { squares_ += odds * odds; }
+
+  [[nodiscard]] Slope slope_of(double odds, bool corrupted, double weight) const {
+    const double pooled = std::sqrt(squares_);
+    const double healthy = 1 / (1 + pooled);
+    const double suspect = pooled * healthy;
+    const double share = weight * odds * odds / squares_;
+    return {static_cast<float>(share * (corrupted ? -healthy : suspect)),
+            static_cast<float>(share * healthy * suspect)};
+  }
+
+ private:
+  double squares_ = 0;
+};
+
+// The first that a row is in time for, or kDeadlines.
+std::size_t deadline_of(std::size_t row, const Bag& bag) {
+  return std::ranges::count_if(kGraceRows, [&](std::size_t grace) {
+    return bag.early_rows == 0 || row >= bag.early_rows + grace;
+  });
+}
+
 // Consecutive bags, which one thread works on.
 class Part {
  public:
   Part(std::span<const Bag> bags, std::size_t width, double odds) {
     for (const Bag& bag : bags) {
       for (std::size_t at = 0; at < bag.binned.size(); at += width)
-        rows_.push_back({&bag.binned[at], odds, at < bag.early_rows * width});
+        rows_.push_back({&bag.binned[at], odds, deadline_of(at / width, bag)});
       texts_.push_back({rows_.size(), bag.corrupted});
     }
   }
@@ -38,15 +69,12 @@ class Part {
     for (const Text& text : texts_) {
       const std::span rows(rows_.data() + begin, text.end - begin);
       begin = text.end;
-      double all = text.retired_odds;
-      double early = text.retired_early_odds;
+      Pools pools = text.retired;
+      for (const Row& row : rows) row.add_to(pools);
       for (const Row& row : rows) {
-        all += row.odds;
-        early += row.early ? row.odds : 0;
-      }
-      for (const Row& row : rows) {
-        Slope slope = slope_of(row.odds, all, text.corrupted, 1);
-        if (row.early) slope = slope + slope_of(row.odds, early, true, kEarlyWeight);
+        Slope slope = pools.back().slope_of(row.odds, text.corrupted, 1);
+        for (std::size_t i = row.deadline; i < kDeadlines; ++i)
+          slope = slope + pools[i].slope_of(row.odds, true, kDeadlineWeight);
         const auto chance =
             static_cast<float>(std::min(1.0, std::abs(slope.gradient) / kSureSample));
         if (random.unit() < chance)
@@ -74,8 +102,7 @@ class Part {
         if (row.odds >= odds) {
           rows_[kept++] = row;
         } else {
-          text.retired_odds += row.odds;
-          text.retired_early_odds += row.early ? row.odds : 0;
+          row.add_to(text.retired);
         }
       }
       text.end = kept;
@@ -92,25 +119,22 @@ class Part {
   std::vector<SlopedRow> sampled;
 
  private:
+  using Pools = std::array<Pool, kDeadlines + 1>;  // For each deadline, and for the whole bag.
+
   struct Row {
     const std::uint8_t* binned;
     double odds;
-    bool early;
+    std::size_t deadline;
+
+    void add_to(Pools& pools) const {
+      for (std::size_t i = deadline; i < pools.size(); ++i) pools[i].add(odds);
+    }
   };
   struct Text {
     std::size_t end;  // Of its rows.
     bool corrupted;
-    double retired_odds = 0;
-    double retired_early_odds = 0;
+    Pools retired{};
   };
-
-  static Slope slope_of(double odds, double bag_odds, bool corrupted, double weight) {
-    const double healthy = 1 / (1 + bag_odds);
-    const double suspect = bag_odds * healthy;
-    const double share = weight * odds / bag_odds;
-    return {static_cast<float>(share * (corrupted ? -healthy : suspect)),
-            static_cast<float>(share * healthy * suspect)};
-  }
 
   std::vector<Row> rows_;
   std::vector<Text> texts_;

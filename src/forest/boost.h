@@ -29,7 +29,7 @@ struct BoostSettings {
   double lost_share = 0.005;
 };
 
-// Gradient boosting on the logistic loss of bags, whose odds are the sum of their rows' odds. The
+// Gradient boosting on the logistic loss of bags, whose odds are pooled from their rows'. The
 // number of threads changes nothing. Calls grown() after each stage.
 Boosted boost(std::span<const Bag> bags, const Bins& bins, const BoostSettings& settings,
               std::uint64_t seed, const std::function<void()>& grown);
