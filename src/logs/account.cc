@@ -1,6 +1,7 @@
 #include "logs/account.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

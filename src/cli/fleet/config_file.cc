@@ -1,6 +1,7 @@
 #include "cli/fleet/config_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 
 #include <filesystem>

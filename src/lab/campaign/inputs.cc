@@ -1,6 +1,7 @@
 #include "lab/campaign/inputs.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

@@ -1,6 +1,7 @@
 #include "lab/faults/deployment.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cmath>

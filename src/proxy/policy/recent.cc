@@ -1,6 +1,7 @@
 #include "proxy/policy/recent.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/sha.h>
 
 #include <array>

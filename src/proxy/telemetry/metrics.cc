@@ -1,6 +1,7 @@
 #include "proxy/telemetry/metrics.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>

@@ -1,6 +1,7 @@
 #include "lab/runtime/checkpoint/digest.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <array>

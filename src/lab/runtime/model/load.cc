@@ -1,6 +1,7 @@
 #include "lab/runtime/model/load.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

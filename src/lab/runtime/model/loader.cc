@@ -1,6 +1,7 @@
 #include "lab/runtime/model/loader.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <tbb/parallel_for.h>
 
 namespace cled::lab {
