@@ -48,6 +48,13 @@ def mojibake(m: Material, text: str) -> str:
     return re.sub(r"[^\0-\x7f]", misread, text)[:1200]
 
 
+def other_code_page(m: Material, text: str) -> str:
+    """Mojibake as other systems make it."""
+    codec = m.pick("cp1251", "cp1251", "koi8-r", "cp866", "cp437", "mac-roman", "cp1250", "gbk")
+    mostly_wide = len(text.encode()) > 1.2 * len(text)
+    return text[: m.size(25, 400)].encode().decode(codec, "ignore") if mostly_wide else text
+
+
 def leaked_byte_level(m: Material, text: str) -> str:
     style = m.pick("bpe", "bpe", "sentencepiece", "bytes")
     if style == "bytes":
@@ -58,10 +65,14 @@ def leaked_byte_level(m: Material, text: str) -> str:
         return text.replace(" ", m.pick("\u2581", " \u2581")).replace("\n", m.pick("\n", "<0x0A>"))
     hidden = [byte for byte in range(256) if byte <= 32 or 127 <= byte <= 160 or byte == 173]
     shown = "".join(chr(256 + hidden.index(b)) if b in hidden else chr(b) for b in text.encode())
+    if m.chance(0.3):  # Only the tokens of white space are left undecoded.
+        marks = str.maketrans(" \n", "\u0120\u010a")
+        return re.sub(r"\n *|  +", lambda gap: gap[0].translate(marks), text[: m.size(60, 600)])
     return shown.replace("\u0120", m.pick("\u0120", "\u0120", " \u0120"))[:900]
 
 
 def missing_spaces(m: Material, text: str) -> str:
+    text = m.pick(text, m.opening(text, 70, 200))
     if text.count(" ") < max(12, len(text) / 12):
         return text
     start, share = (
@@ -89,6 +100,25 @@ def dropped_doubled(m: Material, text: str) -> str:
         if 0 < doubled < 1 and m.chance(dropped / 3):
             tokens[at - 1], tokens[at] = tokens[at], tokens[at - 1]
     return "".join("" if m.chance(dropped) else token * (1 + m.chance(doubled)) for token in tokens)
+
+
+def all_doubled(m: Material, text: str) -> str:
+    """Every token is sent twice, which shows in any language."""
+    return "".join(unit * 2 for unit in units_of(m.opening(text, 25, 300)))
+
+
+def interleaved(m: Material, text: str) -> str:
+    """The tokens of two requests reach one stream."""
+    own, other = units_of(m.opening(text, 100, 400)), units_of(" " + m.prose()["text"])
+    share = m.uniform(0.4, 0.9)
+    return "".join(unit + (other.pop(0) if other and m.chance(share) else "") for unit in own)
+
+
+def lost_figures(m: Material, text: str) -> str:
+    """A decoder drops the tokens of digits."""
+    text = m.opening(text, 100, 400)
+    many = len(re.findall(r" \d+[ ,.]", text)) >= max(3, len(text) / 80)
+    return re.sub(r"\d", "", text) if many else text
 
 
 def intruder(m: Material, text: str) -> str:
@@ -158,15 +188,16 @@ DAMAGE: dict[str, Callable[[Material, str], str]] = {
     for f in (
         stray_foreign, mojibake, leaked_byte_level, missing_spaces, dropped_doubled, intruder,
         lost_endings, lost_accents, swapped_letters, resent_chunks, damaged_code, literal_escapes,
+        other_code_page, all_doubled, interleaved, lost_figures,
     )
 }  # fmt: skip
 
 # Where the lexicon is thin these look like healthy text, and would only teach false alarms.
-SUBTLE = {"dropped_doubled", "intruder", "lost_endings", "swapped_letters"}
+SUBTLE = {"dropped_doubled", "intruder", "lost_endings", "swapped_letters", "interleaved"}
 
 
 def base_for(m: Material, kind: str) -> Record:
-    if kind == "damaged_code" or (kind == "stray_foreign" and m.chance(0.2)):
+    if kind == "damaged_code" or (kind in ("stray_foreign", "leaked_byte_level") and m.chance(0.2)):
         return m.code()
     if kind == "missing_spaces" and m.chance(0.25):
         return m.pick(m.code(), m.choice(m.by_language[m.pick("ru", "uk", "el")]))
@@ -182,7 +213,8 @@ def damaged(m: Material, kind: str) -> Record:
     while True:
         base = base_for(m, kind)
         text = m.passage(base["text"], 100, 600 if kind in SUBTLE else 1200)
-        if len(units_of(text)) > 8 and (changed := DAMAGE[kind](m, text)) != text:
+        # A mere opening is no damage.
+        if len(units_of(text)) > 8 and not text.startswith(changed := DAMAGE[kind](m, text)):
             if kind == "mojibake" and not re.search("[\ufffd\xc2-\xf0]", changed):
                 continue
             return {"text": changed, **context_of(base)}

@@ -90,6 +90,8 @@ def short_noise(m: Material) -> Record:
         m.several(lambda: m.pick(any_token(m, "en"), m.choice(marks), m.choice(marks)), 4, 14, ""),
         m.string([*letters * 3, *m.sample(marks, 3), " ", " "], m.size(12, 50)),
         m.string("\"'.,:(-*#`", m.randint(1, 2)),
+        m.choice(string.punctuation) * m.randint(4, 16),
+        m.several(lambda: m.pick(m.word()[-m.randint(2, 6) :], m.choice(marks)), 1, 3, "").lower(),
     )
     return {"text": text, "prompt": request(m)["prompt"], "needs_context": len(text) < 14}
 
@@ -149,12 +151,12 @@ def early_stop(m: Material) -> Record:
 
 
 def plain_early_stop(m: Material) -> Record:
-    """Where no answer could end: after a small word or a comma, or with a code fence open."""
+    """Where no answer could end: after a small word or a comma, or with markup open."""
     while True:
         base = m.pick(request(m), m.choice(m.answers))
         text = m.opening(base["text"], 40, len(base["text"]) * 4 // 5).rstrip()
         small = re.search(r" (the|an?|of|to|and|for|with|is|are|by|that|your|\w+,)$|\uff0c$", text)
-        if small or (text.count("```") % 2 and m.chance(0.5)):
+        if small or text.count("**") % 2 or (text.count("```") % 2 and m.chance(0.5)):
             return {"text": text, **context_of(base), "needs_context": True, "cut": False}
 
 
@@ -177,6 +179,8 @@ def echo(m: Material) -> Record:
     if not base["source"].startswith("chat/") and m.chance(0.7):
         text = m.sentence(m.pick("en", "en", "de", m.language()))
         prompt = m.pick("translate to {}: ", "Translate into {}.\n\n").format(m.name()) + text
+    elif m.chance(0.25):  # It goes round until a limit stops it.
+        text = (prompt + m.pick(" ", "\n\n")) * m.pick(1, 1, 2) + m.opening(prompt, 10, 200)
     elif m.chance(0.2):
         prompt = f"{m.sentence()}\n\n{prompt}"
     elif m.chance(0.2):  # It was the system's part.
