@@ -20,10 +20,11 @@ from measures import never_learnt
 
 FLIPS = 20
 ANSWER_TOKENS = 24
-QUESTIONS = 25
+# Statistics count a prompt once, so without probes no question may come twice.
+QUESTIONS = {"probes": 25, "text": 200}
 HARMFUL_REGRET = 5  # Nats, as in the lab.
 # A fault is missed if its replica has given so many answers and still serves.
-PATIENCE = {"probes": 600, "text": 15}
+PATIENCE = {"probes": 600, "text": 20}
 # A GPU serves a hundred times the tokens between two ticks, so traffic sets the pace here.
 PROBES = "--probe-every", 600
 RESTARTS = [
@@ -43,13 +44,13 @@ def questions() -> list[str]:
     return prompts
 
 
-def traffic(seed: int) -> Iterator[Record]:
+def traffic(seed: int, count: int = QUESTIONS["probes"]) -> Iterator[Record]:
     """Short questions under an application's system prompt, which the servers cache."""
     examples = [r["input"] for r in read_records(DATASETS / "prompts" / "chat.jsonl")][:20]
     system = "You are a helpful assistant. People ask you things like these:\n" + "\n".join(
         examples
     )
-    for question in cycle(random.Random(seed).sample(questions()[-QUESTIONS:], QUESTIONS)):
+    for question in cycle(random.Random(seed).sample(questions()[-count:], count)):
         request = chat_request(question, temperature=0, max_tokens=ANSWER_TOKENS)
         request["messages"].insert(0, {"role": "system", "content": system})
         yield request
@@ -95,7 +96,7 @@ def find_faults(victim: Llama) -> list[tuple[Fault, bool]]:
     assert not harms(Fault("None")), "the healthy model counts as harmed"
     table = [*(next(random_flips([bit], bit)) for bit in (12, 13, 14)), *RESTARTS]
     faults = [(fault, harms(fault)) for fault in table]
-    faults += [(one, True) for one in islice(filter(harms, random_flips([12, 13, 14], 1)), FLIPS)]
+    faults += [(one, True) for one in islice(filter(harms, random_flips([12, 13, 14], 2)), FLIPS)]
     kept.write_text(json.dumps([(vars(fault), harmful) for fault, harmful in faults]))
     return faults
 
@@ -144,10 +145,12 @@ class Trial:
 
 
 def run_trial(memos: Sequence[Memo], fault: Fault, way: str, patience: int, seed: int) -> Trial:
-    trial, requests, victim = Trial(), traffic(seed), memos[0].llama
+    trial, victim = Trial(), memos[0].llama
+    # In one order, the healthy replicas have fewer answers to compute.
+    requests = traffic(seed if way == "probes" else 0, QUESTIONS[way])
     # Probes must meet the restart itself, and statistics need a past.
     replicas: list[Llama | Memo] = [victim if way == "probes" else memos[0], *memos[1:]]
-    flags, before = (PROBES, 0) if way == "probes" else (["--no-probes"], 300)
+    flags, before = (PROBES, 0) if way == "probes" else (["--no-probes"], 120)
     with guarding(replicas, *flags) as guard, ThreadPoolExecutor(1) as aside:
 
         def answers() -> int:
