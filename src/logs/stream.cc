@@ -5,6 +5,8 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
+#include <atomic>
+#include <exception>
 #include <optional>
 
 #include "logs/account.h"
@@ -115,8 +117,11 @@ const Tally& Reading::finish(const NewBatch& new_batch) {
   // A pipeline reads on any thread.
   while (state_->source.open && advance(new_batch)) {
   }
+  // A pipeline leaks the jobs under way if a stage throws, so a failure waits until it has drained.
+  std::exception_ptr failure;
+  std::atomic<bool> failed = false;
   const auto read = [&](tbb::flow_control& control) {
-    JobPointer job = state_->reader.next();
+    JobPointer job = failed ? nullptr : state_->reader.next();
     if (!job) control.stop();
     return job;
   };
@@ -124,12 +129,20 @@ const Tally& Reading::finish(const NewBatch& new_batch) {
     state_->work(*job, new_batch);
     return job;
   };
-  const auto settle = [&](const JobPointer& job) { state_->settle(*job); };
+  const auto settle = [&](const JobPointer& job) {
+    try {
+      if (!failed) state_->settle(*job);
+    } catch (...) {
+      failure = std::current_exception();
+      failed = true;
+    }
+  };
   tbb::parallel_pipeline(
       jobs_at_once(),
       tbb::make_filter<void, JobPointer>(tbb::filter_mode::serial_in_order, read) &
           tbb::make_filter<JobPointer, JobPointer>(tbb::filter_mode::parallel, work) &
           tbb::make_filter<JobPointer, void>(tbb::filter_mode::serial_in_order, settle));
+  if (failure) std::rethrow_exception(failure);
   state_->close();
   return state_->account.tally;
 }
