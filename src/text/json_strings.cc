@@ -249,7 +249,10 @@ std::size_t JsonStrings::source_offset(std::size_t offset) const {
   if (offset == 0) return 0;
   if (state_ == State::kPassing && offset > passing_from_)
     return stopped_at_ + (offset - passing_from_);
-  return taken_ - (static_cast<std::uint32_t>(taken_) - sources_[(offset - 1) % kRing]);
+  // Half a surrogate pair is given by the byte after it, which may then be refused and never taken.
+  const std::size_t next = taken_ + 1;
+  return std::min(taken_,
+                  next - (static_cast<std::uint32_t>(next) - sources_[(offset - 1) % kRing]));
 }
 
 }  // namespace cled::text
