@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -18,11 +19,11 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 std::string_view program_name;
-bool progress_on_screen = false;
+// The thread that opens the next file prints notes while another prints results.
+std::atomic<bool> progress_on_screen = false;
 
 void clear_progress() {
-  if (progress_on_screen) std::fputs("\r\x1b[K", stderr);
-  progress_on_screen = false;
+  if (progress_on_screen.exchange(false)) std::fputs("\r\x1b[K", stderr);
 }
 
 bool is_terminal(int descriptor) {
