@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import random
@@ -33,6 +34,11 @@ def disk_of(size):
 
 def parse_lines(text):
     return [json.loads(line) for line in text.split("\n") if line]
+
+
+def read_lines(file):
+    data = file.read_bytes()
+    return parse_lines((gzip.decompress(data) if file.suffix == ".gz" else data).decode())
 
 
 def as_lines(records):

@@ -1,13 +1,12 @@
 """How soon `default` raises the alarm, which decides how much garbage a stream delivers."""
 
-import gzip
 import random
 import re
 import string
 from statistics import quantiles
 
 import pytest
-from conftest import ROOT, as_lines, cled, parse_lines
+from conftest import ROOT, as_lines, cled, parse_lines, read_lines
 
 RUNS = ROOT / "datasets" / "campaigns" / "smollm2_long_sampled.jsonl.gz"
 
@@ -27,7 +26,7 @@ def pieces(chance, opening, words):
 
 @pytest.mark.parametrize(("garbage", "most_bytes"), [(loop, 384), (symbols, 128), (pieces, 512)])
 def test_three_in_four_late_collapses_are_flagged_within_a_few_windows(garbage, most_bytes):
-    runs = parse_lines(gzip.decompress(RUNS.read_bytes()).decode())
+    runs = read_lines(RUNS)
     answers = [run["text"] for run in runs if not run["label"] and len(run["text"]) > 1000]
     words = sorted(set(re.findall("[a-z]{5,}", " ".join(answers))))
     chance = random.Random(0)

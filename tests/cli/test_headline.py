@@ -1,10 +1,9 @@
 """The README's blind rates are those of the shipped detector, on the committed data."""
 
-import gzip
 import re
 from statistics import mean
 
-from conftest import ROOT, as_lines, cled, parse_lines
+from conftest import ROOT, as_lines, cled, parse_lines, read_lines
 
 DATASETS = ROOT / "datasets"
 # The file of prompts for each case, and what stands before each.
@@ -15,8 +14,7 @@ CASES = {
 
 
 def read(name):
-    data = (DATASETS / name).read_bytes()
-    return parse_lines((gzip.decompress(data) if name.endswith(".gz") else data).decode())
+    return read_lines(DATASETS / name)
 
 
 def flagged(records):

@@ -1,9 +1,7 @@
 """What users stored keeps its scores: this pins the tagger, the lexicon and every feature."""
 
-import gzip
-
 import pytest
-from conftest import DATA, as_lines, cled, parse_lines
+from conftest import DATA, as_lines, cled, parse_lines, read_lines
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -23,8 +21,7 @@ def test_a_stored_detector_scores_as_it_did(version):
 
 def pinned(version):
     """The features' names, and records with their values and a report."""
-    lines = gzip.decompress((DATA / f"format-{version}-full-scores.jsonl.gz").read_bytes())
-    header, *records = parse_lines(lines.decode())
+    header, *records = read_lines(DATA / f"format-{version}-full-scores.jsonl.gz")
     return header["names"], records
 
 

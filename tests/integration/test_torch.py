@@ -7,8 +7,8 @@ import pandas
 import pytest
 import torch
 import transformers
-from conftest import labelled_records
-from labs import INPUTS, MODELS, generate, read_lines, rounded
+from conftest import labelled_records, read_lines
+from labs import INPUTS, MODELS, generate, rounded
 from outside import SMOL, SMOL_FAULT, TOOLS, shell
 from wires import BAD, GOOD
 

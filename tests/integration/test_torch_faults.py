@@ -10,8 +10,8 @@ import gguf
 import pytest
 import torch
 import transformers
-from conftest import DATA, as_lines
-from labs import INPUTS, MODELS, generate, lab, read_faults, read_lines, rounded
+from conftest import DATA, as_lines, read_lines
+from labs import INPUTS, MODELS, generate, lab, read_faults, rounded
 
 import cled
 import cled.torch

@@ -1,11 +1,10 @@
 """What the lab's tests share."""
 
 import csv
-import gzip
 import random
 
 import pytest
-from conftest import DATA, ROOT, as_lines, parse_lines, run
+from conftest import DATA, ROOT, as_lines, parse_lines, read_lines, run
 
 MODELS = DATA / "models"
 INPUTS = ROOT / "examples" / "inputs.jsonl"
@@ -22,11 +21,6 @@ def refusal(*arguments, **options):
 
 def generate(*arguments, **options):
     return parse_lines(lab("generate", *arguments, **options).stdout)
-
-
-def read_lines(file):
-    data = file.read_bytes()
-    return parse_lines((gzip.decompress(data) if file.suffix == ".gz" else data).decode())
 
 
 def read_faults(campaign):

@@ -6,18 +6,8 @@ import subprocess
 import time
 
 import pytest
-from conftest import BUILD, DATA, as_lines, cled, disk_of
-from labs import (
-    INPUTS,
-    TINY,
-    generate,
-    lab,
-    read_faults,
-    read_lines,
-    refusal,
-    results_of,
-    write_inputs,
-)
+from conftest import BUILD, DATA, as_lines, cled, disk_of, read_lines
+from labs import INPUTS, TINY, generate, lab, read_faults, refusal, results_of, write_inputs
 
 INJECT = ["inject", *TINY, "--inputs", INPUTS]
 

@@ -4,8 +4,8 @@ import json
 import shutil
 
 import pytest
-from conftest import DATA, as_lines, parse_lines
-from labs import INPUTS, MODELS, TINY, generate, lab, read_faults, read_lines, refusal, results_of
+from conftest import DATA, as_lines, parse_lines, read_lines
+from labs import INPUTS, MODELS, TINY, generate, lab, read_faults, refusal, results_of
 
 CHAT = ["--model", MODELS / "qwen3", "--max-new", 10, "--inputs", INPUTS]
 SELECTIONS = {

@@ -4,8 +4,8 @@ import json
 from collections import defaultdict
 
 import pytest
-from conftest import as_lines, cled, parse_lines
-from labs import INPUTS, MODELS, generate, lab, read_lines
+from conftest import as_lines, cled, parse_lines, read_lines
+from labs import INPUTS, MODELS, generate, lab
 
 NAMES = ["t5-gated", "t5-plain", "marian", "bart", "llama", "llama3", "qwen2", "qwen3", "mistral"]
 

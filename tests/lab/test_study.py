@@ -5,8 +5,8 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import pytest
-from conftest import DATA, cled
-from labs import INPUTS, TINY, lab, read_faults, read_lines, refusal, write_inputs
+from conftest import DATA, cled, read_lines
+from labs import INPUTS, TINY, lab, read_faults, refusal, write_inputs
 
 HOSTILE = "<script>alert(1)</script>"
 KIND = ("site", "format", "part", "kind")
