@@ -1,5 +1,6 @@
 """The example deployments, and the page."""
 
+import itertools
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -105,9 +106,11 @@ def test_cled_names_the_sick_replica_behind_nginx(rig, tmp_path, probes_choose):
     names = [f"127.0.0.1:{one.port}" for one in replicas]
     eventually(lambda: served_by(proxy) == set(names))
 
-    replicas[0].collapse()
-    outcomes = {chat(proxy, number).headers["X-Cled-Outcome"] for number in range(6)}
-    assert "corrected" in outcomes
+    # Probes take turns at nginx too, so no fixed number of requests is sure to meet the fault.
+    # Nor may they see it, or they could take the replica out first.
+    replicas[0].spoils = lambda prompt, request: prompt.startswith("Question")
+    numbers = itertools.count()
+    eventually(lambda: chat(proxy, next(numbers)).headers["X-Cled-Outcome"] == "corrected")
     assert proxy.count("flags_total", upstream=names[0]) == proxy.count("flags_total")
     replicas[0].repair()
 
