@@ -52,6 +52,7 @@ def test_the_wheel_needs_no_system_package(tmp_path, rig):
     shell(f"ls {package}/cled/py.typed {package}/cled/_core.pyi", tmp_path)
 
 
+@pytest.mark.timeout(1200)  # It compiles all of cled, on cores that another test shares.
 def test_pip_builds_from_git(tmp_path, rig):
     # Without optimisation only to compile sooner.
     install = f"{TOOLS}/python -m venv env; env/bin/pip install -C cmake.build-type=None git+file://{ROOT}"

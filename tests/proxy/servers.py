@@ -14,6 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from conftest import BUILD
 
+reserved = []
+
 
 def eventually(condition, seconds=20):
     deadline = time.monotonic() + seconds
@@ -24,8 +26,12 @@ def eventually(condition, seconds=20):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """It refuses connections until a server is told to listen there."""
+    # It stays bound, or the next server that asks for any port could get it, in any test.
+    reserved.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 @dataclass

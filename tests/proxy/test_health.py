@@ -232,7 +232,7 @@ def test_no_probe_spends_a_clients_key(rig):
     key = {"Authorization": "Bearer secret"}
     keep_asking(proxy, lambda: len(replicas[1].posts(probes=True)) > 8, headers=key)
     assert {seen.headers["Authorization"] for seen in replicas[0].posts(probes=True)} == {None}
-    assert "probe-key-env" in proxy.events("probe_failed")[0]["why"]
+    assert "probe-key-env" in eventually(lambda: proxy.events("probe_failed"))[0]["why"]
     assert {chat(proxy, number).status for number in range(4)} == {401}
     assert set(proxy.states().values()) == {"healthy"}
 

@@ -21,6 +21,8 @@ def test_requests_are_spread_and_avoid_the_busy(rig):
         for number in range(3):
             waiting = threads.submit(chat, proxy, number)
             eventually(lambda waiting=waiting: waiting.done() or replicas[0].served == 5)
+            if replicas[0].served == 5:
+                break  # Further requests under way could make the others just as busy.
         assert served_by(proxy) == {"r1", "r2"}
         replicas[0].gate.set()
     assert not any(one.posts(probes=True) for one in replicas)
