@@ -1,3 +1,11 @@
+# Every layer needs most of these headers, so they are compiled once.
+file(CONFIGURE OUTPUT common_headers.cc CONTENT "")
+add_library(cled_common_headers OBJECT ${PROJECT_BINARY_DIR}/common_headers.cc)
+target_link_libraries(cled_common_headers PRIVATE fmt::fmt)
+target_precompile_headers(cled_common_headers PRIVATE
+  <algorithm> <array> <atomic> <charconv> <chrono> <cmath> <deque> <filesystem> <functional> <map>
+  <memory> <mutex> <optional> <random> <set> <span> <string> <unordered_map> <vector> <fmt/format.h>)
+
 # cled_layer(<folder under src> SOURCES <file>... USES <target>... LINKS <target>...)
 #
 # Makes the library cled_<folder>. Its include path holds a link to its own folder and nothing
@@ -14,7 +22,15 @@ function(cled_layer folder)
   add_library(cled_${name} STATIC ${layer_SOURCES})
   target_include_directories(cled_${name} PUBLIC ${include_root} ${PROJECT_SOURCE_DIR}/include)
   target_compile_features(cled_${name} PUBLIC cxx_std_20)
-  target_link_libraries(cled_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LINKS})
+  target_link_libraries(cled_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LINKS} fmt::fmt)
+  target_precompile_headers(cled_${name} REUSE_FROM cled_common_headers)
+endfunction()
+
+# cled_optimise_lightly(<target>...) is for layers that a profile does not show: they compile sooner.
+function(cled_optimise_lightly)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
 endfunction()
 
 # cled_embed(<source> <folder> <file>...) lets <source> use CLED_EMBED on those files of the folder.

@@ -97,6 +97,10 @@ add_subdirectory(cli/fleet)
 add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_fleet cled_cli_guard)
 
+cled_optimise_lightly(
+  cled_cli_common cled_cli_fleet cled_cli_guard cled_proxy_policy cled_proxy_probe
+  cled_proxy_server cled_proxy_telemetry cled_report cled_training)
+
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)
 

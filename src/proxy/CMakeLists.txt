@@ -9,7 +9,8 @@ cled_layer(proxy/judge
   USES cled_detector cled_proxy_wire)
 
 cled_layer(proxy/http
-  SOURCES call.cc client.cc connections.cc inflater.cc message.cc parser.cc socket.cc
+  SOURCES
+    call.cc client.cc connections.cc fetcher.cc inflater.cc message.cc parser.cc socket.cc trust.cc
   USES cled_base Boost::headers OpenSSL::SSL LINKS ZLIB::ZLIB)
 
 # GCC 12 warns wrongly of coroutine frames in a unity build, and of std::string's own code.
@@ -27,12 +28,12 @@ cled_layer(proxy/telemetry
   USES cled_proxy_policy LINKS PkgConfig::prometheus)
 
 cled_layer(proxy/probe
-  SOURCES baseline.cc fetcher.cc fingerprint.cc prober.cc ruling.cc survey.cc watch.cc
+  SOURCES baseline.cc fingerprint.cc prober.cc ruling.cc survey.cc watch.cc
   USES cled_proxy_telemetry)
 
 cled_layer(proxy/server
   SOURCES
     account.cc attempt.cc exchange.cc fleet.cc inquiry.cc job.cc other_routes.cc outlet.cc
-    own_routes.cc relay.cc request.cc rerun.cc server.cc session.cc state.cc worker.cc
+    own_routes.cc page.cc relay.cc request.cc rerun.cc server.cc session.cc state.cc worker.cc
   USES cled_proxy_probe)
-cled_embed(server/own_routes.cc src/proxy/server page.html)
+cled_embed(server/page.cc src/proxy/server page.html)

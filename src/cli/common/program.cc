@@ -9,6 +9,7 @@
 #include <charconv>
 #include <map>
 
+#include "cli/common/arguments.h"
 #include "cli/common/console.h"
 
 namespace cled::cli {

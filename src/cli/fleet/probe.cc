@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/names.h"
+#include "cli/common/arguments.h"
 #include "cli/common/console.h"
 #include "cli/fleet/commands.h"
 #include "cli/fleet/config_file.h"

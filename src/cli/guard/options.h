@@ -5,7 +5,7 @@
 
 #include "cled/detector.h"
 #include "cled/features.h"
-#include "cli/common/program.h"
+#include "cli/common/arguments.h"
 #include "detector/model.h"
 #include "logs/stream.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <CLI/App.hpp>
 #include <string>
 
+#include "cli/common/arguments.h"
 #include "cli/lab/values.h"
 #include "lab/campaign/results.h"
 #include "lab/campaign/subject.h"

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/common/arguments.h"
 #include "cli/common/console.h"
 #include "cli/lab/commands.h"
 #include "lab/campaign/inputs.h"

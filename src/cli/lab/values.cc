@@ -3,7 +3,7 @@
 #include <charconv>
 #include <set>
 
-#include "cli/common/program.h"
+#include "cli/common/arguments.h"
 
 namespace cled::cli {
 

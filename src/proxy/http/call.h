@@ -2,21 +2,11 @@
 
 #include <optional>
 
-#include "cled/error.h"
+#include "proxy/http/call_failed.h"
 #include "proxy/http/client.h"
 #include "proxy/http/connections.h"
 
 namespace cled::proxy {
-
-// The message completes "the upstream failed: ".
-class CallFailed : public Error {
- public:
-  enum class Cause { kUnreachable, kTimeout, kBroken, kShutdown, kNoDescriptors };
-
-  CallFailed(Cause why, const std::string& message) : Error(message), cause(why) {}
-
-  Cause cause;
-};
 
 // One request to an upstream. It works in the background and rings the
 // caller's bell, so one coroutine can poll several calls. Everything that moves it on throws

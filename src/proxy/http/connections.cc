@@ -1,7 +1,5 @@
 #include "proxy/http/connections.h"
 
-#include "cled/error.h"
-
 namespace cled::proxy {
 namespace {
 
@@ -13,18 +11,6 @@ void close_stale_in(std::deque<std::shared_ptr<Socket>>& idle) {
 }
 
 }  // namespace
-
-asio::ssl::context& Trust::context() {
-  const std::lock_guard lock(mutex_);
-  if (context_) return *context_;
-  auto tls = std::make_unique<asio::ssl::context>(asio::ssl::context::tls_client);
-  SSL_CTX_set_min_proto_version(tls->native_handle(), TLS1_2_VERSION);
-  tls->set_default_verify_paths();
-  boost::system::error_code code;
-  if (!ca_file_.empty()) tls->load_verify_file(ca_file_, code);
-  if (code) throw Error(ca_file_ + ": no certificate could be read; give a PEM file");
-  return *(context_ = std::move(tls));
-}
 
 std::shared_ptr<Socket> Connections::take_idle(const Origin& origin) {
   auto& idle = idle_[origin];

@@ -3,28 +3,12 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
-#include <string>
 
 #include "proxy/http/origin.h"
 #include "proxy/http/socket.h"
+#include "proxy/http/trust.h"
 
 namespace cled::proxy {
-
-// Trusts the system's certificates, and those of `ca_file` unless it is empty. It reads them when
-// they are first needed. Thread-safe.
-class Trust {
- public:
-  explicit Trust(std::string ca_file) : ca_file_(std::move(ca_file)) {}
-
-  // Throws Error.
-  asio::ssl::context& context();
-
- private:
-  std::string ca_file_;
-  std::mutex mutex_;
-  std::unique_ptr<asio::ssl::context> context_;
-};
 
 // One thread's idle connections to upstreams.
 class Connections {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ssl/host_name_verification.hpp>
+#include <boost/asio/ssl/stream.hpp>
 
 #include "proxy/http/parser.h"
 

@@ -6,17 +6,22 @@
 #include <array>
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl/context.hpp>
-#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <chrono>
 #include <memory>
 #include <string>
+
+#include "proxy/http/clock.h"
+
+// Their headers are slow to compile.
+namespace boost::asio::ssl {
+class context;
+template <typename>
+class stream;
+}  // namespace boost::asio::ssl
 
 namespace cled::proxy {
 
 namespace asio = boost::asio;
-using Clock = std::chrono::steady_clock;
 template <typename Result = void>
 using Task = asio::awaitable<Result>;
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "proxy/http/fetcher.h"
 #include "proxy/judge/text.h"
 #include "proxy/policy/upstream.h"
-#include "proxy/probe/fetcher.h"
 #include "proxy/probe/fingerprint.h"
 
 namespace cled::proxy {

@@ -2,13 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "base/embed.h"
 #include "proxy/server/attempt.h"
+#include "proxy/server/page.h"
 #include "proxy/server/request.h"
 #include "records/record.h"
 #include "records/report_json.h"
-
-CLED_EMBED(cled_proxy_page, "page.html");
 
 namespace cled::proxy {
 
@@ -35,7 +33,7 @@ Page page_of(std::string_view type, std::string body, unsigned status = 200) {
 }
 
 Page front_page(const Session& /*session*/) {
-  Page page = page_of("text/html; charset=utf-8", {cled_proxy_page, cled_proxy_page_end});
+  Page page = page_of("text/html; charset=utf-8", std::string(page_html()));
   page.head.set(
       "Content-Security-Policy",
       "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; "

@@ -1,7 +1,11 @@
-#include "proxy/probe/fetcher.h"
+#include "proxy/http/fetcher.h"
 
+#include <atomic>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <deque>
+
+#include "proxy/http/call.h"
 
 namespace cled::proxy {
 namespace {
@@ -23,15 +27,28 @@ bool advance(Call& call, bool only_knocks, Fetched& fetched) {
 
 }  // namespace
 
+struct Fetcher::Loop {
+  explicit Loop(Trust& trust) : connections(trust) {}
+
+  asio::io_context context{1};
+  Caller caller{context.get_executor()};
+  Connections connections;
+  std::atomic<bool> stopped = false;
+};
+
+Fetcher::Fetcher(Trust& trust) : loop_(std::make_unique<Loop>(trust)) {}
+Fetcher::~Fetcher() = default;
+
 std::vector<Fetched> Fetcher::fetch(const std::vector<Fetch>& requests, Clock::duration patience) {
+  auto& [context, caller, connections, stopped] = *loop_;
   const Clock::time_point limit = Clock::now() + patience;
   std::vector<Fetched> results(requests.size());
   std::deque<std::optional<Call>> calls(requests.size());
-  context_.restart();
-  context_.poll();  // To learn which idle connections have been closed.
+  context.restart();
+  context.poll();  // To learn which idle connections have been closed.
   for (std::size_t i = 0; i < requests.size(); ++i) {
     const Fetch& request = requests[i];
-    Call& call = calls[i].emplace(caller_, connections_, request.origin, patience);
+    Call& call = calls[i].emplace(caller, connections, request.origin, patience);
     request.head.method.empty() ? call.knock() : call.start(request.head, request.body, true);
   }
   while (true) {
@@ -40,7 +57,7 @@ std::vector<Fetched> Fetcher::fetch(const std::vector<Fetch>& requests, Clock::d
       std::optional<Call>& call = calls[i];
       if (!call) continue;
       try {
-        if (stopped_) throw CallFailed(CallFailed::Cause::kShutdown, "cled is stopping");
+        if (stopped) throw CallFailed(CallFailed::Cause::kShutdown, "cled is stopping");
         if (!advance(*call, requests[i].head.method.empty(), results[i])) {
           if (Clock::now() >= limit)
             throw CallFailed(CallFailed::Cause::kTimeout, "it took too long");
@@ -54,16 +71,16 @@ std::vector<Fetched> Fetcher::fetch(const std::vector<Fetch>& requests, Clock::d
     }
     if (deadline == Clock::time_point::max()) return results;
     bool rung = false;
-    caller_.bell().expires_at(deadline);
-    caller_.bell().async_wait([&rung](const auto&) { rung = true; });
-    context_.restart();
-    while (!rung) context_.run_one();
+    caller.bell().expires_at(deadline);
+    caller.bell().async_wait([&rung](const auto&) { rung = true; });
+    context.restart();
+    while (!rung) context.run_one();
   }
 }
 
 void Fetcher::stop() {
-  stopped_ = true;
-  asio::post(context_, [this] { caller_.bell().cancel(); });
+  loop_->stopped = true;
+  asio::post(loop_->context, [this] { loop_->caller.bell().cancel(); });
 }
 
 }  // namespace cled::proxy

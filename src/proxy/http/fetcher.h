@@ -1,11 +1,15 @@
 #pragma once
 
-#include <atomic>
-#include <boost/asio/io_context.hpp>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "proxy/http/call.h"
+#include "proxy/http/call_failed.h"
+#include "proxy/http/clock.h"
+#include "proxy/http/message.h"
+#include "proxy/http/origin.h"
+#include "proxy/http/trust.h"
 
 namespace cled::proxy {
 
@@ -24,7 +28,8 @@ struct Fetched {
 // Makes cled's own requests, several at once, and waits for them. For one thread, but for stop().
 class Fetcher {
  public:
-  explicit Fetcher(Trust& trust) : connections_(trust) {}
+  explicit Fetcher(Trust& trust);
+  ~Fetcher();
 
   // `patience` is for each as a whole.
   std::vector<Fetched> fetch(const std::vector<Fetch>& requests, Clock::duration patience);
@@ -32,10 +37,8 @@ class Fetcher {
   void stop();
 
  private:
-  asio::io_context context_{1};
-  Caller caller_{context_.get_executor()};
-  Connections connections_;
-  std::atomic<bool> stopped_ = false;
+  struct Loop;  // Keeps Asio, which is slow to compile, from the layers that only probe.
+  std::unique_ptr<Loop> loop_;
 };
 
 }  // namespace cled::proxy

@@ -1,0 +1,11 @@
+#include "proxy/server/page.h"
+
+#include "base/embed.h"
+
+CLED_EMBED(cled_proxy_page, "page.html");
+
+namespace cled::proxy {
+
+std::string_view page_html() { return {cled_proxy_page, cled_proxy_page_end}; }
+
+}  // namespace cled::proxy
