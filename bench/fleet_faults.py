@@ -24,7 +24,7 @@ ANSWER_TOKENS = 24
 QUESTIONS = {"probes": 25, "text": 200}
 HARMFUL_REGRET = 5  # Nats, as in the lab.
 # A fault is missed if its replica has given so many answers and still serves.
-PATIENCE = {"probes": 600, "text": 20}
+PATIENCE = {"probes": 600, "text": 20, "harmless": 60}
 # A GPU serves a hundred times the tokens between two ticks, so traffic sets the pace here.
 PROBES = "--probe-every", 600
 RESTARTS = [
@@ -184,11 +184,10 @@ def run_trials(way: str) -> None:
         print("| --- " * 4 + "|")
         memos = list(map(Memo, replicas))
         for seed, (fault, harms) in enumerate(find_faults(replicas[0])):
-            # Whether a harmless restart is taken out shows at once.
             if not harms and (way == "text" or fault.flip):
                 print(f"| {fault.name} (harmless) | Not run | | |", flush=True)
                 continue
-            trial = run_trial(memos, fault, way, PATIENCE[way] if harms else 3, seed)
+            trial = run_trial(memos, fault, way, PATIENCE[way if harms else "harmless"], seed)
             trials += [trial] * harms
             healthy_out += trial.healthy_out
             cells = f"{'yes' if trial.taken_out else 'no'} | {trial.delivered} | {trial.failed}"
