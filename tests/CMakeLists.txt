@@ -22,19 +22,9 @@ target_link_libraries(find-episodes PRIVATE cled_report)
 add_custom_target(test-programs
   DEPENDS check-time find-episodes guard-example stream-example train-lexicon)
 
-cled_tests(guard-tests
-  SOURCES
-    unit/boost_test.cc unit/channels_test.cc unit/detector_file_test.cc unit/detector_test.cc
-    unit/forest_test.cc unit/json_strings_test.cc unit/pieces_test.cc unit/records_test.cc
-    unit/rules_test.cc unit/signals_test.cc
-    unit/stream_test.cc unit/tagger_test.cc unit/text_test.cc unit/timeline_test.cc
-    unit/training_test.cc
-  USES cled_lexicon_training cled_report cled_tagger_training cled_training TBB::tbb ZLIB::ZLIB)
-
+add_subdirectory(unit/detector)
+add_subdirectory(unit/logs)
 add_subdirectory(unit/proxy)
-
-# Apart, because it replaces operator new.
-cled_tests(allocation-tests SOURCES unit/allocation_test.cc USES cled_detector)
 
 cled_tests(c-api-tests SOURCES unit/c_api_test.cc USES cled::cled)
 
