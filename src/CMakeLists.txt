@@ -17,6 +17,8 @@ target_compile_features(cled_library INTERFACE cxx_std_20)
 target_link_libraries(cled_library PRIVATE cled_detector)
 target_link_options(cled_library PRIVATE LINKER:--version-script=${exports})
 
+add_subdirectory(verify)
+
 if(CLED_LAB)
   add_subdirectory(lab)
 endif()

@@ -1,0 +1,1 @@
+cled_layer(verify SOURCES evidence.cc)
