@@ -1,6 +1,8 @@
 #include "base/files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,21 +61,37 @@ std::string read_file(const fs::path& file, std::size_t max_bytes) {
   return bytes;
 }
 
-AtomicFile::AtomicFile(fs::path destination)
-    : destination_(std::move(destination)),
-      temporary_(fmt::format("{}.{}.tmp", destination_.string(), getpid())) {
-  // Renaming over a device or a pipe would replace it with a file.
+AtomicFile::AtomicFile(fs::path destination) : destination_(std::move(destination)) {
+  constexpr int kMostLinks = 40;
   std::error_code ignored;
-  if (fs::exists(destination_, ignored) && !fs::is_regular_file(destination_, ignored)) {
+  for (int links = 0; links < kMostLinks && fs::is_symlink(destination_, ignored); ++links)
+    destination_ = destination_.parent_path() / fs::read_symlink(destination_, ignored);
+  struct stat old {};
+  const bool replaces = lstat(destination_.c_str(), &old) == 0;
+  // Renaming over a device or a pipe would replace it with a file.
+  if (replaces && !S_ISREG(old.st_mode)) {
     throw Error(fmt::format("{}: cannot write: it is not a regular file; name a file",
                             destination_.string()));
   }
-  file_.reset(std::fopen(temporary_.c_str(), "wb"));
-  if (!file_) throw_file_error(destination_, "write");
+  temporary_ = fmt::format("{}.{}.tmp", destination_.string(), getpid());
+  const mode_t mode = replaces ? 0600 : 0666;
+  // A file with no name is gone however the program ends. Network file systems have none.
+  int descriptor =
+      open((destination_.parent_path() / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+  is_named_ = descriptor < 0;
+  if (is_named_)
+    descriptor = open(temporary_.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, mode);
+  if (descriptor < 0) throw_file_error(destination_, "write");
+  file_.reset(fdopen(descriptor, "wb"));
+  if (!replaces) return;
+  // What the old group could read is not for another.
+  const bool same_group =
+      fchown(descriptor, old.st_uid, old.st_gid) == 0 || fchown(descriptor, -1, old.st_gid) == 0;
+  fchmod(descriptor, old.st_mode & (same_group ? 0777 : 0707));
 }
 
 AtomicFile::~AtomicFile() {
-  if (file_) std::remove(temporary_.c_str());
+  if (file_ && is_named_) std::remove(temporary_.c_str());
 }
 
 void AtomicFile::write(std::string_view bytes) {
@@ -83,10 +101,16 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
-  if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 ||
-      std::rename(temporary_.c_str(), destination_.c_str()) != 0) {
+  if (std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0)
     throw_file_error(destination_, "write");
+  if (!std::exchange(is_named_, true)) {
+    std::remove(temporary_.c_str());
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", fileno(file_.get()));
+    if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      throw_file_error(destination_, "write");
   }
+  if (std::rename(temporary_.c_str(), destination_.c_str()) != 0)
+    throw_file_error(destination_, "write");
   file_.reset();
 }
 

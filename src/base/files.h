@@ -29,7 +29,8 @@ std::string read_file_start(const std::filesystem::path& file, std::size_t max_b
 // Throws Error, also for a file of more than `max_bytes`.
 std::string read_file(const std::filesystem::path& file, std::size_t max_bytes);
 
-// A file that appears under its name whole or not at all. Every method throws Error.
+// A file that appears under its name whole or not at all. It keeps the permissions of the one
+// that it replaces, and a symbolic link stays one. Every method throws Error.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path destination);
@@ -44,6 +45,7 @@ class AtomicFile {
   std::filesystem::path destination_;
   std::filesystem::path temporary_;
   File file_;
+  bool is_named_ = false;
 };
 
 void write_file(const std::filesystem::path& file, std::string_view bytes);

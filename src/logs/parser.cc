@@ -37,13 +37,15 @@ std::string_view name_from(Json value, Answers& answers) {
 
 // An address may hold a password or a key, and reports get passed around.
 std::string_view without_secrets(std::string_view replica, Answers& answers) {
+  // A password may hold any sign, so all goes that stands before the last "@". A name with neither
+  // a scheme nor a password, such as worker@node-1, stays.
   const std::size_t scheme = replica.find("://");
-  if (scheme == std::string_view::npos) return replica;
-  replica = replica.substr(0, replica.find('?'));
-  const std::size_t host = scheme + 3;
-  const std::size_t at = replica.substr(0, replica.find('/', host)).rfind('@');
-  if (at == std::string_view::npos || at < host) return replica;
-  return answers.keep(fmt::format("{}{}", replica.substr(0, host), replica.substr(at + 1)));
+  const std::size_t host = scheme == std::string_view::npos ? 0 : scheme + 3;
+  const std::size_t at = replica.rfind('@');
+  const bool has_user = at != std::string_view::npos && at >= host && replica.find(':') < at;
+  const std::string_view rest = replica.substr(has_user ? at + 1 : host);
+  if (!has_user) return replica.substr(0, replica.find('?'));
+  return answers.keep(fmt::format("{}{}", replica.substr(0, host), rest.substr(0, rest.find('?'))));
 }
 
 void add_names_below(Json value, const std::string& path, int depth,
