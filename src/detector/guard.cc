@@ -1,5 +1,7 @@
 #include "cled/guard.h"
 
+#include <exception>
+#include <tuple>
 #include <utility>
 
 namespace cled {
@@ -15,8 +17,18 @@ Guarded guard(const Detector& detector, const std::function<std::string()>& gene
 
   Attempt first = attempt();
   if (!first.report.corrupted()) return {Outcome::kClean, std::move(first), std::nullopt};
-  Attempt second = attempt();
+  Attempt second;
+  try {
+    second = attempt();
+  } catch (const std::exception&) {
+    return {Outcome::kFlagged, std::move(first), std::nullopt};
+  }
   const Outcome outcome = second.report.corrupted() ? Outcome::kFlaggedTwice : Outcome::kCorrected;
+  const auto gravity = [](const Attempt& one) {
+    const bool blank = one.text.find_first_not_of(" \t\r\n") == std::string::npos;
+    return std::tuple(blank, one.report.strict, one.report.corrupted());
+  };
+  if (gravity(second) > gravity(first)) std::swap(first, second);
   return {outcome, std::move(second), std::move(first)};
 }
 
