@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 SHARED ?= ../shared
 TREEBANK := $(SHARED)/data/pos/en_ewt-ud
 
-GUARD_PACKAGES := g++ cmake ninja-build pkg-config libboost1.81-dev libbz2-dev libcli11-dev \
+GUARD_PACKAGES := g++ cmake ninja-build pkg-config libboost-url1.81-dev libbz2-dev libcli11-dev \
   libcsv-dev libfmt-dev libhwy-dev liblzma-dev libssl-dev libtbb-dev libutf8proc-dev libyaml-cpp-dev \
   libzstd-dev prometheus-cpp-dev rapidjson-dev zlib1g-dev
 LAB_PACKAGES := gnuplot-nox libcurl4-openssl-dev libfp16-dev libkainjow-mustache-dev \

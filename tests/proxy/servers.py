@@ -235,7 +235,8 @@ class Rig:
     def pool(self, replicas, *arguments, every=0.05, **options):
         """The replicas are called r0, r1 and so on."""
         named = [f"--upstream={one.url},name=r{i}" for i, one in enumerate(replicas)]
-        return self.serve(*named, "--probe-every", every, *arguments, **options)
+        timer = [] if every is None else ["--probe-every", every]
+        return self.serve(*named, *timer, *arguments, **options)
 
     def stop(self):
         for server in reversed(self.running):

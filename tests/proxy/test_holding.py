@@ -1,6 +1,7 @@
 """When text goes to the client, what is cut, and that a failed repair costs the client nothing."""
 
 import itertools
+import json
 import threading
 
 import openai
@@ -47,7 +48,7 @@ def test_a_ceiling_ends_the_opening(rig, ceiling):
 def test_a_runaway_is_cut_after_its_repair_has_failed(rig, api, part):
     gate, got = threading.Event(), Got()
     upstream = rig.upstream(answers(Turn(**{part: RUNAWAY}), "vllm", gate=gate))
-    proxy = rig.proxy(upstream, "--backend", "vllm")
+    proxy = rig.proxy(upstream, "--backend", "vllm", "--runaway-bytes", 8192)
     with pytest.raises(Exception, match="looks corrupted"):
         streamed(api, proxy, gate, got)
     shown = getattr(got, part)
@@ -58,15 +59,17 @@ def test_a_runaway_is_cut_after_its_repair_has_failed(rig, api, part):
 @pytest.mark.parametrize(
     ("flags", "text", "cut"),
     [
-        ([], OPENING + (LOOP * 10 + " " + STORY + " " + THOUGHT) * 2, False),
+        (["--runaway-bytes", 8192], OPENING + (LOOP * 10 + " " + STORY + " " + THOUGHT) * 2, False),
         (["--runaway-bytes", 2000], OPENING + LOOP * 10, True),
-        (["--runaway-bytes", 0], RUNAWAY, False),
-        (["--mode", "buffer"], RUNAWAY, True),
+        ([], RUNAWAY, False),
+([], json.dumps([{"label": "negative"}] * 600), False),
+([], "char bitmap[] = {" + "0x00, " * 4096 + "};", False),
+        (["--mode", "buffer", "--runaway-bytes", 8192], RUNAWAY, True),
         (["--mode", "observe"], RUNAWAY, False),
     ],
-    ids=["recovers", "less patience", "never", "buffered", "observed"],
+    ids=["recovers", "less patience", "by default", "equal labels", "a bitmap", "buffered", "observed"],
 )
-def test_only_a_runaway_is_cut(rig, flags, text, cut):
+def test_only_a_runaway_is_cut_and_only_if_the_operator_asks(rig, flags, text, cut):
     proxy = rig.proxy(rig.upstream(answers(text)), *flags)
     if cut:
         with pytest.raises(openai.APIError, match="looks corrupted"):

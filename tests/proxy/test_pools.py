@@ -5,9 +5,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from engines import refuses
 from replicas import Replica, chat, question, replicas_of, served_by
 from servers import Call, eventually, free_port
-from wires import CHAT, GOOD, RESPONSES, says
+from wires import CHAT, GOOD, RESPONSES, event, says
 
 KEY = {"Authorization": "Bearer secret"}
 
@@ -78,12 +79,22 @@ def test_a_replica_that_is_loading_is_passed_by_but_a_clients_error_is_not(rig):
     assert chat(proxy, 0).status == 401
 
 
-def test_a_request_that_kills_servers_reaches_only_two(rig):
-    upstreams = [rig.upstream(Call.die) for _ in range(4)]
-    proxy = rig.pool(upstreams, every=0)
-    assert chat(proxy, 0).status == 502
+def error_event(call):
+    call.chunk(event({"error": {"code": 500, "message": "the engine died"}}))
+    call.chunk(b"")
+
+
+@pytest.mark.parametrize(
+    "crash",
+    [Call.die, refuses(500), says(GOOD, then=error_event), says(GOOD, then=Call.die)],
+    ids=["closes", "500", "error event", "breaks off"],
+)
+def test_a_request_that_kills_servers_reaches_only_two(rig, crash):
+    upstreams = [rig.upstream(crash) for _ in range(7)]
+    proxy = rig.pool(upstreams, "--mode", "buffer", "--no-probes", every=None)
+    assert b"error" in chat(proxy, 0, stream=True).raw
     assert sum(len(one.seen) for one in upstreams) == 2
-    assert chat(proxy, 0, store=True).status == 502
+    assert b"error" in chat(proxy, 0, stream=True, store=True).raw
     assert sum(len(one.seen) for one in upstreams) == 3
 
 

@@ -50,13 +50,13 @@ def test_a_fallback_gets_no_other_upstreams_key(rig, option, expected):
     primary, fallback = rig.upstream(says(BAD)), rig.upstream(says(GOOD))
     arguments = ["--fallback", fallback.url + option + ",model=other"]
     proxy = rig.proxy(primary, *arguments, env=os.environ | {"OWN": "own"})
-    reply = proxy.ask(CHAT.path + "?api-key=secret-4&v=1", CHAT.request(), KEYS)
+    reply = proxy.ask(CHAT.path + "?api-key=secret-4&api-version=1", CHAT.request(), KEYS)
     assert (reply.marks, reply.body) == (("clean", 2), CHAT.whole(GOOD))
     first, second = primary.seen[0], fallback.seen[0]
     assert all(first.headers[name] == value for name, value in KEYS.items())
     assert (second.headers["Authorization"], second.body["model"]) == (expected, "other")
     assert ("secret" in f"{second.path} {second.headers}") == (option == ",client-key")
-    assert second.path.endswith("v=1")
+    assert second.path.endswith("api-version=1")
     proxy.stop()
     assert not any(word in line for line in proxy.lines.queue for word in ("secret", "harbour"))
 

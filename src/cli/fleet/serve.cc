@@ -136,6 +136,14 @@ void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
   add_duration(command, "--timeout", settings.timeout, 1, "Seconds that an upstream may be silent");
   command.add_option("--host", settings.host, "Where to listen (default: 127.0.0.1)")
       ->option_text("ADDRESS");
+  command
+      .add_option_function<std::string>(
+          "--key-env",
+          [&settings](const std::string& name) { settings.key = proxy::key_in_variable(name); },
+          "Ask clients for the key in this variable")
+      ->option_text("VARIABLE");
+  command.add_flag("--port-is-protected", settings.port_is_protected,
+                   "Whoever reaches the port may spend the upstreams' keys");
   add_number(command, "--port", settings.port, 0, 65535, "0 takes a free one");
   command
       .add_option_function<std::uint16_t>(

@@ -6,6 +6,7 @@
 #include <boost/beast/core/string.hpp>
 #include <boost/beast/http/rfc7230.hpp>
 #include <boost/beast/http/status.hpp>
+#include <boost/url/parse_query.hpp>
 #include <set>
 
 namespace cled::proxy {
@@ -13,6 +14,17 @@ namespace cled::proxy {
 using boost::beast::iequals;
 
 std::string_view Head::path() const { return std::string_view(target).substr(0, target.find('?')); }
+
+std::vector<Header> Head::parameters() const {
+  if (path().size() == target.size()) return {};
+  const std::string_view query = std::string_view(target).substr(path().size() + 1);
+  const auto parsed = boost::urls::parse_query(query);
+  if (!parsed) return {{"", std::string(query)}};
+  std::vector<Header> all;
+  for (const auto& parameter : *parsed)
+    all.push_back({parameter.key.decode(), parameter.value.decode()});
+  return all;
+}
 
 std::string_view Head::get(std::string_view name) const {
   for (const Header& header : headers)

@@ -21,6 +21,8 @@ struct Head {
   std::vector<Header> headers;
 
   [[nodiscard]] std::string_view path() const;
+  // Of the query, decoded. A malformed query is one parameter with no name.
+  [[nodiscard]] std::vector<Header> parameters() const;
   // Empty if it is absent.
   [[nodiscard]] std::string_view get(std::string_view name) const;
   void set(std::string_view name, std::string_view value);

@@ -11,6 +11,8 @@
 namespace cled::proxy {
 
 inline constexpr std::size_t kMaxHeadBytes = 64 << 10;
+// Of a request that cled reads.
+inline constexpr std::size_t kMaxRequestBytes = std::size_t{64} << 20;
 
 // One HTTP/1 message, as far as it has arrived.
 class Incoming {

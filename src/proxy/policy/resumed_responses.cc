@@ -52,7 +52,8 @@ std::string_view response_id_in(std::string_view path) {
   const std::size_t at = path.find(kFolder);
   if (at == std::string_view::npos) return {};
   path.remove_prefix(at + kFolder.size());
-  return path.substr(0, path.find('/'));
+  return path == "compact" || path == "input_tokens" ? std::string_view()
+                                                     : path.substr(0, path.find('/'));
 }
 
 }  // namespace cled::proxy

@@ -127,6 +127,7 @@ ReplicaPtr Routing::for_response(std::string_view id, std::string_view credentia
 void Routing::note_served(const ReplicaPtr& upstream, const Question& question,
                           const Sender& sender, Time now) {
   if (is_fallback(upstream)) return;
+  accepted_keys_.put(digest_of({sender.key}), true);
   const auto upstreams = health_.upstreams();
   if (is_fallback(upstreams->back())) {
     admitted_.put(digest_of({sender.credentials, question.model}), now);

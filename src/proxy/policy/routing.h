@@ -32,6 +32,9 @@ class Routing {
 
   void note_served(const ReplicaPtr& upstream, const Question& question, const Sender& sender,
                    Time now);
+  bool has_accepted(std::string_view key) {
+    return accepted_keys_.find(digest_of({key})).has_value();
+  }
   // A member has refused somebody's key.
   void note_refused_key() { checks_keys_ = true; }
   void note_stored(const ReplicaPtr& upstream, std::string_view id, std::string_view credentials);
@@ -68,6 +71,7 @@ class Routing {
   std::atomic<std::size_t> turn_ = 0;
   std::atomic<bool> checks_keys_ = false;  // As far as cled can tell.
   Recent<Time> admitted_{std::chrono::hours(24)};
+  Recent<bool> accepted_keys_{std::chrono::hours(24)};
   Recent<Home> homes_{std::chrono::hours(24), 1 << 16};  // By a digest of the id.
   std::mutex mutex_;
   std::vector<Seat> seats_;

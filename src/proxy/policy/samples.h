@@ -17,15 +17,21 @@ class Samples {
   static constexpr std::size_t kLongestBytes = 64 << 10;
 
   // Keeps it if one is wanted.
-  void offer(std::string_view prompt) {
+  void offer(std::string_view model, std::string_view prompt) {
     const std::lock_guard lock(mutex_);
-    if (!wanted_ || prompt.empty() || prompt.size() > kLongestBytes ||
+    if (!wanted_ || model != model_ || prompt.empty() || prompt.size() > kLongestBytes ||
         std::ranges::count(prompts_, prompt) > 0) {
       return;
     }
     if (prompts_.size() == kKept) prompts_.pop_back();
     prompts_.emplace_front(prompt);
     wanted_ = prompts_.size() < kKept;
+  }
+
+  // A prompt goes only to the model that it named.
+  void keep_those_for(std::string_view model) {
+    const std::lock_guard lock(mutex_);
+    if (model != std::exchange(model_, model)) prompts_.clear();
   }
 
   void want_another() {
@@ -42,6 +48,7 @@ class Samples {
  private:
   mutable std::mutex mutex_;
   std::deque<std::string> prompts_;
+  std::string model_;
   bool wanted_ = false;
 };
 

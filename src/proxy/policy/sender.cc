@@ -35,12 +35,14 @@ std::string both_ends(std::string_view text) {
 }
 
 Sender::Sender(const Head& head, std::string_view address, Json request, const Question& question)
-    : credentials(credentials_of(head)), system_prompt(both_ends(system_prompt_in(request))) {
+    : credentials(credentials_of(head)),
+      key(key_of(head)),
+      system_prompt(both_ends(system_prompt_in(request))) {
   constexpr std::size_t kNamingBytes = 64;  // Dates and names come later in a system prompt.
   constexpr std::size_t kReplyBytes = 256;
   const std::string_view forwarded = head.get("X-Forwarded-For");
   if (!forwarded.empty()) address = forwarded.substr(0, forwarded.find(','));
-  owner = hash_on(1, credentials.empty() ? address : credentials);
+  owner = hash_on(1, key.empty() ? address : key);
   client = hash_on(owner, std::string_view(system_prompt).substr(0, kNamingBytes));
   user = hash_on(client, request["user"].text().substr(0, kReplyBytes));
 

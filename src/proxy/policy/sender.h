@@ -16,6 +16,7 @@ struct Sender {
   Sender(const Head& head, std::string_view address, Json request, const Question& question);
 
   std::string credentials;
+  std::string key;
   std::string system_prompt;  // Its two ends, if it is long.
   std::uint64_t owner = 1;    // The credentials, or else the address.
   std::uint64_t client = 1;   // That, and how the system prompt begins.

@@ -47,6 +47,8 @@ struct Settings {
   std::uint16_t port = 8484;
   std::string admin_host;  // Empty for `host`.
   std::optional<std::uint16_t> admin_port;
+  std::string key;  // That clients must send.
+  bool port_is_protected = false;
   int threads = 1;
   bool sends_probes = true;
   std::string ca_file;
@@ -61,7 +63,7 @@ struct Settings {
   Mode mode = Mode::kHold;
   HoldLimits hold;
   std::chrono::seconds keep_alive{5};  // 0 for none.
-  std::size_t runaway_bytes = 8192;    // 0 for no cut.
+  std::size_t runaway_bytes = 0;       // 0 for no cut.
   bool allows_opt_out = true;
   std::chrono::seconds rerun_timeout{30};
   double loop_temperature = 0;

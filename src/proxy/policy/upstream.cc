@@ -5,82 +5,22 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/url/parse.hpp>
 #include <charconv>
 #include <cstdint>
 #include <cstdlib>
 
-#include "base/files.h"
 #include "base/names.h"
-#include "base/utf8.h"
 #include "cled/error.h"
+#include "proxy/policy/keys.h"
 
 namespace cled::proxy {
 namespace {
-
-// Gateways name their keys as they please, so this errs on the side of too many.
-bool may_hold_a_key(std::string_view name) {
-  constexpr std::array kWords = {"auth",      "key",        "token",        "secret",
-                                 "cookie",    "passw",      "jwt",          "session",
-                                 "signature", "credential", "organization", "project"};
-  constexpr std::array kHarmless = {"sec-websocket-key", "idempotency-key", "page_token",
-                                    "pagetoken"};
-  std::string lower(name);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  const auto is_in_name = [&lower](const char* word) {
-    return lower.find(word) != std::string::npos;
-  };
-  return std::ranges::any_of(kWords, is_in_name) && std::ranges::none_of(kHarmless, is_in_name);
-}
 
 std::string_view take_until(std::string_view& text, char separator) {
   const std::string_view first = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(text.size(), first.size() + 1));
   return first;
-}
-
-// The query's parameters that may hold a key, or the others.
-std::string parameters_of(std::string_view target, bool keys) {
-  std::string chosen;
-  take_until(target, '?');
-  while (!target.empty()) {
-    const std::string_view parameter = take_until(target, '&');
-    if (may_hold_a_key(parameter.substr(0, parameter.find('='))) == keys)
-      chosen.append(chosen.empty() ? "?" : "&").append(parameter);
-  }
-  return chosen;
-}
-
-bool is_visible_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
-}
-
-void read_url(std::string_view url, Upstream& upstream) {
-  if (url.find_first_of("@?#") != std::string_view::npos)
-    throw Error("an upstream's URL takes no password or query; give a key as URL,key-env=VARIABLE");
-  while (url.ends_with('/')) url.remove_suffix(1);
-  upstream.url = url;
-  upstream.origin.is_secure = url.starts_with("https://");
-  const bool has_scheme = upstream.origin.is_secure || url.starts_with("http://");
-  if (has_scheme) url.remove_prefix(url.find("//") + 2);
-  const std::string_view authority = url.substr(0, url.find('/'));
-  upstream.authority = authority;
-  upstream.path_prefix = url.substr(authority.size());
-
-  const bool bracketed = authority.starts_with('[');
-  const std::size_t colon = authority.find(':', bracketed ? authority.find(']') : 0);
-  const std::string_view host = authority.substr(0, colon);
-  upstream.origin.host = bracketed ? host.substr(1, host.size() - 2) : host;
-  const std::string_view usual_port = upstream.origin.is_secure ? "443" : "80";
-  upstream.origin.port = colon == std::string_view::npos ? usual_port : authority.substr(colon + 1);
-  std::uint16_t number = 0;
-  const char* end = upstream.origin.port.data() + upstream.origin.port.size();
-  const bool has_port =
-      std::from_chars(upstream.origin.port.data(), end, number).ptr == end && number > 0;
-  if (!has_scheme || upstream.origin.host.empty() || !has_port || !is_visible_ascii(url) ||
-      bracketed != host.ends_with(']')) {
-    throw Error(fmt::format("\"{}\" is not a server's URL; write one like http://localhost:8000",
-                            upstream.url));
-  }
 }
 
 }  // namespace
@@ -93,25 +33,24 @@ bool is_plain_name(std::string_view name) {
   });
 }
 
-std::string key_in_variable(std::string_view variable) {
-  const char* key = std::getenv(std::string(variable).c_str());
-  // The name stays out of the message: it may be a key, given here by mistake.
-  if (key == nullptr || *key == '\0' || !is_visible_ascii(key))
+void Upstream::set_url(std::string_view text) {
+  if (text.find_first_of("@?#") != std::string_view::npos)
+    throw Error("an upstream's URL takes no password or query; give a key as URL,key-env=VARIABLE");
+  url = text.substr(0, text.find_last_not_of('/') + 1);
+  const auto parsed = boost::urls::parse_absolute_uri(url);
+  if (!parsed || (parsed->scheme() != "http" && parsed->scheme() != "https") ||
+      parsed->encoded_host().empty() ||
+      (parsed->has_port() &&
+       (parsed->port() == "0" || parsed->port() != std::to_string(parsed->port_number())))) {
     throw Error(
-        "key-env must name an environment variable that holds the key, with no white space");
-  return key;
+        fmt::format("\"{}\" is not a server's URL; write one like http://localhost:8000", url));
+  }
+  const bool is_secure = parsed->scheme() == "https";
+  const int port = parsed->has_port() ? parsed->port_number() : is_secure ? 443 : 80;
+  origin = {parsed->host_address(), std::to_string(port), is_secure};
+  authority = parsed->encoded_authority();
+  path_prefix = parsed->encoded_path();
 }
-
-std::string key_in_file(const std::string& file) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  std::string key(without_byte_order_mark(read_file(file, 16 << 10)));
-  key.erase(key.find_last_not_of(kSpace) + 1).erase(0, key.find_first_not_of(kSpace));
-  if (key.empty() || !is_visible_ascii(key))
-    throw Error(file + ": the file must hold the key and nothing else");
-  return key;
-}
-
-void Upstream::set_url(std::string_view text) { read_url(text, *this); }
 
 void Upstream::set_name(std::string_view text) {
   if (!is_plain_name(text))
@@ -130,7 +69,7 @@ Backend backend_named(std::string_view name) {
 Upstream Upstream::parse(std::string_view text, Backend default_backend) {
   Upstream upstream;
   upstream.backend = default_backend;
-  read_url(take_until(text, ','), upstream);
+  upstream.set_url(take_until(text, ','));
   while (!text.empty()) {
     std::string_view value = take_until(text, ',');
     const std::string_view option = take_until(value, '=');
@@ -161,10 +100,7 @@ Head Upstream::address(const Head& request, bool from_root) const {
   head.erase("X-Cled-Budget");
   head.erase("X-Cled-Guard");
   head.erase("X-Cled-Replica");  // Only probes may choose.
-  if (!gets_client_key || !key.empty()) {
-    std::erase_if(head.headers, [](const Header& header) { return may_hold_a_key(header.name); });
-    head.target = std::string(request.path()) + parameters_of(request.target, false);
-  }
+  if (!gets_client_key || !key.empty()) head = without_keys(std::move(head));
   if (!key.empty()) {
     const bool anthropic = backend == Backend::kGeneric && !head.get("anthropic-version").empty();
     head.set(anthropic ? "x-api-key" : "Authorization", anthropic ? key : "Bearer " + key);
@@ -176,13 +112,6 @@ Head Upstream::address(const Head& request, bool from_root) const {
   head.target.insert(0, prefix);
   head.set("Host", authority);
   return head;
-}
-
-std::string credentials_of(const Head& request) {
-  std::string credentials = parameters_of(request.target, true);
-  for (const Header& header : request.headers)
-    if (may_hold_a_key(header.name)) credentials += '\n' + header.name + ':' + header.value;
-  return credentials;
 }
 
 }  // namespace cled::proxy

@@ -6,6 +6,7 @@
 
 #include "proxy/http/message.h"
 #include "proxy/http/origin.h"
+#include "proxy/policy/keys.h"
 
 namespace cled::proxy {
 
@@ -49,12 +50,5 @@ struct Upstream {
 
 // Whether it is fit for a header, a label and a log as it stands.
 bool is_plain_name(std::string_view name);
-
-// Both throw Error.
-std::string key_in_variable(std::string_view variable);
-std::string key_in_file(const std::string& file);
-
-// All the headers and parameters that may hold a key, as one string.
-std::string credentials_of(const Head& request);
 
 }  // namespace cled::proxy

@@ -254,6 +254,8 @@ void Watch::keep_to_the_timer() {
 void Watch::try_samples() {
   const auto peers = std::ranges::count_if(patients_, &Dossier::can_be_compared);
   if (peers < 3) return;
+  pool_->samples.keep_those_for(
+      std::ranges::find_if(patients_, &Dossier::can_be_compared)->target.model);
   bool thorough = false;
   for (Patient& patient : patients_) {
     if (Clock::now() < patient.closer_look.due || !survey_.has_drifted(patient)) continue;

@@ -87,8 +87,9 @@ void tell_the_pool(const Account& account, bool repaired, bool stock) {
       outcome.fixed_output = std::string_view(content->kept).substr(0, FixedOutputs::kOpeningBytes);
   }
   job.pool().health.record(*first.source(), outcome, Clock::now());
-  if (!outcome.flagged && first.source()->is_peer() && !job.question.prompt_is_partial)
-    job.pool().samples.offer(job.question.prompts.front());
+  if (!outcome.flagged && first.source()->is_peer() && !job.question.prompt_is_partial &&
+      job.question.cache_salt.empty() && job.mode != Mode::kObserve)
+    job.pool().samples.offer(job.question.model, job.question.prompts.front());
 }
 
 void write_records(State& state, const Account& account, bool confirmed) {

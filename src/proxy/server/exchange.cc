@@ -7,6 +7,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "proxy/judge/form.h"
+#include "proxy/server/other_routes.h"
 #include "proxy/server/outlet.h"
 #include "proxy/server/relay.h"
 #include "proxy/server/request.h"
@@ -160,7 +161,7 @@ class Exchange {
     const bool is_gateway_error = status >= 502 && status <= 504;
     if (!was_imposed && status != 0 && !is_gateway_error) return false;
     // A request that brings a server down must not get to them all.
-    if (!was_imposed && was_sent && !is_gateway_error && std::exchange(broke_one_, true))
+    if (was_sent && !is_gateway_error && status / 100 != 4 && std::exchange(broke_one_, true))
       return false;
     std::erase_if(upstreams_, [&](const ReplicaPtr& next) {
       if (next->down && status != 0) return true;
@@ -206,14 +207,19 @@ class Exchange {
     Replicas upstreams = routing_.for_rerun(job_.question, attempt.upstream(), Clock::now());
     // After a mere error, the client's own retry does as much for the same server.
     std::erase_if(upstreams, [&](const ReplicaPtr& upstream) {
-      return (flag == nullptr && upstream == attempt.source()) ||
+      const bool is_unauthorised =
+          !attempt.served() && upstream->role == Replica::Role::kFallback &&
+          !routing_.may_fail_over(*upstream, job_.question, job_.sender, Clock::now());
+      return is_unauthorised || (flag == nullptr && upstream == attempt.source()) ||
              !repair.is_possible_at(backend_at(upstream));
     });
     if (upstreams.empty()) return false;
     is_capped_ = !state_.rerun_cap.take(job_.sender.owner, job_.sender.user, Clock::now());
     if (is_capped_) return false;
     if (flag != nullptr) state_.bypass.renew_salt(job_.question, job_.sender.credentials);
-    rerun_.emplace(session_, job_, attempt, std::move(repair), upstreams);
+    if (broke_one_ && attempt.broke_down()) return false;
+    rerun_.emplace(session_, job_, attempt, std::move(repair), upstreams,
+                   broke_one_ || attempt.broke_down() ? 1 : 0);
     return true;
   }
 
@@ -389,15 +395,11 @@ Task<> guard_request(Session& session, const Format& format) {
     read();
   }
   if (job) {
+    co_await require_key_for_stored(session, job->question.continues);
     Exchange exchange(session, *job);
     co_await exchange.run();
   } else {
-    Head marks;
-    marks.set("X-Cled-Verdict", "unchecked");
-    marks.set("X-Cled-Attempts", "1");
-    marks.set("X-Cled-Outcome", "unchecked");
-    const auto served = session.state.fleet.default_pool();
-    co_await relay_request(session, *served, served->pool->routing.for_other_route(true), marks);
+    co_await relay_other_route(session);
   }
 }
 

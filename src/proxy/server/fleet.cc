@@ -82,8 +82,16 @@ void Fleet::configure(std::vector<PoolSettings> pools) {
   std::vector<ProbePlan> plans;
   for (PoolSettings& pool : pools) {
     give_client_keys(pool);
-    for (const Upstream& upstream : upstreams_of(pool))
+    for (const Upstream& upstream : upstreams_of(pool)) {
       if (upstream.origin.is_secure) trust_.context();
+      if (upstream.key.empty() || is_loopback(settings_.host) || !settings_.key.empty() ||
+          settings_.port_is_protected)
+        continue;
+      throw Error(fmt::format(
+          "anyone who reaches {} could spend the key of {}; ask clients for a key with --key-env "
+          "VARIABLE, or give --port-is-protected if something else keeps strangers out",
+          settings_.host, upstream.name()));
+    }
     plans.push_back({pool, std::nullopt, settings_.sends_probes});
     if (!pool.baseline_file.empty()) plans.back().baseline = read_baseline(pool.baseline_file);
   }
@@ -93,7 +101,8 @@ void Fleet::configure(std::vector<PoolSettings> pools) {
     std::shared_ptr<Pool> pool = pool_named(settings.name);
     pool->health.set_replicas(settings.members, settings.fallbacks,
                               !settings.replica_header.empty(), plan.is_timed());
-    if (plan.is_timed() && (settings.members.size() > 2 || !settings.replica_header.empty()))
+    if (plan.is_timed() && settings_.mode != Mode::kObserve &&
+        (settings.members.size() > 2 || !settings.replica_header.empty()))
       pool->samples.want_another();
     served->push_back(std::make_shared<ServedPool>(ServedPool{settings, std::move(pool)}));
   }

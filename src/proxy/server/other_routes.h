@@ -5,8 +5,8 @@
 // Finds the upstream for a request that generates nothing.
 namespace cled::proxy {
 
-// Whether the body must be read whole to choose among several pools.
-bool may_name_a_model(const Incoming& request);
+// A fallback with a key of its own checks nobody's, so a member must. Throws Refusal.
+Task<> require_key_for_stored(Session& session, std::string_view id);
 
 Task<> relay_other_route(Session& session);
 

@@ -7,12 +7,13 @@
 namespace cled::proxy {
 
 Rerun::Rerun(Session& session, const Job& job, Attempt& first, Repair repair,
-             const Replicas& upstreams)
+             const Replicas& upstreams, int broken)
     : session_(session),
       job_(job),
       first_(first),
       repair_(std::move(repair)),
-      upstreams_(upstreams.begin(), upstreams.end()) {
+      upstreams_(upstreams.begin(), upstreams.end()),
+      broken_(broken) {
   constexpr int kShortShare = 8;
   State& state = session.state;
   const Clock::duration usual =
@@ -134,6 +135,12 @@ bool Rerun::poll() {
     if (standing == Standing::kPending) continue;
     progressed = true;
     std::erase(pending_, inquiry);
+    if (const Attempt* attempt = inquiry->attempt();
+        attempt != nullptr &&
+        (attempt->broke_down() ||
+         (attempt->problem() && attempt->problem()->code != "upstream_unreachable")) &&
+        ++broken_ >= 2)
+      upstreams_.clear();
     if (standing == Standing::kUseless) drop(*inquiry, now);
     if (standing == Standing::kFlagged) take_flagged(*inquiry->attempt());
     if (standing == Standing::kGood) {

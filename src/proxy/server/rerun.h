@@ -13,7 +13,8 @@ namespace cled::proxy {
 class Rerun {
  public:
   // `first` must outlive it.
-  Rerun(Session& session, const Job& job, Attempt& first, Repair repair, const Replicas& upstreams);
+  Rerun(Session& session, const Job& job, Attempt& first, Repair repair, const Replicas& upstreams,
+        int broken);
 
   // As those of Attempt.
   bool poll();
@@ -55,6 +56,7 @@ class Rerun {
   Clock::time_point deadline_ = Clock::time_point::max();
   Attempt* flagged_ = nullptr;
   Attempt* winner_ = nullptr;
+  int broken_;  // Servers that took the request and broke.
   bool cancelled_first_ = false;
   bool over_ = false;
 };

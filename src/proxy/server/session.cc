@@ -6,6 +6,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "proxy/server/exchange.h"
+#include "proxy/server/named_model.h"
 #include "proxy/server/other_routes.h"
 #include "proxy/server/own_routes.h"
 #include "proxy/server/request.h"
@@ -13,8 +14,7 @@
 namespace cled::proxy {
 namespace {
 
-// Of a request that cled reads, and of all such requests together.
-constexpr std::size_t kMaxRequestBytes = std::size_t{64} << 20;
+// Of all the requests that cled reads, together.
 constexpr std::size_t kMaxBufferedBytes = std::size_t{512} << 20;
 
 // One request's share of kMaxBufferedBytes.
@@ -84,6 +84,29 @@ const Format* format_of(const Head& request, const ServedPools& pools) {
   return is_native ? &kLlamaCompletion : format_at(request.path());
 }
 
+// cled's own key goes no further, and a web page spends none of the operator's.
+void check_access(const Settings& settings, const ServedPools& pools, Head& request) {
+  if (!settings.key.empty()) {
+    // Of digests, so that the time taken tells nothing of the key.
+    if (digest_of({key_of(request)}) != digest_of({settings.key}))
+      throw Refusal(401, "invalid_api_key", "send cled's own key, as Authorization: Bearer KEY");
+    std::erase_if(request.headers, [&](const Header& header) {
+      return header.value.ends_with(' ' + settings.key) || header.value == settings.key;
+    });
+    return;
+  }
+  const auto spends_a_key = [](const auto& served) {
+    return std::ranges::any_of(*served->pool->health.upstreams(),
+                               [](const ReplicaPtr& one) { return !one->upstream.key.empty(); });
+  };
+  if (!settings.port_is_protected && std::ranges::any_of(pools, spends_a_key) &&
+      comes_from_a_web_page(request)) {
+    throw Refusal(403, "foreign_origin",
+                  "the request's Origin or Host is not this machine's, and cled holds a key; start "
+                  "it with --key-env or --port-is-protected to serve such requests");
+  }
+}
+
 Problem no_room() {
   return {503, "overloaded", "cled is at its limit of connections; try again shortly"};
 }
@@ -99,9 +122,10 @@ Task<> route(Session& session) {
   const auto pools = session.state.fleet.pools();
   if (pools->empty())
     throw Refusal(404, "no_upstream", "this server only checks texts, at POST /v1/check");
+  check_access(session.state.settings, *pools, session.client.request().head);
   session.ids = ids_of(request.head);
   const Format* format = format_of(request.head, *pools);
-  if (format != nullptr || (pools->size() > 1 && may_name_a_model(request)))
+  if (format != nullptr || (pools->size() > 1 && may_name_a_model(request.head)))
     co_await read_whole_body(session.client, reservation);
   if (format != nullptr) {
     co_await guard_request(session, *format);

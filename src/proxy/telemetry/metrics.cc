@@ -42,7 +42,8 @@ constexpr std::array kUsualKinds = {"empty", "repetition", "fixed_output"};
 constexpr std::array kRefusals = {"bad_budget",        "bad_record",          "bad_request",
                                   "headers_too_large", "model_not_found",     "no_upstream",
                                   "overloaded",        "request_too_complex", "request_too_large",
-                                  "too_many_texts",    "wrong_port"};
+                                  "too_many_texts",    "foreign_origin",      "invalid_api_key",
+                                  "model_unknown",     "wrong_port"};
 
 std::string label_of(const prometheus::ClientMetric& metric, std::string_view name) {
   const auto found = std::ranges::find(metric.label, name, &prometheus::ClientMetric::Label::name);
