@@ -28,6 +28,8 @@ add_subdirectory(records)
 # The layers below have no loops that gain from -O3, which takes longer to compile.
 add_compile_options($<$<CONFIG:Release>:-O2>)
 
+add_subdirectory(wire)
+add_subdirectory(judge)
 add_subdirectory(logs)
 add_subdirectory(training)
 add_subdirectory(lexicon_training)

@@ -12,7 +12,7 @@ bool is_blank(std::string_view text) {
 
 class Paragraphs {
  public:
-  void add(proxy::Event::Words& words) {
+  void add(wire::Event::Words& words) {
     ended_ |= words.ends_paragraph && !text.empty();
     if (words.text.empty()) return;
     if (std::exchange(ended_, false)) text += "\n\n";
@@ -28,10 +28,10 @@ class Paragraphs {
 }  // namespace
 
 struct Answers::Choice {
-  proxy::Event::Choice stated;
+  wire::Event::Choice stated;
   Paragraphs content;
   Paragraphs reasoning;
-  std::vector<proxy::Event::Call> calls;
+  std::vector<wire::Event::Call> calls;
 };
 
 Json Answers::parsed_view(std::string_view json) try {
@@ -53,34 +53,33 @@ std::string_view Answers::keep(std::string text) {
   return text.empty() ? std::string_view() : strings_.emplace_front(std::move(text));
 }
 
-proxy::Question& Answers::keep(proxy::Question question) {
+wire::Question& Answers::keep(wire::Question question) {
   return questions_.emplace_front(std::move(question));
 }
 
-void Answers::add(const proxy::Question& question, proxy::Event reply, Origin& origin) {
+void Answers::add(const wire::Question& question, wire::Event reply, Origin& origin) {
   std::map<std::size_t, Choice> choices;
-  for (proxy::Event::Choice& choice : reply.choices)
+  for (wire::Event::Choice& choice : reply.choices)
     choices[choice.index].stated = std::move(choice);
-  for (proxy::Event::Words& words : reply.words) {
+  for (wire::Event::Words& words : reply.words) {
     Choice& choice = choices[words.choice];
-    (words.part == proxy::Part::kReasoning ? choice.reasoning : choice.content).add(words);
+    (words.part == wire::Part::kReasoning ? choice.reasoning : choice.content).add(words);
   }
-  for (proxy::Event::Call& call : reply.calls)
-    choices[call.choice].calls.push_back(std::move(call));
+  for (wire::Event::Call& call : reply.calls) choices[call.choice].calls.push_back(std::move(call));
   for (auto& [index, choice] : choices) {
     choice.stated.index = index;
     add_choice(question, reply, choices.size() == 1, std::move(choice), origin);
   }
 }
 
-void Answers::add_choice(const proxy::Question& question, const proxy::Event& reply, bool is_alone,
+void Answers::add_choice(const wire::Question& question, const wire::Event& reply, bool is_alone,
                          Choice choice, Origin& origin) {
   constexpr std::size_t kTokensOfAStop = 16;
   const std::string_view finish = choice.stated.finish_reason;
   const std::optional<std::size_t> tokens = is_alone ? reply.usage.answer : std::nullopt;
   std::string& content = choice.content.text;
   ++origin.turn;
-  if (choice.stated.complaint == proxy::Complaint::kAbort) {
+  if (choice.stated.complaint == wire::Complaint::kAbort) {
     ++failed;
     return;
   }
@@ -90,7 +89,7 @@ void Answers::add_choice(const proxy::Question& question, const proxy::Event& re
     content.erase(0, echo.size());
   }
 
-  const bool cut_short = proxy::names_a_limit(finish) ||
+  const bool cut_short = wire::names_a_limit(finish) ||
                          (tokens && question.max_tokens && *tokens >= *question.max_tokens);
   const bool reasons = choice.stated.reasons || !choice.reasoning.text.empty() ||
                        (is_alone && reply.usage.reasoning > 0U);
@@ -124,7 +123,7 @@ void Answers::add_choice(const proxy::Question& question, const proxy::Event& re
       !has_other && (reasons ? !cut_short && reason == FinishReason::kStop : !nothing_to_say);
   if (!is_blank(choice.reasoning.text)) add_text(Channel::kReasoning, choice.reasoning.text);
   if (!is_blank(content) || needs_content) add_text(Channel::kContent, content);
-  for (proxy::Event::Call& call : choice.calls) {
+  for (wire::Event::Call& call : choice.calls) {
     if (!is_blank(call.arguments))
       add_text(call.freeform ? Channel::kContent : Channel::kArguments, call.arguments);
   }

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "proxy/wire/event.h"
-#include "proxy/wire/question.h"
 #include "records/record.h"
+#include "wire/event.h"
+#include "wire/question.h"
 
 namespace cled::logs {
 
@@ -32,11 +32,11 @@ class Answers {
   Json opened(Json value);
   Json parsed(std::string json);  // Absent if it is not valid.
   std::string_view keep(std::string text);
-  proxy::Question& keep(proxy::Question question);
+  wire::Question& keep(wire::Question question);
 
   // Each choice of the reply is an answer. Its texts and their endings are those that the proxy
   // would judge, and their prompts point into the question.
-  void add(const proxy::Question& question, proxy::Event reply, Origin& origin);
+  void add(const wire::Question& question, wire::Event reply, Origin& origin);
 
   std::vector<records::Record> records;
   std::size_t failed = 0;  // Requests that got no answer.
@@ -44,11 +44,11 @@ class Answers {
  private:
   struct Choice;
   Json parsed_view(std::string_view json);
-  void add_choice(const proxy::Question& question, const proxy::Event& reply, bool is_alone,
+  void add_choice(const wire::Question& question, const wire::Event& reply, bool is_alone,
                   Choice choice, Origin& origin);
 
   std::forward_list<std::string> strings_;
-  std::forward_list<proxy::Question> questions_;
+  std::forward_list<wire::Question> questions_;
   std::forward_list<records::JsonDocument> documents_;
 };
 

@@ -7,8 +7,8 @@
 namespace cled::logs {
 namespace {
 
-using proxy::Event;
-using proxy::Part;
+using wire::Event;
+using wire::Part;
 
 // ShareGPT's speakers go by many names, and the Responses API's calls by none.
 std::string_view role_of(Json turn) {
@@ -69,14 +69,14 @@ void read_turn(Json turn, Event& event) {
     read_written_calls(as_text(turn["value"]), event);
   } else if (turn["from"].present()) {
     event.add(Part::kContent, first_of(turn, {"value", "text", "content"}).text());
-    proxy::read_chat_turn(turn["content"].given() ? Json() : turn, event);
+    wire::read_chat_turn(turn["content"].given() ? Json() : turn, event);
   } else if (!turn["role"].present() && turn["type"].present()) {
-    proxy::read_response_item(turn, event);
+    wire::read_response_item(turn, event);
   } else if (has_anthropic_blocks(turn)) {
-    proxy::kMessages.read_whole(turn, event);
+    wire::kMessages.read_whole(turn, event);
   } else {
     event.add(Part::kReasoning, turn["thinking"].text());  // Ollama's.
-    proxy::read_chat_turn(turn, event);
+    wire::read_chat_turn(turn, event);
   }
   if (const Json reason = first_of(turn, {"finish_reason", "stop_reason"}); reason.present())
     event.choice().finish_reason = reason.text();
@@ -87,19 +87,19 @@ void read_choices_of_parts(const std::vector<Json>& messages, Event& event) {
   for (std::size_t index = 0; index < messages.size(); ++index) {
     const std::string_view reason = messages[index]["finish_reason"].text();
     event.choice(index).finish_reason = reason;
-    if (reason == "error") event.choice(index).complaint = proxy::Complaint::kAbort;
+    if (reason == "error") event.choice(index).complaint = wire::Complaint::kAbort;
     read_parts(messages[index]["parts"], index, event);
   }
 }
 
-proxy::Question read_question(Json request, Json settings) {
+wire::Question read_question(Json request, Json settings) {
   if (request["messages"].is_array()) {
-    if (request["options"].is_object()) return proxy::kOllamaChat.read_request(request);
-    return (request["system"].present() ? proxy::kMessages : proxy::kChat).read_request(request);
+    if (request["options"].is_object()) return wire::kOllamaChat.read_request(request);
+    return (request["system"].present() ? wire::kMessages : wire::kChat).read_request(request);
   }
-  if (request["input"].present()) return proxy::kResponses.read_request(request);
-  if (request["prompt"].present()) return proxy::kCompletions.read_request(request);
-  proxy::Question question({}, settings);
+  if (request["input"].present()) return wire::kResponses.read_request(request);
+  if (request["prompt"].present()) return wire::kCompletions.read_request(request);
+  wire::Question question({}, settings);
   if (request.is_string()) question.add_turn("user", request);
   if (is_turn(request)) add_to_prompt(request, question);
   for (const Json turn : request.items()) add_to_prompt(turn, question);
@@ -144,21 +144,21 @@ bool has_error(Json value) {
          records::count_of(first_of(value, {"status_code", "status"})) >= 400U;
 }
 
-const proxy::Format* format_of(Json reply) {
+const wire::Format* format_of(Json reply) {
   // A piece of a stream is no answer.
   if (reply["choices"].is_array()) {
     const Json choice = reply["choices"].item(0);
-    return choice["message"].present() || choice["text"].is_string() ? &proxy::kChat : nullptr;
+    return choice["message"].present() || choice["text"].is_string() ? &wire::kChat : nullptr;
   }
-  if (reply["output"].is_array() && reply["object"].text() == "response") return &proxy::kResponses;
+  if (reply["output"].is_array() && reply["object"].text() == "response") return &wire::kResponses;
   if (reply["content"].is_array() && reply["type"].text() == "message" && reply.has("stop_reason"))
-    return &proxy::kMessages;
+    return &wire::kMessages;
   if (reply["done"].is(true) && (reply["message"].is_object() || reply["response"].is_string()))
-    return &proxy::kOllamaChat;
+    return &wire::kOllamaChat;
   return nullptr;
 }
 
-void add_to_prompt(Json turn, proxy::Question& question) {
+void add_to_prompt(Json turn, wire::Question& question) {
   const std::string_view role = role_of(turn);
   if (!turn["parts"].is_array()) {
     const bool is_call = turn["from"].text().ends_with("_call");
@@ -177,12 +177,12 @@ void add_to_prompt(Json turn, proxy::Question& question) {
   }
 }
 
-const proxy::Question& question_of(Json request, Answers& answers, Json settings) {
+const wire::Question& question_of(Json request, Answers& answers, Json settings) {
   return answers.keep(read_question(request, settings));
 }
 
 bool read_output(Json output, Event& event) {
-  if (const proxy::Format* format = format_of(output)) {
+  if (const wire::Format* format = format_of(output)) {
     format->read_whole(output, event);
     return true;
   }
@@ -204,8 +204,8 @@ bool read_output(Json output, Event& event) {
   return true;
 }
 
-bool add_output(const proxy::Question& question, Json output, Origin origin, Answers& answers,
-                const proxy::Usage& usage) {
+bool add_output(const wire::Question& question, Json output, Origin origin, Answers& answers,
+                const wire::Usage& usage) {
   Event event;
   if (!read_output(output, event)) return false;
   if (has_error(output) || output["status"].text() == "failed") {
@@ -220,8 +220,8 @@ bool add_output(const proxy::Question& question, Json output, Origin origin, Ans
   return true;
 }
 
-void add_plain_output(const proxy::Question& question, std::string_view text, Origin origin,
-                      Answers& answers, const proxy::Usage& usage) {
+void add_plain_output(const wire::Question& question, std::string_view text, Origin origin,
+                      Answers& answers, const wire::Usage& usage) {
   Event event;
   event.choice();
   event.add(Part::kContent, text);
@@ -230,7 +230,7 @@ void add_plain_output(const proxy::Question& question, std::string_view text, Or
 }
 
 void add_conversation(Json system, Json turns, Answers& answers) {
-  proxy::Question& question = answers.keep(proxy::Question({}, {}));
+  wire::Question& question = answers.keep(wire::Question({}, {}));
   question.add_turn("system", system);
   // The prompts are parts of one text, which moves while it grows.
   const std::string& all = question.prompts.front();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "logs/answers.h"
-#include "proxy/wire/format.h"
+#include "wire/format.h"
 
 // The requests and replies within logs. The proxy's readers do the reading; these find which one
 // fits, since a log has no route to tell by.
@@ -12,20 +12,20 @@ bool is_turn(Json value);
 // Whether it has an error that a server or a client has logged.
 bool has_error(Json value);
 // Null unless it is a whole reply.
-const proxy::Format* format_of(Json reply);
+const wire::Format* format_of(Json reply);
 
 // `request` is a request's body, its messages, a prompt, or nothing. Unless it is a body,
 // `settings` may hold the limit on tokens and the like.
-const proxy::Question& question_of(Json request, Answers& answers, Json settings = {});
-void add_to_prompt(Json turn, proxy::Question& question);
+const wire::Question& question_of(Json request, Answers& answers, Json settings = {});
+void add_to_prompt(Json turn, wire::Question& question);
 
 // From a reply, the assistant's messages, or their parts. False if it is none of those.
-bool read_output(Json output, proxy::Event& event);
+bool read_output(Json output, wire::Event& event);
 // As read_output, and fills in what a reply says of its origin.
-bool add_output(const proxy::Question& question, Json output, Origin origin, Answers& answers,
-                const proxy::Usage& usage = {});
-void add_plain_output(const proxy::Question& question, std::string_view text, Origin origin,
-                      Answers& answers, const proxy::Usage& usage = {});
+bool add_output(const wire::Question& question, Json output, Origin origin, Answers& answers,
+                const wire::Usage& usage = {});
+void add_plain_output(const wire::Question& question, std::string_view text, Origin origin,
+                      Answers& answers, const wire::Usage& usage = {});
 
 // Each turn of the assistant, with those before it as its prompt.
 void add_conversation(Json system, Json turns, Answers& answers);

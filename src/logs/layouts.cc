@@ -7,11 +7,11 @@ namespace {
 using ReadLayout = std::string_view (*)(Json row, Answers& answers);
 
 std::string_view name_of_replies(Json reply) {
-  const proxy::Format* format = format_of(reply);
+  const wire::Format* format = format_of(reply);
   if (format == nullptr) return {};
-  return format == &proxy::kMessages     ? "Anthropic replies"
-         : format == &proxy::kOllamaChat ? "Ollama replies"
-                                         : "OpenAI replies";
+  return format == &wire::kMessages     ? "Anthropic replies"
+         : format == &wire::kOllamaChat ? "Ollama replies"
+                                        : "OpenAI replies";
 }
 
 // StandardLoggingPayload, or a row of the table of spend logs.
@@ -25,7 +25,7 @@ std::string_view read_litellm(Json row, Answers& answers) {
   const Json messages = answers.opened(row["messages"]);
   const bool has_messages =
       messages.size() > 0 || messages.item(0).present() || !messages.text().empty();
-  const proxy::Question& question =
+  const wire::Question& question =
       question_of(has_messages ? messages : answers.opened(row["proxy_server_request"]), answers,
                   answers.opened(row["model_parameters"]));
   const Origin origin{records::id_of(first_of(row, {"id", "request_id"})), row["model"].text(),
@@ -53,14 +53,14 @@ std::string_view read_langfuse(Json row, Answers& answers) {
     return kName;
   }
   const Json details = answers.opened(first_of(row, {"usageDetails", "usage_details", "usage"}));
-  proxy::Usage usage{.answer = first_of(details, {"output", "completion_tokens"}).count()};
+  wire::Usage usage{.answer = first_of(details, {"output", "completion_tokens"}).count()};
   if (usage.answer == 0U) usage.answer.reset();  // That is its word for unknown.
   for (const auto& [name, count] : details.members())
     if (name.find("reasoning") != std::string_view::npos) usage.reasoning = count.count();
   usage.reasoning =
       std::max(usage.reasoning, details["completion_tokens_details"]["reasoning_tokens"].count());
   const Json input = answers.opened(row["input"]);
-  const proxy::Question& question = question_of(
+  const wire::Question& question = question_of(
       input, answers, answers.opened(first_of(row, {"modelParameters", "model_parameters"})));
   const Origin origin{records::id_of(row["id"]),
                       first_of(row, {"model", "providedModelName", "provided_model_name"}).text(),
@@ -105,7 +105,7 @@ std::string_view read_exchange(Json row, Answers& answers) {
     ++answers.failed;
     return name;
   }
-  const proxy::Question& question = question_of(request, answers, row);
+  const wire::Question& question = question_of(request, answers, row);
   Origin origin{.id = records::id_of(row["custom_id"]), .time = time_of_row(row)};
   if (!reply["model"].given()) origin.model = request["model"].text();
   if (add_output(question, reply, origin, answers) || is_batch) return name;

@@ -66,7 +66,7 @@ class Attributes {
 };
 
 // Before the conventions had messages, instrumentations numbered each part of one.
-void read_numbered(const Attributes& attributes, proxy::Question& question, proxy::Event& event) {
+void read_numbered(const Attributes& attributes, wire::Question& question, wire::Event& event) {
   const auto for_each = [&attributes](const std::string& list, auto visit) {
     for (std::size_t i = 0; attributes.has_prefix(fmt::format("{}.{}.", list, i)); ++i)
       visit(fmt::format("{}.{}.", list, i), i);
@@ -78,7 +78,7 @@ void read_numbered(const Attributes& attributes, proxy::Question& question, prox
     if (!attributes.has_prefix(turn + "content") && !attributes.has_prefix(turn + "tool_calls"))
       return;
     event.choice(choice).finish_reason = attributes[turn + "finish_reason"].text();
-    event.add(proxy::Part::kContent, attributes[turn + "content"].text(), choice);
+    event.add(wire::Part::kContent, attributes[turn + "content"].text(), choice);
     for_each(turn + "tool_calls", [&](const std::string& call, std::size_t) {
       event.calls.push_back(
           {.choice = choice, .arguments = std::string(attributes[call + "arguments"].text())});
@@ -119,14 +119,14 @@ void read_span(Json span, const Attributes& resource, Answers& answers) {
     return;
   }
 
-  proxy::Question& question = answers.keep(proxy::Question({}, {}));
+  wire::Question& question = answers.keep(wire::Question({}, {}));
   question.max_tokens = records::count_of(attributes["gen_ai.request.max_tokens"]);
   question.may_be_blank = attributes.has_prefix("gen_ai.request.stop_sequences");
   for (const Json part : answers.opened(attributes["gen_ai.system_instructions"]).items())
     question.add_turn("system", part["content"]);
   for (const Json turn : answers.opened(attributes["gen_ai.input.messages"]).items())
     add_to_prompt(turn, question);
-  proxy::Event event;
+  wire::Event event;
   if (!read_output(answers.opened(attributes["gen_ai.output.messages"]), event))
     read_numbered(attributes, question, event);
   if (event.choices.size() == 1 && event.finish_reason().empty()) {

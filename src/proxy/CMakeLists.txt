@@ -1,27 +1,16 @@
-cled_layer(proxy/wire
-  SOURCES
-    as_chat.cc chat.cc chat_writer.cc event.cc format.cc framer.cc llama.cc messages.cc
-    messages_writer.cc ollama.cc question.cc responses.cc responses_writer.cc writer.cc
-  USES cled_records)
-
-cled_layer(proxy/judge
-  SOURCES answer.cc form.cc hold.cc reading.cc seam.cc text.cc
-  USES cled_detector cled_proxy_wire)
-
 cled_layer(proxy/http
   SOURCES
     call.cc client.cc connections.cc fetcher.cc inflater.cc message.cc parser.cc socket.cc trust.cc
   USES cled_base Boost::url OpenSSL::SSL LINKS ZLIB::ZLIB)
 
-# GCC 12 warns wrongly of coroutine frames in a unity build, and of std::string's own code.
+# GCC 12 warns wrongly of coroutine frames in a unity build.
 target_compile_options(cled_proxy_http PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-target_compile_options(cled_proxy_wire PUBLIC $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 cled_layer(proxy/policy
   SOURCES
     budgets.cc bypass.cc continuation.cc draft.cc fixed_outputs.cc health.cc keys.cc recent.cc repair.cc
     rerun_cap.cc resumed_responses.cc routing.cc sender.cc stock_replies.cc upstream.cc
-  USES cled_health cled_proxy_http cled_proxy_judge)
+  USES cled_health cled_proxy_http cled_judge)
 
 cled_layer(proxy/telemetry
   SOURCES log.cc metrics.cc record_file.cc spool.cc

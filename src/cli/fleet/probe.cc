@@ -10,7 +10,7 @@
 #include "cli/fleet/config_file.h"
 #include "proxy/probe/baseline.h"
 #include "proxy/probe/prober.h"
-#include "proxy/wire/writer.h"
+#include "wire/writer.h"
 
 namespace cled::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "proxy/wire/as_chat.h"
+#include "wire/as_chat.h"
 
 namespace cled::proxy {
 namespace {

@@ -5,12 +5,14 @@
 #include <string_view>
 #include <vector>
 
-#include "proxy/judge/seam.h"
+#include "judge/seam.h"
 #include "proxy/policy/draft.h"
 #include "proxy/policy/upstream.h"
 
 // How each server is asked for the rest of an answer.
 namespace cled::proxy {
+
+using namespace judge;
 
 // The upstream's backend, or else the one whose own API this is.
 Backend backend_for(const Upstream& upstream, const Format& format);

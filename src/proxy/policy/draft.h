@@ -5,9 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "proxy/wire/format.h"
+#include "wire/format.h"
 
 namespace cled::proxy {
+
+using namespace wire;
 
 // A request as an upstream is to get it: a JSON object with some members changed. Copies are cheap.
 class Draft {

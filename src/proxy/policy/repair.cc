@@ -5,7 +5,7 @@
 #include <random>
 
 #include "base/names.h"
-#include "proxy/judge/form.h"
+#include "judge/form.h"
 
 namespace cled::proxy {
 namespace {

@@ -3,11 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include "proxy/judge/reading.h"
+#include "judge/reading.h"
 #include "proxy/policy/continuation.h"
 #include "proxy/policy/settings.h"
 
 namespace cled::proxy {
+
+using namespace judge;
 
 // What can still be done about a reply that went wrong, given what the client has of it.
 class Repair {

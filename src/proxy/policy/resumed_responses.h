@@ -6,9 +6,11 @@
 #include <string_view>
 
 #include "proxy/policy/recent.h"
-#include "proxy/wire/format.h"
+#include "wire/format.h"
 
 namespace cled::proxy {
+
+using namespace wire;
 
 // Stands in for the server's store where a response was made of two: under its id, the server has
 // only the half that went wrong. Each is shown to its owner alone. Thread-safe.

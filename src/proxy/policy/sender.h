@@ -4,9 +4,11 @@
 #include <string>
 
 #include "proxy/http/message.h"
-#include "proxy/wire/question.h"
+#include "wire/question.h"
 
 namespace cled::proxy {
+
+using namespace wire;
 
 // Who sent a request, as far as cled can tell. The numbers are hashes, and none is 0. They serve
 // fairness and statistics; access goes by the credentials themselves.

@@ -10,10 +10,12 @@
 #include <vector>
 
 #include "cled/detector.h"
-#include "proxy/judge/hold.h"
+#include "judge/hold.h"
 #include "proxy/policy/upstream.h"
 
 namespace cled::proxy {
+
+using namespace judge;
 
 enum class Mode {
   kHold,     // Streams are held back while they are in doubt.

@@ -10,9 +10,11 @@
 #include "base/files.h"
 #include "base/place.h"
 #include "base/utf8.h"
-#include "proxy/wire/writer.h"
+#include "wire/writer.h"
 
 namespace cled::proxy {
+
+using namespace wire;
 namespace {
 
 constexpr std::string_view kBaselineFormat = "cled-probe-baseline";

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "base/utf8.h"
-#include "proxy/judge/reading.h"
+#include "judge/reading.h"
 #include "proxy/policy/pool.h"
 
 namespace cled::proxy {

@@ -5,12 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "judge/text.h"
 #include "proxy/http/fetcher.h"
-#include "proxy/judge/text.h"
 #include "proxy/policy/upstream.h"
 #include "proxy/probe/fingerprint.h"
 
 namespace cled::proxy {
+
+using namespace judge;
 
 // A replica to probe, with what has been learnt of how to ask it.
 struct Target {

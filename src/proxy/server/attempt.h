@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
+#include "judge/hold.h"
 #include "proxy/http/call.h"
 #include "proxy/http/inflater.h"
-#include "proxy/judge/hold.h"
 #include "proxy/server/job.h"
 
 namespace cled::proxy {

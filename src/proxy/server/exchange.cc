@@ -6,7 +6,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-#include "proxy/judge/form.h"
+#include "judge/form.h"
 #include "proxy/server/other_routes.h"
 #include "proxy/server/outlet.h"
 #include "proxy/server/relay.h"

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "proxy/judge/text.h"
+#include "judge/text.h"
 #include "proxy/policy/draft.h"
 #include "proxy/server/session.h"
 

@@ -4,9 +4,11 @@
 
 #include "proxy/http/client.h"
 #include "proxy/server/state.h"
-#include "proxy/wire/format.h"
+#include "wire/format.h"
 
 namespace cled::proxy {
+
+using namespace wire;
 
 // How a connection came in.
 enum class Entry {

@@ -16,9 +16,11 @@
 
 #include "base/channels.h"
 #include "base/names.h"
-#include "proxy/wire/writer.h"
+#include "wire/writer.h"
 
 namespace cled::proxy {
+
+using namespace wire;
 namespace {
 
 // In the order of Count.

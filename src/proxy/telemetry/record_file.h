@@ -4,10 +4,12 @@
 #include <string>
 #include <string_view>
 
-#include "proxy/judge/answer.h"
+#include "judge/answer.h"
 #include "proxy/telemetry/spool.h"
 
 namespace cled::proxy {
+
+using namespace judge;
 
 // Of a recorded text, and of its prompt.
 inline constexpr std::size_t kRecordedBytes = 1 << 20;

@@ -1,13 +1,13 @@
-#include "proxy/judge/form.h"
-#include "proxy/judge/hold.h"
+#include "judge/form.h"
+#include "judge/hold.h"
 #include "support.h"
 
 namespace cled::tests {
 namespace {
 
 using namespace std::chrono_literals;
-using proxy::Join;
-using proxy::Part;
+using judge::Join;
+using judge::Part;
 
 constexpr std::string_view kStory =
     "The harbour was rebuilt in the spring, and the first ferries returned by June. Local traders "
@@ -16,10 +16,10 @@ constexpr std::string_view kStory =
     "everyone is pleased. Residents of the old town worry about noise, and the sailing club fears "
     "that it will lose its moorings.";
 
-std::string through(proxy::Seam& seam, std::string_view text) {
+std::string through(judge::Seam& seam, std::string_view text) {
   std::string passed;
   for (bool last = false; !last;) {
-    proxy::Event event;
+    judge::Event event;
     const auto size = *rc::gen::inRange<std::size_t>(1, 30);
     event.add(Part::kContent, text.substr(0, size));
     text.remove_prefix(std::min(size, text.size()));
@@ -36,7 +36,7 @@ TEST(Seam, TheClientGetsEachByteOnceWhetherTheServerContinuesOrBeginsAgain) {
     const bool begins_again = *rc::gen::arbitrary<bool>();
     const Join join =
         begins_again && *rc::gen::arbitrary<bool>() ? Join::kRepeats : Join::kContinues;
-    proxy::Seam seam({content, "", 0, 0, {}}, join);
+    judge::Seam seam({content, "", 0, 0, {}}, join);
     const std::string_view reply = kStory.substr(begins_again ? 0 : seam.shown().prefix().size());
     RC_ASSERT(content + through(seam, reply) == kStory);
     RC_ASSERT(!seam.torn());
@@ -48,7 +48,7 @@ TEST(Seam, AFreshRunThatDiffersOrEndsEarlyDoesNotFit) {
     const std::string content(kStory.substr(0, 100));
     std::string reply(kStory.substr(0, *rc::gen::inRange(0, 98)));
     if (*rc::gen::arbitrary<bool>()) reply += "#" + content;
-    proxy::Seam seam({content, "", 0, 0, {}}, Join::kRepeats);
+    judge::Seam seam({content, "", 0, 0, {}}, Join::kRepeats);
     through(seam, reply);
     RC_ASSERT(seam.torn());
   });
@@ -62,7 +62,7 @@ class Holding : public testing::Test {
     while (!text.empty() && reading_.answer().flagged_text() == nullptr) {
       const std::string_view word = text.substr(0, text.find(' ', 1));
       text.remove_prefix(word.size());
-      reading_.feed(proxy::server_event(
+      reading_.feed(judge::server_event(
           "", R"({"choices":[{"delta":{"content":)" + records::json_string(word) + "}}]}"));
       if (reading_.answer().flagged_text() == nullptr) pass(20ms);
     }
@@ -76,12 +76,12 @@ class Holding : public testing::Test {
   [[nodiscard]] std::string shown() const { return reading_.shown().content; }
 
  private:
-  proxy::Question question_{{}, {}};
-  proxy::Checking checking_{Detector::builtin(), {}, {0.2}};
-  proxy::Reading reading_{proxy::kChat, question_, checking_, true};
-  std::unique_ptr<proxy::Writer> writer_ = proxy::kChat.make_writer(question_);
-  proxy::Hold::Time now_;
-  proxy::Hold hold_{{}, now_};
+  judge::Question question_{{}, {}};
+  judge::Checking checking_{Detector::builtin(), {}, {0.2}};
+  judge::Reading reading_{judge::kChat, question_, checking_, true};
+  std::unique_ptr<judge::Writer> writer_ = judge::kChat.make_writer(question_);
+  judge::Hold::Time now_;
+  judge::Hold hold_{{}, now_};
 };
 
 TEST_F(Holding, HealthyTextGoesSoonAndAllOfItAtAPause) {
@@ -104,10 +104,10 @@ TEST_F(Holding, ALoopIsStillHeldAtItsAlarmAndWhatWentEndsBeforeASpace) {
 
 TEST(Form, JsonIsOneValueWithNothingAround) {
   for (const char* sound : {"{}", " [1, -2.5e3] \n", R"("\ud83d")", "<think>{</think>\n{}"})
-    EXPECT_TRUE(proxy::is_json_answer(sound)) << sound;
+    EXPECT_TRUE(judge::is_json_answer(sound)) << sound;
   for (const char* broken : {"", "{}{}", "{}}", "[1,]", "NaN", "{'a': 1}", "\"a\nb\"", "<think>{}"})
-    EXPECT_FALSE(proxy::is_json_answer(broken)) << broken;
-  EXPECT_FALSE(proxy::is_json_answer(std::string(1'000'000, '[')));
+    EXPECT_FALSE(judge::is_json_answer(broken)) << broken;
+  EXPECT_FALSE(judge::is_json_answer(std::string(1'000'000, '[')));
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 #include "proxy/policy/health.h"
 #include "proxy/policy/rerun_cap.h"
 #include "proxy/policy/routing.h"
-#include "proxy/wire/framer.h"
 #include "support.h"
+#include "wire/framer.h"
 
 namespace cled::tests {
 namespace {
@@ -17,13 +17,13 @@ TEST(Framer, ReadsEventsWithAnyLineEndInAnyPieces) {
     const std::string end = *rc::gen::element<std::string>("\n", "\r", "\r\n");
     const std::string bytes = "\xEF\xBB\xBF" + ("data: é" + end) + end + ": ping" + end + end +
                               "event: x" + end + "data:a" + end + "data:  b" + end + end;
-    proxy::Framer framer(proxy::Framing::kEvents);
+    wire::Framer framer(wire::Framing::kEvents);
     std::string raw;
     std::vector<std::string> data;
     for (std::size_t at = 0, size = 0; at < bytes.size(); at += size) {
       size = *rc::gen::inRange(1, 20);
       framer.feed(std::string_view(bytes).substr(at, size));
-      for (proxy::Frame frame; framer.next(frame); raw += frame.raw) {
+      for (wire::Frame frame; framer.next(frame); raw += frame.raw) {
         if (!frame.data.empty()) data.push_back(frame.data);
       }
     }
@@ -107,7 +107,7 @@ TEST(Health, EachRelapseMakesTheRestLongerUntilAnHourHasPassedWell) {
 TEST(Routing, AFallbackThatStalledRests) {
   TestPool pool(1, 2);
   const proxy::Replicas& all = pool.all;
-  const proxy::Question question({}, {});
+  const wire::Question question({}, {});
   all[1]->resting_until = Health::Time(70s);
   EXPECT_THAT(pool.routing.for_rerun(question, all[0], Health::Time(69s)),
               ElementsAre(all[2], all[0]));
@@ -117,7 +117,7 @@ TEST(Routing, AFallbackThatStalledRests) {
 
 TEST(Routing, AKeyThatWasGoodStaysGoodThroughALongOutage) {
   TestPool pool(1, 1);
-  const proxy::Question question({}, {});
+  const wire::Question question({}, {});
   proxy::Sender sender;
   sender.credentials = "key";
   pool.routing.note_served(pool.all[0], question, sender, Health::Time(1h));
@@ -129,7 +129,7 @@ TEST(Routing, AKeyThatWasGoodStaysGoodThroughALongOutage) {
 TEST(Draft, ChangesOnlyWhatItIsToldTo) {
   const records::JsonDocument request(
       R"({"t": 1.10, "messages" : [ {"n": 1e2} ] ,"options": {"num_ctx": -1, "seed": 1}, "x": 0})");
-  proxy::Draft draft(proxy::kOllamaChat, request);
+  proxy::Draft draft(wire::kOllamaChat, request);
   draft.append("messages", "{}", false);
   draft.set_setting("seed", "2");
   draft.set_setting("num_predict", "3");

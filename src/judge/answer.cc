@@ -1,0 +1,248 @@
+#include "judge/answer.h"
+
+#include <algorithm>
+
+#include "base/names.h"
+#include "judge/form.h"
+#include "records/record.h"
+#include "wire/writer.h"
+
+namespace cled::judge {
+
+Answer::Choice* Answer::choice_at(std::size_t choice) {
+  if (const auto found = choices_.find(choice); found != choices_.end()) return &found->second;
+  if (choices_.size() == kMaxTexts) return nullptr;
+  Choice& added = choices_[choice];
+  if (question_.echoes && !continues_) added.echoed = 0;
+  return &added;
+}
+
+Text* Answer::text_at(const Place& place) {
+  if (const auto found = texts_.find(place); found != texts_.end()) return &found->second;
+  if (texts_.size() == kMaxTexts || choice_at(place.choice) == nullptr) return nullptr;
+  return &texts_.try_emplace(place, checking_, question_.prompt_of(place.choice), place, streamed_)
+              .first->second;
+}
+
+void Answer::note(const Text& text) {
+  if (text.flag && (flagged_text_ == nullptr || text.flag->strict > flagged_text_->flag->strict))
+    flagged_text_ = &text;
+  if (streamed_ && checking_.runaway_bytes && text.bad_bytes() >= *checking_.runaway_bytes) {
+    runaway_ = true;
+    flagged_text_ = &text;
+  }
+}
+
+void Answer::object(const Place& place, std::string_view kind, std::size_t from) {
+  Text* text = text_at(place);
+  if (text == nullptr) return;
+  text->object(kind, std::min(from, text->bytes));
+  note(*text);
+}
+
+void Answer::feed(const Place& place, std::string_view piece) {
+  Text* text = piece.empty() ? nullptr : text_at(place);
+  if (text == nullptr) return;
+  Text* before = std::exchange(choices_.at(place.choice).latest, text);
+  if (before != nullptr && before != text) before->leave();
+  latest_ = text;
+  bytes_ += piece.size();
+  ++pieces_;
+  const std::size_t scanned = text->kept.size();
+  text->feed(piece, bytes_ <= kMaxKeptBytes);
+  note(*text);
+  if (place.part != Part::kContent || !question_.offers_tools() || scanned == text->kept.size())
+    return;
+  if (const auto start = find_call_syntax(question_, text->kept, scanned))
+    object(place, kLeakedCall, *start);
+}
+
+void Answer::begin_with(std::string_view content) {
+  continues_ = true;
+  if (content.empty()) return;
+  Text& text = *text_at({});
+  text.feed(content, true);
+  text.flag.reset();
+  choices_.at(0).latest = &text;
+}
+
+void Answer::take(const Event::Words& words) {
+  Choice* choice = choice_at(words.choice);
+  if (choice == nullptr) return;
+  const Place place{words.choice, words.part};
+  bool& starts_paragraph = choice->starts_paragraph[words.part == Part::kReasoning ? 1 : 0];
+  if (words.ends_paragraph) starts_paragraph = texts_.contains(place);
+  std::string_view piece = words.text;
+  if (piece.empty()) return;
+  choice->reasons |= words.part == Part::kReasoning;
+  if (std::exchange(starts_paragraph, false)) feed(place, "\n\n");
+  if (choice->echoed && words.part == Part::kContent) {
+    // Not every server echoes when asked, so only what does repeat the prompt is skipped.
+    const std::string_view prompt = question_.whole_prompt_of(words.choice);
+    const std::string_view due = prompt.substr(*choice->echoed, piece.size());
+    if (piece.starts_with(due)) {
+      piece.remove_prefix(due.size());
+      if ((*choice->echoed += due.size()) == prompt.size()) choice->echoed.reset();
+    } else {
+      feed(place, prompt.substr(0, *std::exchange(choice->echoed, std::nullopt)));
+    }
+  }
+  feed(place, piece);
+}
+
+Answer::Call* Answer::call_of(const Event::Call& piece) {
+  if (piece.repeats && !piece.whole && !piece.id.empty()) {
+    if (const auto found = std::ranges::find(calls_, piece.id, &Call::id); found != calls_.end())
+      return &*found;
+  }
+  const auto found = call_at_.find({piece.choice, piece.index});
+  // Some servers give every call the same index.
+  if (found != call_at_.end() && !piece.whole &&
+      (piece.name.empty() || piece.id.empty() || piece.id == calls_[found->second].id)) {
+    return &calls_[found->second];
+  }
+  if (calls_.size() == kMaxTexts) {
+    if (found != call_at_.end()) call_at_.erase(found);
+    return nullptr;
+  }
+  call_at_[{piece.choice, piece.index}] = calls_.size();
+  calls_.push_back({{piece.choice, Part::kToolCall, calls_.size(), piece.freeform}, piece.id});
+  return &calls_.back();
+}
+
+void Answer::take(const Event::Call& piece) {
+  constexpr std::size_t kNameBytes = 1024;
+  Choice* choice = choice_at(piece.choice);
+  Call* call = choice != nullptr ? call_of(piece) : nullptr;
+  if (call == nullptr) return;
+  choice->has_other = true;
+  if (choice->latest != nullptr && choice->latest->place.part != Part::kToolCall)
+    choice->latest->leave();
+  call->by_server |= piece.by_server;
+  // A name may come in pieces, or again with each piece of the arguments.
+  if (call->name != piece.name && call->name.size() < kNameBytes) call->name += piece.name;
+  if (piece.repeats) {
+    call->stated = piece.arguments;
+  } else {
+    feed(call->place, piece.arguments);
+  }
+}
+
+void Answer::take(const Event::Choice& given) {
+  Choice* choice = choice_at(given.index);
+  if (choice == nullptr) return;
+  if (!given.finish_reason.empty()) choice->finish_reason = given.finish_reason;
+  choice->reasons |= given.reasons;
+  choice->has_other |= given.has_other || given.finish_reason == "content_filter" ||
+                       given.finish_reason == "refusal";
+  if (given.complaint != Complaint::kNone)
+    object({given.index}, name_in(kComplaintNames, given.complaint), std::string_view::npos);
+}
+
+void Answer::take(const Event& event) {
+  for (const Event::Words& words : event.words) take(words);
+  for (const Event::Call& piece : event.calls) take(piece);
+  for (const Event::Choice& choice : event.choices) take(choice);
+  usage.update(event.usage);
+  if (!event.id.empty()) id = event.id;
+  failure = event.failure;
+  if (failure == Failure::kRepetition) complain(Complaint::kRepetition);
+  if (event.last) conclude();
+}
+
+void Answer::complain(Complaint complaint) {
+  const auto open = std::ranges::find_if(
+      choices_, [](const auto& entry) { return entry.second.finish_reason.empty(); });
+  object({open != choices_.end() ? open->first : 0}, name_in(kComplaintNames, complaint),
+         std::string_view::npos);
+}
+
+bool Answer::all_choices_finished() const {
+  return recognised() && std::ranges::none_of(choices_, [](const auto& entry) {
+           return entry.second.finish_reason.empty();
+         });
+}
+
+bool Answer::all_choices_vouched() const {
+  return choices_.size() >= std::min(question_.choices(), kMaxTexts) &&
+         std::ranges::all_of(choices_, [](const auto& entry) {
+           const Choice& choice = entry.second;
+           return !choice.finish_reason.empty() ||
+                  (choice.latest != nullptr && choice.latest->vouched() > 0);
+         });
+}
+
+void Answer::conclude_choice(std::size_t index, Choice& choice, bool blank_is_fine) {
+  // Some servers call it a plain stop, or a finished call, when the limit was reached.
+  choice.cut_short = names_a_limit(choice.finish_reason) ||
+                     (choices_.size() == 1 && question_.max_tokens &&
+                      usage.answer.value_or(streamed_ ? pieces_ : 0) >= *question_.max_tokens);
+  choice.reasons |= choices_.size() == 1 && usage.reasoning > 0U;
+  if (choice.has_other || lost_events) return;
+  const auto content = texts_.find({index});
+  if (content != texts_.end() && !content->second.blank) return;
+  if (!choice.reasons) {
+    if (!blank_is_fine) text_at({index});
+  } else if (!choice.cut_short &&
+             (choice.finish_reason == "stop" || choice.finish_reason == "end_turn")) {
+    object({index}, "empty", 0);
+  }
+}
+
+void Answer::conclude() {
+  constexpr std::size_t kTokensOfAStop = 16;
+  if (std::exchange(concluded_, true)) return;
+  for (const Call& call : calls_)
+    if (!texts_.contains(call.place)) feed(call.place, call.stated);
+  // An assistant has nothing to add to a finished draft, and may have nothing to say to a tool.
+  const bool blank_is_fine =
+      lost_events ||
+      ((question_.may_be_blank || question_.ends_in_a_draft || question_.answers_a_tool) &&
+       usage.answer.value_or(0) <= kTokensOfAStop * question_.choices());
+  for (auto& [index, choice] : choices_) conclude_choice(index, choice, blank_is_fine);
+  if (!lost_events) check_form();
+
+  for (auto& [place, text] : texts_) {
+    const Choice& choice = choices_.at(place.choice);
+    // Reasoning and drafts before a tool call end where something else begins.
+    const bool shared = choice.has_other || choice.reasons;
+    if (text.blank && (shared || blank_is_fine)) continue;
+    if (choices_.size() == 1 && !shared && !lost_events && !continues_)
+      text.ending.tokens = usage.answer;
+    if (!shared) text.ending.finish_reason = records::finish_reason_named(choice.finish_reason);
+    if (choice.cut_short || lost_events) text.ending.finish_reason = FinishReason::kLength;
+    text.finish();
+    note(text);
+  }
+}
+
+void Answer::check_form() {
+  if (bytes_ > kMaxKeptBytes) return;
+  for (const Call& call : calls_) {
+    if (call.by_server || choices_.at(call.place.choice).cut_short) continue;
+    const auto text = texts_.find(call.place);
+    const bool has_json = text != texts_.end() && !call.place.freeform;
+    const std::string_view fault =
+        fault_of_call(question_, call.name, has_json ? text->second.kept : std::string_view());
+    if (!fault.empty()) object(call.place, fault, 0);
+  }
+  if (!question_.wants_json || question_.ends_in_a_draft) return;
+  for (const auto& [index, choice] : choices_) {
+    const auto content = texts_.find({index});
+    if (content != texts_.end() && !content->second.blank && !choice.has_other &&
+        !choice.cut_short && !is_json_answer(content->second.kept)) {
+      object({index}, "broken_json", 0);
+    }
+  }
+}
+
+const Text* Answer::text(Part part) const {
+  const auto found = texts_.find({0, part});
+  return found != texts_.end() ? &found->second : nullptr;
+}
+
+const Text* Answer::plain_content() const {
+  return choices_.size() > 1 || has_calls() ? nullptr : text(Part::kContent);
+}
+
+}  // namespace cled::judge

@@ -1,0 +1,110 @@
+#include "judge/text.h"
+
+#include <algorithm>
+
+#include "detector/standing.h"
+
+namespace cled::judge {
+namespace {
+
+// Less than a window, so that none passes unseen.
+constexpr std::size_t kStepBytes = 32;
+// The first window would take too long to fill, so the opening gets a look of its own.
+constexpr std::size_t kLookBytes = 48;
+constexpr std::size_t kLookPieces = 12;
+constexpr std::size_t kLastingBytes = 256;
+// A window of garbage may look plain, so it takes two to make up for each one in doubt.
+constexpr int kMostWindowsOwed = 4;
+
+void track(std::optional<std::size_t>& from, bool holds, std::size_t start) {
+  from = holds ? from.value_or(start) : std::optional<std::size_t>();
+}
+
+}  // namespace
+
+Channel Place::channel() const {
+  if (part == Part::kReasoning) return Channel::kReasoning;
+  return part == Part::kToolCall && !freeform ? Channel::kArguments : Channel::kContent;
+}
+
+Text::Text(const Checking& checking, std::string_view prompt, const Place& where, bool streamed)
+    : place(where),
+      checking_(checking),
+      options_{checking.sensitivity, prompt, where.channel()},
+      stream_(checking.detector, options_),
+      plain_score_(streamed ? checking.detector.threshold(checking.doubt, where.channel()) : 0),
+      streamed_(streamed) {}
+
+void Text::feed(std::string_view piece, bool keeps) {
+  if (keeps && kept.size() == bytes) kept += piece;
+  blank = blank && piece.find_first_not_of(" \t\r\n") == std::string_view::npos;
+  bytes += piece.size();
+  left = false;
+  if (!streamed_) return note(stream_.feed(piece), false);
+  while (!piece.empty()) {
+    const std::string_view step = piece.substr(0, kStepBytes);
+    piece.remove_prefix(step.size());
+    follow(stream_.feed(step), bytes - piece.size());
+  }
+  if (++pieces_ >= kLookPieces || bytes >= kLookBytes) look();
+}
+
+void Text::follow(const Report& report, std::size_t fed) {
+  const detail::Standing& standing = stream_.standing();
+  if (standing.judged != judged_) {
+    // Between the strings of JSON the judged part grows, though no window has closed.
+    const bool closed = standing.judged < fed;
+    track(flagged_from_, standing.flagged && closed, judged_);
+    track(strict_from_, standing.strict && closed, judged_);
+    judged_ = standing.judged;
+    const bool plain = !standing.flagged && !standing.certain_from && !standing.turns &&
+                       standing.score < plain_score_;
+    if (!plain) windows_owed_ = std::min(windows_owed_ + 2, kMostWindowsOwed);
+    if (plain && windows_owed_ > 0) --windows_owed_;
+    if (plain && windows_owed_ == 0) vouched_ = judged_;
+  }
+  bad_from_ = strict_from_;
+  if (standing.certain_from)
+    bad_from_ = std::min(*standing.certain_from, strict_from_.value_or(bytes));
+  note(report, judged_ - flagged_from_.value_or(judged_) >= kLastingBytes);
+}
+
+void Text::note(const Report& report, bool lasting) {
+  score = report.score;
+  if (!report.corrupted()) return;
+  lasting |= report.strict;
+  if (flag && (flag->strict || (!report.strict && flag->lasting >= lasting))) return;
+  // A flag that grows graver is about the latest damage.
+  const Reason& reason = flag && streamed_
+                             ? *std::ranges::max_element(report.reasons, {}, &Reason::end)
+                             : report.reasons.front();
+  flag = {reason.kind, reason.start, std::max(reason.end, judged_), report.strict, lasting, true};
+}
+
+void Text::look() {
+  if (judged_ > 0 || std::exchange(looked_, true) || bytes > 2 * kLookBytes) return;
+  const Report report = checking_.detector.check(kept, options_, {{}, FinishReason::kLength});
+  if (!report.corrupted() && report.score < plain_score_) vouched_ = bytes;
+}
+
+void Text::leave() {
+  if (!streamed_ || std::exchange(left, true)) return;
+  looked_ = false;
+  look();
+  if (blank || (judged_ > 0 && vouched_ == judged_)) vouched_ = bytes;
+}
+
+void Text::finish() {
+  judged_ = bytes;
+  note(stream_.finish(ending), false);
+}
+
+void Text::object(std::string_view kind, std::size_t from) {
+  // The detector's flag may begin earlier, and a repair must drop all that is bad.
+  if (flag && flag->strict && (!flag->by_words || flag->from < from)) return;
+  flag = {std::string(kind), from, bytes, true, true, false};
+}
+
+bool Text::watched() const { return judged_ > 0 || bytes <= 4 * kStepBytes; }
+
+}  // namespace cled::judge

@@ -1,0 +1,73 @@
+#include "wire/framer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/utf8.h"
+
+namespace cled::wire {
+namespace {
+
+bool ends_line(char byte) { return byte == '\n' || byte == '\r'; }
+
+void read_event_fields(std::string_view lines, Frame& frame) {
+  while (!lines.empty()) {
+    std::string_view line(lines.begin(), std::ranges::find_if(lines, ends_line));
+    lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+    const std::string_view name = line.substr(0, line.find(':'));
+    line.remove_prefix(std::min(line.size(), name.size() + 1));
+    if (line.starts_with(' ')) line.remove_prefix(1);
+    // llama.cpp once had a field of its own for errors.
+    if (name == "data" || name == "error")
+      frame.data.append(frame.data.empty() ? "" : "\n").append(line);
+    frame.is_error |= name == "error" || (name == "event" && line == "error");
+  }
+}
+
+}  // namespace
+
+Frame frame_of(std::string_view raw, Framing framing) {
+  Frame frame{raw, {}};
+  const std::string_view text = without_byte_order_mark(raw);
+  if (framing == Framing::kEvents) {
+    read_event_fields(text, frame);
+  } else if (!std::ranges::all_of(text, ends_line)) {
+    frame.data = text;
+  }
+  return frame;
+}
+
+void Framer::feed(std::string_view bytes) {
+  buffer_.erase(0, frame_start_);
+  scanned_ -= std::exchange(frame_start_, 0);
+  buffer_ += bytes;
+}
+
+bool Framer::next(Frame& frame) {
+  while (scanned_ < buffer_.size()) {
+    const char byte = buffer_[scanned_++];
+    bool whole = byte == '\n';
+    if (framing_ == Framing::kEvents) {
+      if (std::exchange(after_carriage_return_, byte == '\r') && byte == '\n') {
+        // The rest of a line end. Where that ended an event, the client is waiting for it.
+        whole = scanned_ == frame_start_ + 1;
+      } else {
+        whole = std::exchange(line_is_empty_, ends_line(byte)) && ends_line(byte);
+      }
+    }
+    if (whole) {
+      frame = cut_at(scanned_);
+      return true;
+    }
+  }
+  return false;
+}
+
+Frame Framer::rest() { return cut_at(scanned_ = buffer_.size()); }
+
+Frame Framer::cut_at(std::size_t end) {
+  const std::size_t start = std::exchange(frame_start_, end);
+  return frame_of(std::string_view(buffer_).substr(start, end - start), framing_);
+}
+
+}  // namespace cled::wire
