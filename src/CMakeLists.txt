@@ -18,6 +18,7 @@ target_link_libraries(cled_library PRIVATE cled_detector)
 target_link_options(cled_library PRIVATE LINKER:--version-script=${exports})
 
 add_subdirectory(verify)
+add_subdirectory(page)
 
 if(CLED_LAB)
   add_subdirectory(lab)
@@ -36,6 +37,13 @@ add_subdirectory(lexicon_training)
 add_subdirectory(tagger_training)
 add_subdirectory(health)
 add_subdirectory(report)
+add_subdirectory(calls)
+add_subdirectory(backends)
+add_subdirectory(audit)
+add_subdirectory(probes)
+add_subdirectory(fleet)
+add_subdirectory(guard)
+add_subdirectory(http)
 add_subdirectory(proxy)
 add_subdirectory(cli/common)
 add_subdirectory(cli/guard)
@@ -45,8 +53,8 @@ add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_fleet cled_cli_guard)
 
 cled_optimise_lightly(
-  cled_cli_common cled_cli_fleet cled_cli_guard cled_proxy_policy cled_proxy_probe
-  cled_proxy_server cled_proxy_telemetry cled_report cled_training)
+  cled_cli_common cled_cli_fleet cled_cli_guard cled_audit cled_probes
+  cled_proxy cled_report cled_training)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)

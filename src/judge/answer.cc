@@ -48,13 +48,28 @@ void Answer::feed(const Place& place, std::string_view piece) {
   latest_ = text;
   bytes_ += piece.size();
   ++pieces_;
-  const std::size_t scanned = text->kept.size();
-  text->feed(piece, bytes_ <= kMaxKeptBytes);
+  Choice& choice = choices_.at(place.choice);
+  choice.empty_tokens = 0;
+  if (place.part == Part::kContent && question_.offers_tools() && bytes_ <= kMaxKeptBytes) {
+    feed_beside_tools(*text, choice, piece);
+  } else {
+    text->feed(piece, bytes_ <= kMaxKeptBytes);
+  }
   note(*text);
-  if (place.part != Part::kContent || !question_.offers_tools() || scanned == text->kept.size())
-    return;
-  if (const auto start = find_call_syntax(question_, text->kept, scanned))
-    object(place, kLeakedCall, *start);
+}
+
+// A server leaves a call in the content if the token limit cuts it, so only the end can tell what
+// call syntax means. Until then the detector sees none of it.
+void Answer::feed_beside_tools(Text& text, Choice& choice, std::string_view piece) {
+  const std::size_t scanned = text.kept.size();
+  if (!choice.call_syntax_from) {
+    choice.call_syntax_from = find_call_syntax(question_, text.kept += piece, scanned);
+    text.kept.resize(scanned);
+  }
+  const std::size_t words =
+      std::max(scanned, choice.call_syntax_from.value_or(scanned + piece.size())) - scanned;
+  if (words > 0) text.feed(piece.substr(0, words), true);
+  text.pass_over(piece.substr(words), true);
 }
 
 void Answer::begin_with(std::string_view content) {
@@ -62,7 +77,7 @@ void Answer::begin_with(std::string_view content) {
   if (content.empty()) return;
   Text& text = *text_at({});
   text.feed(content, true);
-  text.flag.reset();
+  text.excuse();
   choices_.at(0).latest = &text;
 }
 
@@ -128,6 +143,21 @@ void Answer::take(const Event::Call& piece) {
   }
 }
 
+// After a NaN, vLLM samples token 0 up to the limit, which in many models has no text. Healthy
+// streams have a few such events: within a character, and while a stop sequence or a call may
+// begin.
+void Answer::count_empty_token(std::size_t index, Choice& choice) {
+  constexpr std::size_t kAtTheLimit = 6;
+  constexpr std::size_t kInMidAnswer = 32;
+  const bool at_the_limit = names_a_limit(choice.finish_reason);
+  const bool in_content = choice.latest != nullptr && choice.latest->place.part == Part::kContent;
+  if (++choice.empty_tokens >=
+          (at_the_limit ? kAtTheLimit : kInMidAnswer + question_.longest_stop) &&
+      in_content && !choice.has_other && (at_the_limit || !question_.offers_tools())) {
+    object({index}, kEmptyTokens, std::string_view::npos);
+  }
+}
+
 void Answer::take(const Event::Choice& given) {
   Choice* choice = choice_at(given.index);
   if (choice == nullptr) return;
@@ -135,6 +165,8 @@ void Answer::take(const Event::Choice& given) {
   choice->reasons |= given.reasons;
   choice->has_other |= given.has_other || given.finish_reason == "content_filter" ||
                        given.finish_reason == "refusal";
+  if (given.stop_sequence) choice->matched_no_stop = given.stop_sequence->empty();
+  if (given.is_empty_token) count_empty_token(given.index, *choice);
   if (given.complaint != Complaint::kNone)
     object({given.index}, name_in(kComplaintNames, given.complaint), std::string_view::npos);
 }
@@ -145,8 +177,9 @@ void Answer::take(const Event& event) {
   for (const Event::Choice& choice : event.choices) take(choice);
   usage.update(event.usage);
   if (!event.id.empty()) id = event.id;
+  if (model.empty()) model = event.model;
   failure = event.failure;
-  if (failure == Failure::kRepetition) complain(Complaint::kRepetition);
+  if (complaint_of(failure) != Complaint::kNone) complain(complaint_of(failure));
   if (event.last) conclude();
 }
 
@@ -155,6 +188,19 @@ void Answer::complain(Complaint complaint) {
       choices_, [](const auto& entry) { return entry.second.finish_reason.empty(); });
   object({open != choices_.end() ? open->first : 0}, name_in(kComplaintNames, complaint),
          std::string_view::npos);
+}
+
+void Answer::look_at_tails() {
+  for (auto& [place, text] : texts_) text.look_at_tail();
+}
+
+std::size_t Answer::choices_answered() const {
+  return std::ranges::count_if(choices_, [this](const auto& entry) {
+    const auto content = texts_.find({entry.first});
+    return (content != texts_.end() && !content->second.blank) ||
+           std::ranges::any_of(calls_,
+                               [&](const Call& call) { return call.place.choice == entry.first; });
+  });
 }
 
 bool Answer::all_choices_finished() const {
@@ -172,41 +218,58 @@ bool Answer::all_choices_vouched() const {
          });
 }
 
-void Answer::conclude_choice(std::size_t index, Choice& choice, bool blank_is_fine) {
+bool Answer::excuses_a_blank(const Choice& choice, const Text* content) const {
+  constexpr std::size_t kFewTokens = 4;
+  constexpr std::size_t kTokensOfAStop = 16;
+  // So few may be white space, and one may be a mark or a part of a character.
+  if (choice.cut_short)
+    return question_.max_tokens.value_or(kFewTokens + 1) <= (content != nullptr ? kFewTokens : 1);
+  // An assistant has nothing to add to a finished draft, and may have nothing to say to a tool.
+  return (question_.may_be_blank || question_.ends_in_a_draft || question_.answers_a_tool ||
+          (question_.longest_stop > 0 && !choice.matched_no_stop)) &&
+         usage.answer.value_or(choice.empty_tokens) <= kTokensOfAStop * question_.choices();
+}
+
+void Answer::conclude_call_syntax(std::size_t index, const Choice& choice) {
+  if (!choice.call_syntax_from) return;
+  const std::size_t from = *choice.call_syntax_from;
+  if (!choice.cut_short) return object({index}, kLeakedCall, from);
+  // It may still have looped up to the limit.
+  const Report report = checking_.detector.check(
+      without_markup(std::string_view(texts_.at({index}).kept).substr(from)),
+      {checking_.sensitivity, question_.prompt_of(index)}, {{}, FinishReason::kLength});
+  if (report.strict && report.reasons.front().kind != "empty")
+    object({index}, report.reasons.front().kind, from);
+}
+
+void Answer::conclude_choice(std::size_t index, Choice& choice) {
   // Some servers call it a plain stop, or a finished call, when the limit was reached.
   choice.cut_short = names_a_limit(choice.finish_reason) ||
                      (choices_.size() == 1 && question_.max_tokens &&
                       usage.answer.value_or(streamed_ ? pieces_ : 0) >= *question_.max_tokens);
-  choice.reasons |= choices_.size() == 1 && usage.reasoning > 0U;
-  if (choice.has_other || lost_events) return;
-  const auto content = texts_.find({index});
-  if (content != texts_.end() && !content->second.blank) return;
-  if (!choice.reasons) {
-    if (!blank_is_fine) text_at({index});
-  } else if (!choice.cut_short &&
-             (choice.finish_reason == "stop" || choice.finish_reason == "end_turn")) {
+  choice.reasons |= question_.hides_reasoning || (choices_.size() == 1 && usage.reasoning > 0U);
+  conclude_call_syntax(index, choice);
+  const auto found = texts_.find({index});
+  const Text* content = found != texts_.end() ? &found->second : nullptr;
+  if (choice.has_other || lost_events || (content != nullptr && !content->blank)) return;
+  const bool stopped = choice.finish_reason == "stop" || choice.finish_reason == "end_turn";
+  if (choice.reasons ? stopped && !choice.cut_short : !excuses_a_blank(choice, content))
     object({index}, "empty", 0);
-  }
 }
 
 void Answer::conclude() {
-  constexpr std::size_t kTokensOfAStop = 16;
   if (std::exchange(concluded_, true)) return;
   for (const Call& call : calls_)
     if (!texts_.contains(call.place)) feed(call.place, call.stated);
-  // An assistant has nothing to add to a finished draft, and may have nothing to say to a tool.
-  const bool blank_is_fine =
-      lost_events ||
-      ((question_.may_be_blank || question_.ends_in_a_draft || question_.answers_a_tool) &&
-       usage.answer.value_or(0) <= kTokensOfAStop * question_.choices());
-  for (auto& [index, choice] : choices_) conclude_choice(index, choice, blank_is_fine);
+  for (auto& [index, choice] : choices_) conclude_choice(index, choice);
   if (!lost_events) check_form();
 
   for (auto& [place, text] : texts_) {
     const Choice& choice = choices_.at(place.choice);
     // Reasoning and drafts before a tool call end where something else begins.
     const bool shared = choice.has_other || choice.reasons;
-    if (text.blank && (shared || blank_is_fine)) continue;
+    if ((text.blank && !text.flag) || (place.part == Part::kContent && choice.call_syntax_from))
+      continue;
     if (choices_.size() == 1 && !shared && !lost_events && !continues_)
       text.ending.tokens = usage.answer;
     if (!shared) text.ending.finish_reason = records::finish_reason_named(choice.finish_reason);

@@ -14,6 +14,9 @@ namespace cled::judge {
 // Of one reply; further ones pass unchecked.
 inline constexpr std::size_t kMaxTexts = 256;
 
+// The kind of flag for tokens that the server counts, and that have no text.
+inline constexpr std::string_view kEmptyTokens = "empty_tokens";
+
 // Judges one reply from its events: each text by the detector, and the whole by its form.
 class Answer {
  public:
@@ -28,9 +31,14 @@ class Answer {
   void conclude();
   // Of the choices that have not finished.
   void complain(Complaint complaint);
+  // Flags a text for what is known from elsewhere.
+  void object(const Place& place, std::string_view kind, std::size_t from);
+  // The upstream has paused.
+  void look_at_tails();
 
   Usage usage;
   std::string id;
+  std::string model;                 // As the server calls it.
   Failure failure = Failure::kNone;  // The upstream sent an error of its own.
   bool lost_events = false;
 
@@ -40,6 +48,20 @@ class Answer {
   // Whether each choice has finished, or has text that is plainly healthy.
   [[nodiscard]] bool all_choices_vouched() const;
   [[nodiscard]] bool concluded() const { return concluded_; }
+  // Of the first choice.
+  [[nodiscard]] bool cut_short() const {
+    return recognised() && choices_.begin()->second.cut_short;
+  }
+  [[nodiscard]] bool reasons() const { return recognised() && choices_.begin()->second.reasons; }
+  [[nodiscard]] std::string_view finish_reason() const {
+    return recognised() ? choices_.begin()->second.finish_reason : std::string_view();
+  }
+  // Where its content turned into call syntax, if it did.
+  [[nodiscard]] std::optional<std::size_t> call_syntax_from() const {
+    return recognised() ? choices_.begin()->second.call_syntax_from : std::nullopt;
+  }
+  // How many choices have content or a call.
+  [[nodiscard]] std::size_t choices_answered() const;
   [[nodiscard]] bool has_calls() const { return !calls_.empty(); }
   // The text with the gravest flag, or null.
   [[nodiscard]] const Text* flagged_text() const { return flagged_text_; }
@@ -63,6 +85,9 @@ class Answer {
     std::optional<std::size_t> echoed;
     std::array<bool, 2> starts_paragraph{};  // Content, and reasoning.
     Text* latest = nullptr;
+    std::optional<std::size_t> call_syntax_from;
+    bool matched_no_stop = false;
+    std::size_t empty_tokens = 0;  // Since its last text.
   };
 
   struct Call {
@@ -80,9 +105,12 @@ class Answer {
   void take(const Event::Words& words);
   void take(const Event::Call& piece);
   void feed(const Place& place, std::string_view piece);
-  void object(const Place& place, std::string_view kind, std::size_t from);
   void note(const Text& text);
-  void conclude_choice(std::size_t index, Choice& choice, bool blank_is_fine);
+  void feed_beside_tools(Text& text, Choice& choice, std::string_view piece);
+  void count_empty_token(std::size_t index, Choice& choice);
+  [[nodiscard]] bool excuses_a_blank(const Choice& choice, const Text* content) const;
+  void conclude_call_syntax(std::size_t index, const Choice& choice);
+  void conclude_choice(std::size_t index, Choice& choice);
   void check_form();
 
   const Question& question_;

@@ -101,6 +101,15 @@ std::optional<std::size_t> find_call_syntax(const Question& question, std::strin
   return std::nullopt;
 }
 
+std::string without_markup(std::string_view content) {
+  std::string plain;
+  while (const auto markup = features::find_markup(content)) {
+    plain += content.substr(0, markup->start);
+    content.remove_prefix(markup->end);
+  }
+  return plain.append(content);
+}
+
 bool is_json_answer(std::string_view content) {
   // A server with no reasoning parser leaves the reasoning before it.
   constexpr std::string_view kEnd = "</think>";

@@ -22,6 +22,8 @@ std::string_view fault_of_call(const Question& question, std::string_view name,
 std::optional<std::size_t> find_call_syntax(const Question& question, std::string_view content,
                                             std::size_t from);
 
+std::string without_markup(std::string_view content);
+
 bool is_json_answer(std::string_view content);
 
 }  // namespace cled::judge

@@ -11,7 +11,7 @@ constexpr std::size_t kLagBytes = 96;
 constexpr std::size_t kDoubtBytes = 1280;
 // An upstream that pauses for so long gives no more evidence.
 constexpr std::chrono::milliseconds kPause{500};
-// The opening's clock starts with its first text. These bound a stream that sends none.
+// These bound a stream that sends no text, or no more after text that is in doubt.
 constexpr std::chrono::seconds kHoldWithoutText{15};
 constexpr std::size_t kMaxHeldBytes = 1 << 20;
 
@@ -19,10 +19,12 @@ constexpr std::size_t kMaxHeldBytes = 1 << 20;
 
 std::size_t Hold::before_whole_parts(const Reading& reading, Stakes stakes) const {
   const bool holds_calls = limits_.holds_calls && stakes.can_act;
-  const bool holds_content = holds_calls && reading.answer().question().wants_json;
+  std::size_t whole_from = reading.answer().call_syntax_from().value_or(std::string::npos);
+  if (reading.answer().question().wants_json) whole_from = 0;
+  if (!holds_calls) whole_from = std::string::npos;
   const auto waits_for_the_end = [&](const Held& frame) {
     if (frame.kind == Held::Kind::kWords)
-      return holds_content && frame.text->place.part == Part::kContent;
+      return frame.text->place.part == Part::kContent && frame.text_bytes > whole_from;
     return frame.kind == Held::Kind::kEnding || (frame.kind == Held::Kind::kCall && holds_calls);
   };
   return std::ranges::find_if(reading.held(), waits_for_the_end) - reading.held().begin();
@@ -33,11 +35,13 @@ bool Hold::is_healthy(const Held& frame, const Answer& answer, bool is_first) co
   if (!text.watched()) return opened_;
   if (answer.bytes() - frame.answer_bytes >= kDoubtBytes) return true;
   // The lag builds up over the first words, so that the very first need not wait for it.
-  const std::size_t lag = text.left ? 0 : std::min({kLagBytes, limits_.bytes, text.bytes * 3 / 4});
+  const std::size_t lag =
+      text.left || paused_ ? 0 : std::min({kLagBytes, limits_.bytes, text.bytes * 3 / 4});
   return frame.text_bytes <= text.vouched() && (is_first || frame.text_bytes + lag <= text.bytes);
 }
 
-// Ends before a space where it can, since a model continues best from there.
+// Ends before a space and within a sentence where it can. A model continues best from there, and a
+// server that begins a new turn instead shows at once.
 std::size_t Hold::healthy_among(const Reading& reading, std::size_t frames) const {
   constexpr std::size_t kMostInAWord = 6;
   const std::deque<Held>& held = reading.held();
@@ -47,37 +51,40 @@ std::size_t Hold::healthy_among(const Reading& reading, std::size_t frames) cons
   for (std::size_t index = 0; index < frames; ++index) {
     const Held& frame = held[index];
     if (frame.kind != Held::Kind::kWords) continue;
-    if (healthy > 0 && frame.starts_with_space && !held[healthy - 1].ends_with_space) {
+    if (healthy > 0 && frame.starts_with_space && held[healthy - 1].ends_in_a_word) {
       at_a_word_end = healthy;
       in_word = 0;
     }
     if (!is_healthy(frame, reading.answer(), !opened_ && healthy == 0)) break;
     healthy = index + 1;
-    if (++in_word > kMostInAWord || frame.text->left || (!opened_ && at_a_word_end == 0))
+    if (++in_word > kMostInAWord || frame.text->left || paused_ || (!opened_ && at_a_word_end == 0))
       at_a_word_end = healthy;
   }
   return at_a_word_end;
 }
 
-std::size_t Hold::releasable(const Reading& reading, Stakes stakes, Time now) {
+std::size_t Hold::releasable(Reading& reading, Stakes stakes, Time now) {
   const Answer& answer = reading.answer();
   const std::deque<Held>& held = reading.held();
   if (answer.bytes() != std::exchange(bytes_seen_, answer.bytes())) {
     last_text_ = now;
+    paused_ = false;
     if (!first_text_) first_text_ = now;
   }
   deadline_ = Time::max();
   const bool streams_a_call = answer.has_calls() && !limits_.holds_calls;
-  if (reading.settled() || reading.held_bytes() > kMaxReplyBytes || streams_a_call ||
-      (opened_ && !stakes.can_act)) {
+  if (reading.held_bytes() > kMaxReplyBytes || streams_a_call || (opened_ && !stakes.can_act)) {
     opened_ = true;
-    return held.size();
+    return reading.frames_before_ending();
   }
 
   const std::size_t most = before_whole_parts(reading, stakes);
   Time due = begun_ + kHoldWithoutText;
-  if (first_text_)
-    due = opened_ ? last_text_ + std::min(limits_.time, kPause) : *first_text_ + limits_.time;
+  if (first_text_) due = opened_ ? last_text_ + kHoldWithoutText : *first_text_ + limits_.time;
+  const Time pause =
+      opened_ && !paused_ ? last_text_ + std::min(limits_.time, kPause) : Time::max();
+  if (now >= pause) reading.answer().look_at_tails();
+  paused_ |= now >= pause;
   const bool is_full = reading.held_bytes() > kMaxHeldBytes ||
                        (!opened_ && answer.bytes() >= limits_.bytes * answer.question().choices());
   std::size_t count = most;
@@ -85,7 +92,7 @@ std::size_t Hold::releasable(const Reading& reading, Stakes stakes, Time now) {
     const bool waits = !opened_ && (stakes.suspects_opening || (answer.question().choices() > 1 &&
                                                                 !answer.all_choices_vouched()));
     count = waits ? 0 : healthy_among(reading, most);
-    if (count < most) deadline_ = due;
+    if (count < most) deadline_ = paused_ ? due : std::min(due, pause);
   }
   opened_ |= std::any_of(held.begin(), held.begin() + static_cast<std::ptrdiff_t>(count),
                          [](const Held& frame) { return frame.kind != Held::Kind::kPlain; });

@@ -27,8 +27,9 @@ class Hold {
 
   Hold(const HoldLimits& limits, Time now) : limits_(limits), begun_(now) {}
 
-  // How many of the held frames. Ask again when more have come, and at deadline().
-  std::size_t releasable(const Reading& reading, Stakes stakes, Time now);
+  // How many of the held frames, and never the ending. Ask again when more have come, and at
+  // deadline().
+  std::size_t releasable(Reading& reading, Stakes stakes, Time now);
 
   [[nodiscard]] Time deadline() const { return deadline_; }
   // Whether any words have been let go.
@@ -47,6 +48,7 @@ class Hold {
   std::size_t bytes_seen_ = 0;
   Time deadline_ = Time::max();
   bool opened_ = false;
+  bool paused_ = false;  // So what is plainly healthy need not lag.
 };
 
 }  // namespace cled::judge

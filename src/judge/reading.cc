@@ -26,10 +26,10 @@ Reading::Reading(const Format& format, const Question& question, const Checking&
       seam_(std::move(seam)),
       answer_(question, checking, streamed),
       framer_(format.framing) {
-  if (seam_) answer_.begin_with(seam_->shown().content);
+  if (seam_) answer_.begin_with(seam_->shown().sound());
 }
 
-std::optional<Event> Reading::read(const Frame& frame) {
+std::optional<Event> Reading::read(const Frame& frame, std::string& raw) {
   Event event;
   event.last = streamed_ && frame.data.starts_with("[DONE]");
   if (event.last) return event;
@@ -41,6 +41,8 @@ std::optional<Event> Reading::read(const Frame& frame) {
     } else {
       (streamed_ ? format_.read_event : format_.read_whole)(document.root(), event);
       event.last |= !streamed_ && event.failure == Failure::kNone;
+      if (const auto edited = edit ? edit(document.root()) : std::nullopt)
+        raw = streamed_ && !edited->empty() ? server_event("", *edited) : *edited;
     }
   } catch (const Error&) {
     if (!frame.is_error) return std::nullopt;
@@ -87,11 +89,12 @@ void Reading::judge(Event event, Held& frame) {
     frame.text_bytes = text->bytes;
     frame.answer_bytes = answer_.bytes();
     frame.starts_with_space = is_space(event.words.back().text.front());
-    frame.ends_with_space = is_space(event.words.back().text.back());
+    frame.ends_in_a_word = std::string_view(" \t\r\n.!?:").find(event.words.back().text.back()) ==
+                           std::string_view::npos;
     count(*text, answer_.bytes() - before, event);
   }
-  if (settled() || answer_.all_choices_finished()) frame.kind = Held::Kind::kEnding;
   if (!event.calls.empty()) frame.kind = Held::Kind::kCall;
+  if (settled() || answer_.all_choices_finished()) frame.kind = Held::Kind::kEnding;
   for (const auto& [part, size] : {std::pair(Part::kContent, &progress_.content),
                                    std::pair(Part::kReasoning, &progress_.reasoning)}) {
     if (const Text* grown = answer_.text(part)) size->bytes = grown->bytes;
@@ -115,7 +118,7 @@ void Reading::pass(const Frame& frame) {
   if (!settled() && (!frame.data.empty() || frame.is_error)) {
     held.has_event = true;
     ++events_;
-    if (std::optional<Event> event = read(frame)) {
+    if (std::optional<Event> event = read(frame, held.raw)) {
       judge(std::move(*event), held);
     } else {
       answer_.lost_events = true;  // One bad event says nothing of the next.
@@ -143,7 +146,8 @@ bool Reading::finish() {
   if (settled() || answer_.runaway()) return true;
   if (!streamed_) {
     if (held_.empty()) hold({});
-    std::optional<Event> event = read({held_.back().raw, {}});
+    std::optional<Event> event = read({held_.back().raw, {}}, held_.back().raw);
+    held_bytes_ = held_.back().raw.size();
     gave_up_ = !event;
     if (event) judge(std::move(*event), held_.back());
     return true;
@@ -189,14 +193,31 @@ std::size_t Reading::frames_before(const Text* text, std::size_t byte) const {
   return std::ranges::find_if(held_, is_bad) - held_.begin();
 }
 
+std::size_t Reading::frames_before_ending() const {
+  return std::ranges::find(held_, Held::Kind::kEnding, &Held::kind) - held_.begin();
+}
+
 Shown Reading::shown() const {
-  const auto start_of = [this](Part part, std::size_t bytes) {
-    const Text* text = answer_.text(part);
-    return text != nullptr ? text->kept.substr(0, bytes) : std::string();
-  };
-  return {start_of(Part::kContent, taken_.content.bytes),
-          start_of(Part::kReasoning, taken_.reasoning.bytes), taken_.content.tokens,
-          taken_.reasoning.tokens, answer_.usage.prompt > 0U ? answer_.usage.prompt : std::nullopt};
+  constexpr std::size_t kNextBytes = 256;
+  Shown shown = seam_ ? seam_->shown() : Shown();
+  if (const Text* content = answer_.text(Part::kContent)) {
+    const std::string_view own = std::string_view(content->kept).substr(shown.sound().size());
+    const std::size_t taken =
+        std::max(taken_.content.bytes, shown.sound().size()) - shown.sound().size();
+    // Text that was let go while in doubt is no context for judging another server.
+    if (shown.sound_bytes == shown.content.size())
+      shown.sound_bytes = std::min(
+          shown.content.size() + taken,
+          content->flag ? std::min(content->vouched(), content->flag->from) : content->bytes);
+    shown.content += own.substr(0, taken);
+    shown.next = own.substr(taken, kNextBytes);
+  }
+  if (const Text* reasoning = answer_.text(Part::kReasoning))
+    shown.reasoning += reasoning->kept.substr(0, taken_.reasoning.bytes);
+  shown.content_tokens += taken_.content.tokens;
+  shown.reasoning_tokens += taken_.reasoning.tokens;
+  if (!seam_ && answer_.usage.prompt > 0U) shown.prompt_tokens = answer_.usage.prompt;
+  return shown;
 }
 
 }  // namespace cled::judge

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,7 +45,7 @@ struct Held {
   std::size_t text_bytes = 0;
   std::size_t answer_bytes = 0;
   bool starts_with_space = false;
-  bool ends_with_space = false;
+  bool ends_in_a_word = false;
   Progress progress{};
   std::unique_ptr<Event> joined{};  // What a seam has made of it.
 };
@@ -56,6 +57,9 @@ class Reading {
   // The references must outlive it. With a seam, the reply is the rest of another.
   Reading(const Format& format, const Question& question, const Checking& checking, bool streamed,
           std::unique_ptr<Seam> seam = nullptr);
+
+  // Sees the data of each event, or the whole reply, and may give other data for the client.
+  std::function<std::optional<std::string>(Json data)> edit;
 
   // What comes after the start of a runaway's excess is dropped.
   void feed(std::string_view bytes);
@@ -69,6 +73,7 @@ class Reading {
   [[nodiscard]] std::size_t held_bytes() const { return held_bytes_; }
   // How many of them come before a text's byte, any call and the ending.
   [[nodiscard]] std::size_t frames_before(const Text* text, std::size_t byte) const;
+  [[nodiscard]] std::size_t frames_before_ending() const;
   [[nodiscard]] std::size_t events() const { return events_; }
   // Whether any words or call have come, even if a seam took them out.
   [[nodiscard]] bool heard() const { return heard_; }
@@ -76,6 +81,7 @@ class Reading {
   // Requires that the answer is within kMaxKeptBytes.
   [[nodiscard]] Shown shown() const;
   [[nodiscard]] const Answer& answer() const { return answer_; }
+  [[nodiscard]] Answer& answer() { return answer_; }
   [[nodiscard]] const Seam* seam() const { return seam_.get(); }
   [[nodiscard]] bool streamed() const { return streamed_; }
   [[nodiscard]] bool gave_up() const { return gave_up_; }
@@ -87,7 +93,7 @@ class Reading {
  private:
   void hold(Held frame);
   void pass(const Frame& frame);
-  std::optional<Event> read(const Frame& frame);
+  std::optional<Event> read(const Frame& frame, std::string& raw);
   void judge(Event event, Held& frame);
   void count(const Text& text, std::size_t added_bytes, const Event& event);
 

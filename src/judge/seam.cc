@@ -3,9 +3,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "wire/writer.h"
+#include "base/utf8.h"
 
 namespace cled::judge {
+namespace {
+
+constexpr std::size_t kOpeningBytes = 16;
+
+std::string_view from_first_word(std::string_view text) {
+  return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
+}
+
+bool is_capital(char byte) { return byte >= 'A' && byte <= 'Z'; }
+
+}  // namespace
 
 std::string_view Shown::prefix() const {
   return std::string_view(content).substr(0, content.find_last_not_of(" \t\r\n") + 1);
@@ -32,61 +43,86 @@ Seam::Seam(Shown shown, Join join)
       spaces_(std::string_view(shown_.content).substr(shown_.prefix().size())),
       reasoning_(shown_.reasoning) {}
 
+// A continuation goes on as a sentence does, or as the first run did. A new turn begins with a
+// capital, and often as the answer began.
+bool Seam::opens_falsely() const {
+  const std::string_view opening = from_first_word(opening_);
+  const std::string_view prefix = shown_.prefix();
+  if (opening.empty()) return true;
+  if (!content_.differs()) return false;  // It has repeated all of the prefix.
+  if (opening.size() >= kOpeningBytes &&
+      from_first_word(prefix).starts_with(opening.substr(0, kOpeningBytes)))
+    return true;
+  if (join_ == Join::kContinues) return false;
+
+  const std::string next = shown_.content.substr(prefix.size()) + shown_.next;
+  const std::size_t first_word = opening_.size() - opening.size() +
+                                 (is_capital(opening.front()) ? 2 : decode_utf8(opening, 0).size);
+  if (next.starts_with(opening_.substr(0, first_word))) return false;
+  if (std::string_view(",.;:").find(opening_.front()) != std::string_view::npos) return false;
+  if (opening.size() == opening_.size()) return true;
+  const bool ends_a_sentence =
+      std::string_view(".!?:").find(prefix.back()) != std::string_view::npos;
+  return !ends_a_sentence &&
+         (is_capital(opening.front()) || (opening_.front() != ' ' && opening_.front() != next[0]));
+}
+
 // A server that was asked to continue may still repeat the prefix first.
 void Seam::take_content(std::string_view piece, bool ends, Event& event) {
-  constexpr std::size_t kPreambleBytes = 256;
   std::string fresh = content_.pass(piece);
   if (ends) fresh += content_.flush();
-  if (content_.differs() && join_ == Join::kRepeats) torn_ = true;
-  if (!content_.differs() || join_ != Join::kCalls)
-    return event.add(Part::kContent, spaces_.pass(fresh));
-  // Other words for the same call are dropped. With no call, they are the answer.
-  if (called_) return;
-  withheld_ += fresh;
-  if (!ends) return;
-  torn_ |= withheld_.empty() || shown_.content.size() > kPreambleBytes;
-  event.add(Part::kContent, "\n\n" + std::exchange(withheld_, {}));
+  if (content_.differs() && !continues(join_)) {
+    // Other words before the calls are dropped.
+    torn_ |= join_ != Join::kCalls || (ended_ && !called_);
+    return;
+  }
+  if (continues(join_) && from_first_word(opening_).size() < kOpeningBytes) {
+    opening_ += fresh;
+    // Calls may follow a whole sentence at once.
+    const bool only_calls = called_ && join_ == Join::kContinues;
+    if (!only_calls && (ends || from_first_word(opening_).size() >= kOpeningBytes))
+      torn_ |= opens_falsely();
+  }
+  event.add(Part::kContent, spaces_.pass(fresh));
 }
 
 void Seam::take_reasoning(std::string_view piece, bool ends, Event& event) {
-  if (join_ == Join::kFollows) {
-    std::string fresh = reasoning_.pass(piece);
-    if (ends) fresh += reasoning_.flush();
-    if (reasoning_.differs() && !fresh.empty() && !std::exchange(parted_, true))
-      fresh.insert(0, "\n\n");
-    return event.add(Part::kReasoning, fresh);
-  }
-  // Some parsers miss that the prefix closed the reasoning, and take all the rest for more of it.
-  if (join_ == Join::kContinues && !answered_) withheld_ += piece;
+  // A model that reasons has been given a new turn.
+  torn_ |= continues(join_) && !answered_ && !from_first_word(piece).empty();
+  if (join_ != Join::kFollows) return;
+  std::string fresh = reasoning_.pass(piece);
+  if (ends) fresh += reasoning_.flush();
+  if (reasoning_.differs() && !fresh.empty() && !std::exchange(parted_, true))
+    fresh.insert(0, "\n\n");
+  event.add(Part::kReasoning, fresh);
 }
 
 void Seam::add_up(Usage& usage) const {
-  const bool continues = join_ == Join::kContinues;
+  const bool goes_on = continues(join_);
   if (usage.prompt && shown_.prompt_tokens) {
     usage.prompt = shown_.prompt_tokens;
-  } else if (usage.prompt && continues) {
+  } else if (usage.prompt && goes_on) {
     // A template may leave the reasoning out.
     for (const std::size_t tokens : {shown_.content_tokens, shown_.reasoning_tokens})
       if (*usage.prompt > tokens) *usage.prompt -= tokens;
   }
   // A reply that began as the first did has counted those tokens itself.
-  if (!continues && (join_ != Join::kFollows || !reasoning_.differs())) return;
+  if (!goes_on && (join_ != Join::kFollows || !reasoning_.differs())) return;
   if (usage.answer) *usage.answer += shown_.tokens();
   if (usage.reasoning) *usage.reasoning += shown_.reasoning_tokens;
 }
 
 void Seam::apply(Event& event) {
-  std::string content = event.text_of(Part::kContent);
+  const std::string content = event.text_of(Part::kContent);
   const std::string reasoning = event.text_of(Part::kReasoning);
   const bool ends = (event.last || !event.finish_reason().empty()) && !std::exchange(ended_, true);
   const bool calls = !event.calls.empty() && !std::exchange(called_, true);
-  const bool answers = (calls || !content.empty()) && !std::exchange(answered_, true);
+  const bool answers = (calls || !content.empty()) && !answered_;
   event.words.clear();
   take_reasoning(reasoning, ends || answers, event);
-  if (join_ == Join::kContinues && ends && !answered_) content = std::exchange(withheld_, {});
+  answered_ |= answers;
   take_content(content, ends || calls, event);
   add_up(event.usage);
-  torn_ |= withheld_.size() > kMaxKeptBytes;
   for (Event::Choice& choice : event.choices) {
     torn_ |= choice.index != 0 || choice.has_other;
     choice.reasons |= !shown_.reasoning.empty();

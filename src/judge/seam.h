@@ -18,19 +18,27 @@ struct Shown {
   std::size_t content_tokens = 0;
   std::size_t reasoning_tokens = 0;
   std::optional<std::size_t> prompt_tokens;
+  std::size_t sound_bytes = 0;  // Of the content's start, before anything was in doubt.
+  std::string next;             // How the content went on.
 
   [[nodiscard]] std::size_t tokens() const { return content_tokens + reasoning_tokens; }
+  [[nodiscard]] std::string_view sound() const {
+    return std::string_view(content).substr(0, sound_bytes);
+  }
   // What a server is asked to continue. After a trailing space, models write poorly.
   [[nodiscard]] std::string_view prefix() const;
 };
 
 // How a second reply joins what was shown.
 enum class Join {
-  kContinues,  // The server was given the content, and goes on from there.
-  kFollows,    // A fresh run, after nothing but reasoning.
-  kRepeats,    // A fresh run, which is of use only if it begins with the same content.
-  kCalls,      // A fresh run, for its tool calls.
+  kContinues,    // The server has shown a prompt that ends in the content.
+  kMayContinue,  // It was given the content, and only its opening can tell what it made of that.
+  kFollows,      // A fresh run, after nothing but reasoning.
+  kRepeats,      // A fresh run, which is of use only if it begins with the same content.
+  kCalls,        // A fresh run, for its tool calls.
 };
+
+constexpr bool continues(Join join) { return join <= Join::kMayContinue; }
 
 // Takes out of a second reply's events what the client already has, and adds up the tokens.
 class Seam {
@@ -65,6 +73,7 @@ class Seam {
 
   void take_content(std::string_view piece, bool ends, Event& event);
   void take_reasoning(std::string_view piece, bool ends, Event& event);
+  [[nodiscard]] bool opens_falsely() const;
   void add_up(Usage& usage) const;
 
   Shown shown_;
@@ -72,7 +81,7 @@ class Seam {
   Overlap content_;
   Overlap spaces_;  // Those after the prefix.
   Overlap reasoning_;
-  std::string withheld_;   // Text whose meaning the rest of the reply will show.
+  std::string opening_;    // Of the new content.
   bool answered_ = false;  // Content or a call has come.
   bool called_ = false;
   bool parted_ = false;  // New reasoning has been set off from the old.

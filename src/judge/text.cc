@@ -35,11 +35,15 @@ Text::Text(const Checking& checking, std::string_view prompt, const Place& where
       plain_score_(streamed ? checking.detector.threshold(checking.doubt, where.channel()) : 0),
       streamed_(streamed) {}
 
-void Text::feed(std::string_view piece, bool keeps) {
+void Text::pass_over(std::string_view piece, bool keeps) {
   if (keeps && kept.size() == bytes) kept += piece;
   blank = blank && piece.find_first_not_of(" \t\r\n") == std::string_view::npos;
   bytes += piece.size();
   left = false;
+}
+
+void Text::feed(std::string_view piece, bool keeps) {
+  pass_over(piece, keeps);
   if (!streamed_) return note(stream_.feed(piece), false);
   while (!piece.empty()) {
     const std::string_view step = piece.substr(0, kStepBytes);
@@ -71,7 +75,7 @@ void Text::follow(const Report& report, std::size_t fed) {
 
 void Text::note(const Report& report, bool lasting) {
   score = report.score;
-  if (!report.corrupted()) return;
+  if (!report.corrupted() || score <= excused_score_) return;
   lasting |= report.strict;
   if (flag && (flag->strict || (!report.strict && flag->lasting >= lasting))) return;
   // A flag that grows graver is about the latest damage.
@@ -81,10 +85,22 @@ void Text::note(const Report& report, bool lasting) {
   flag = {reason.kind, reason.start, std::max(reason.end, judged_), report.strict, lasting, true};
 }
 
+bool Text::is_plain(std::string_view text) const {
+  const Report report = checking_.detector.check(text, options_, {{}, FinishReason::kLength});
+  return !report.corrupted() && report.score < plain_score_;
+}
+
 void Text::look() {
   if (judged_ > 0 || std::exchange(looked_, true) || bytes > 2 * kLookBytes) return;
-  const Report report = checking_.detector.check(kept, options_, {{}, FinishReason::kLength});
-  if (!report.corrupted() && report.score < plain_score_) vouched_ = bytes;
+  if (is_plain(kept)) vouched_ = bytes;
+}
+
+void Text::look_at_tail() {
+  constexpr std::size_t kContextBytes = 1024;
+  if (vouched_ == bytes || vouched_ < judged_ || kept.size() < bytes) return;
+  const std::size_t start =
+      bytes <= kContextBytes ? 0 : std::min(judged_, kept.find(' ', bytes - kContextBytes));
+  if (is_plain(std::string_view(kept).substr(start))) vouched_ = bytes;
 }
 
 void Text::leave() {
@@ -92,6 +108,10 @@ void Text::leave() {
   looked_ = false;
   look();
   if (blank || (judged_ > 0 && vouched_ == judged_)) vouched_ = bytes;
+}
+
+void Text::excuse() {
+  if (std::exchange(flag, std::nullopt)) excused_score_ = score;
 }
 
 void Text::finish() {

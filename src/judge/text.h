@@ -51,6 +51,12 @@ class Text {
   void feed(std::string_view piece, bool keeps);
   // The model has turned to another text, so no more may come to fill the window.
   void leave();
+  // Nothing has come for a while, so the bytes since the last window get a look of their own.
+  void look_at_tail();
+  // Keeps the piece without judging it.
+  void pass_over(std::string_view piece, bool keeps);
+  // What it holds so far is another server's, and flags nothing.
+  void excuse();
   void finish();
   // Flags it for something certain that the detector does not know.
   void object(std::string_view kind, std::size_t from);
@@ -75,12 +81,14 @@ class Text {
  private:
   void follow(const Report& report, std::size_t fed);
   void note(const Report& report, bool lasting);
+  [[nodiscard]] bool is_plain(std::string_view text) const;
   void look();
 
   const Checking& checking_;
   CheckOptions options_;
   Stream stream_;
   float plain_score_;
+  float excused_score_ = -1;
   bool streamed_;
   std::size_t pieces_ = 0;
   bool looked_ = false;

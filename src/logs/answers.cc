@@ -117,7 +117,8 @@ void Answers::add_choice(const wire::Question& question, const wire::Event& repl
     record.begins_answer = false;
   };
   const bool nothing_to_say =
-      (question.may_be_blank || question.ends_in_a_draft || question.answers_a_tool) &&
+      (question.may_be_blank || question.longest_stop > 0 || question.max_tokens.value_or(5) <= 4 ||
+       question.ends_in_a_draft || question.answers_a_tool) &&
       reply.usage.answer.value_or(0) <= kTokensOfAStop * question.choices();
   const bool needs_content =
       !has_other && (reasons ? !cut_short && reason == FinishReason::kStop : !nothing_to_say);

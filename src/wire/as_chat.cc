@@ -67,7 +67,10 @@ class ChatRequest {
         {"messages", json_array(messages_)},
         {"tools", tools_.empty() ? "" : json_array(tools_)},
         {"tool_choice", no_calls && !tools_.empty() ? R"("none")" : ""},
-        {"reasoning_effort", request_["reasoning"]["effort"].copy()},
+        {"reasoning_effort",
+         request_[request_["reasoning"].present() ? "reasoning" : "output_config"]["effort"]
+             .copy()},
+        {"chat_template_kwargs", template_options()},
         {"stop", settings[settings["stop"].present() ? "stop" : "stop_sequences"].copy()},
         {"stream", "true"},
         {"stream_options", R"({"include_usage":true})"}};
@@ -75,16 +78,26 @@ class ChatRequest {
     for (const std::string_view name : kTokenLimits)
       if (settings[name].count() > 0U) limit = settings[name].count();
     members.push_back({"max_tokens", json_count(limit)});
-    for (const char* name : {"model", "cache_salt", "chat_template_kwargs", "parallel_tool_calls"})
+    for (const char* name : {"model", "cache_salt", "priority", "parallel_tool_calls"})
       members.push_back({name, request_[name].copy()});
     for (const char* name : {"temperature", "top_p", "top_k", "min_p", "seed", "presence_penalty",
-                             "frequency_penalty", "repetition_penalty"}) {
+                             "frequency_penalty", "repetition_penalty", "repeat_penalty"}) {
       members.push_back({name, settings[name].copy()});
     }
     return json_object(members);
   }
 
  private:
+  // Chat has no switch for thinking, but the templates do.
+  [[nodiscard]] std::string template_options() const {
+    const Json given = request_["chat_template_kwargs"];
+    const std::string_view thinking = request_["thinking"]["type"].text();
+    if (given["enable_thinking"].present() || (thinking.empty() && !request_["think"].present()))
+      return given.copy();
+    return given.with({{"enable_thinking",
+                        thinking == "disabled" || request_["think"].is(false) ? "false" : "true"}});
+  }
+
   static std::string image_url(Json part) {
     const Json source = part["source"];
     if (source["data"].present())

@@ -1,4 +1,6 @@
 // Reads OpenAI's chat completions and completions.
+#include <algorithm>
+
 #include "wire/format.h"
 
 namespace cled::wire {
@@ -17,6 +19,22 @@ Question read_chat_request(Json request) {
   }
   for (const Json function : request["functions"].items())
     question.add_tool(function["name"], function["parameters"]);
+  return question;
+}
+
+// vLLM's: "messages" is a list of conversations.
+Question read_batch_request(Json request) {
+  Question question(request, request);
+  question.prompts.clear();
+  for (const Json messages : request["messages"].items()) {
+    Question one({}, {});
+    one.add_messages(messages);
+    question.prompts.push_back(std::move(one.prompts.front()));
+    question.prompt_is_partial |= one.prompt_is_partial;
+    question.may_be_blank |= one.ends_in_a_draft || one.answers_a_tool;
+  }
+  if (question.prompts.empty()) question.prompts.emplace_back();
+  question.wants_no_answer |= request["echo"].is(true);
   return question;
 }
 
@@ -63,9 +81,19 @@ void read_chat_message(Json message, bool whole, Event::Choice& choice, Event& e
                       !message["images"].items().empty();
 }
 
+// JSON has no NaN, so servers write null. So they do for the first token of an echo.
+bool has_nan(Json logprobs) {
+  const auto is_null = [](Json value) { return value.exists() && !value.present(); };
+  const std::vector<Json> plain = logprobs["token_logprobs"].items();
+  return (!plain.empty() && is_null(plain.back())) ||
+         std::ranges::any_of(logprobs["content"].items(),
+                             [&](Json token) { return is_null(token["logprob"]); });
+}
+
 Complaint complaint_in(Json choice) {
   const std::string_view reason = choice["finish_reason"].text();
-  if (choice["matched_stop"].text() == "NaN happened") return Complaint::kNan;
+  if (choice["matched_stop"].text() == "NaN happened" || has_nan(choice["logprobs"]))
+    return Complaint::kNan;
   if (reason == "abort" || reason == "error") return Complaint::kAbort;
   return reason == "repetition" ? Complaint::kRepetition : Complaint::kNone;
 }
@@ -80,7 +108,13 @@ void read_choices(Json body, Event& event) {
     event.add(Part::kContent, given["text"].text(), choice.index);
     const bool whole = !given["delta"].present();
     read_chat_message(given[whole ? "message" : "delta"], whole, choice, event);
+    // In vLLM's and SGLang's words.
+    for (const Json stop : {given["stop_reason"], given["matched_stop"]})
+      if (stop.exists()) choice.stop_sequence = stop.text();
+    const Json text = whole ? given["text"] : given["delta"]["content"];
+    choice.is_empty_token = text.is_string() && text.text().empty() && given["delta"].size() <= 1;
   }
+  event.model = body["model"].text();
   const Json usage = body["usage"];
   event.usage = {usage["prompt_tokens"].count(), usage["completion_tokens"].count(),
                  usage["completion_tokens_details"]["reasoning_tokens"].count()};
@@ -103,6 +137,13 @@ void read_chat_turn(Json message, Event& event) {
 
 const Format kChat = {"/chat/completions", Framing::kEvents,  read_chat_request, read_whole_choices,
                       read_choices,        openai_error_body, chat_writer};
+const Format kChatBatch = {"/chat/completions/batch",
+                           Framing::kEvents,
+                           read_batch_request,
+                           read_whole_choices,
+                           read_choices,
+                           openai_error_body,
+                           chat_writer};
 const Format kCompletions = {"/completions",     Framing::kEvents, read_completion_request,
                              read_whole_choices, read_choices,     openai_error_body,
                              completions_writer};

@@ -53,6 +53,9 @@ class ChunkWriter final : public Writer {
   [[nodiscard]] std::string chunk_of(Json chunk, std::string choices, std::string usage) const {
     records::JsonMembers members = identity_;
     members.push_back({"choices", std::move(choices)});
+    // They tell of another prompt than the client's.
+    if (!identity_.empty())
+      members.insert(members.end(), {{"prompt_token_ids", ""}, {"prompt_text", ""}});
     if (!usage.empty()) members.push_back({"usage", std::move(usage)});
     return server_event("", chunk.with(members));
   }
@@ -66,7 +69,7 @@ class ChunkWriter final : public Writer {
     const std::string finish = string_unless_empty(event.finish_reason());
     const bool opens = identity_.empty() && delta["role"].present();
     if (content.empty() && reasoning.empty() && finish.empty() && event.calls.empty() && !opens &&
-        delta["refusal"].text().empty()) {
+        choice["token_ids"].items().empty() && delta["refusal"].text().empty()) {
       return {};
     }
     const bool as_given = content == (delta.present() ? delta["content"] : choice["text"]).text();
@@ -76,11 +79,13 @@ class ChunkWriter final : public Writer {
                     {"content", string_unless_empty(content)},
                     {"reasoning_content", long_name ? reasoning : ""},
                     {"reasoning", !long_name || delta["reasoning"].present() ? reasoning : ""}});
-    return choice.with({{"index", "0"},
-                        {"delta", is_chat_ ? new_delta : ""},
-                        {"text", is_chat_ ? "" : json_string(content)},
-                        {"logprobs", as_given ? choice["logprobs"].as_json() : "null"},
-                        {"finish_reason", finish.empty() ? "null" : finish}});
+    return choice.with(
+        {{"index", "0"},
+         {"delta", is_chat_ ? new_delta : ""},
+         {"text", is_chat_ ? "" : json_string(content)},
+         {"logprobs", as_given ? choice["logprobs"].as_json() : "null"},
+         {"prompt_token_ids", identity_.empty() ? choice["prompt_token_ids"].copy() : ""},
+         {"finish_reason", finish.empty() ? "null" : finish}});
   }
 
   const Question& question_;

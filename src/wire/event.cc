@@ -14,6 +14,8 @@ Failure failure_in(Json error) {
   if (error["error"].present()) return failure_in(error["error"]);
   const std::string_view message = (error.is_string() ? error : error["message"]).text();
   if (message.find("token repeat limit") != std::string_view::npos) return Failure::kRepetition;
+  // vLLM fails a whole reply, with a 400, if its log-probabilities hold a NaN.
+  if (message.starts_with("Out of range float values are not JSON compliant")) return Failure::kNan;
   if (const auto status = error["code"].count())
     return *status / 100 == 4 ? Failure::kOfRequest : Failure::kOfServer;
   for (const std::string_view name : {error["type"].text(), error["code"].text()}) {
@@ -23,6 +25,11 @@ Failure failure_in(Json error) {
     }
   }
   return Failure::kOfServer;
+}
+
+Complaint complaint_of(Failure failure) {
+  if (failure == Failure::kNan) return Complaint::kNan;
+  return failure == Failure::kRepetition ? Complaint::kRepetition : Complaint::kNone;
 }
 
 Event::Choice& Event::choice(std::size_t index) {

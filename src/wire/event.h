@@ -31,7 +31,10 @@ inline constexpr std::array<std::string_view, 5> kComplaintNames = {
     "", "server_nan", "server_abort", "server_repetition", "server_unfinished"};
 
 // Whose fault an error is.
-enum class Failure { kNone, kOfRequest, kOfServer, kRepetition };
+enum class Failure { kNone, kOfRequest, kOfServer, kRepetition, kNan };
+
+// What an error says of the model itself, if anything.
+Complaint complaint_of(Failure failure);
 
 // Of an error object or message in any format, or of the body that holds one.
 Failure failure_in(Json error);
@@ -64,6 +67,9 @@ struct Event {
     bool reasons = false;    // Perhaps in secret.
     bool has_other = false;  // A refusal, sound or a picture, which needs no content beside it.
     Complaint complaint = Complaint::kNone;
+    // The one that ended it. "" if the server says that none did.
+    std::optional<std::string> stop_sequence{};
+    bool is_empty_token = false;  // The event stands for a token, and has no text.
   };
 
   std::vector<Choice> choices;
@@ -71,6 +77,7 @@ struct Event {
   std::vector<Call> calls;
   Usage usage;
   std::string id;  // Of a response that the server may store.
+  std::string model;
   Failure failure = Failure::kNone;
   bool repeats = false;  // Its words and calls are those of the earlier events, if they had any.
   bool last = false;

@@ -29,8 +29,8 @@ struct Format {
   }
 };
 
-extern const Format kChat, kCompletions, kResponses, kMessages, kOllamaChat, kOllamaGenerate,
-    kLlamaCompletion;
+extern const Format kChat, kChatBatch, kCompletions, kResponses, kMessages, kOllamaChat,
+    kOllamaGenerate, kLlamaCompletion;
 
 // Parts of a whole reply, which logs also keep on their own.
 void read_chat_turn(Json message, Event& event);
@@ -38,5 +38,10 @@ void read_response_item(Json item, Event& event);
 
 // Null for any other route.
 const Format* format_at(std::string_view path);
+
+// SageMaker's route, where the request's shape tells the API.
+bool is_invocation(std::string_view path);
+// Null if it generates nothing.
+const Format* format_of_invocation(Json request);
 
 }  // namespace cled::wire

@@ -37,6 +37,24 @@ Frame frame_of(std::string_view raw, Framing framing) {
   return frame;
 }
 
+void add_to_last_event(std::string& frames, Framing framing, std::string_view name,
+                       std::string_view json) {
+  std::optional<std::size_t> place;
+  std::size_t start = 0;
+  const auto consider = [&](const Frame& frame) {
+    const std::size_t end = frame.raw.find_last_not_of(" \r\n");
+    if (frame.data.starts_with('{') && frame.data.find(':') != std::string::npos &&
+        frame.raw[end] == '}')
+      place = start + end;
+    start += frame.raw.size();
+  };
+  Framer framer(framing);
+  framer.feed(frames);
+  for (Frame frame; framer.next(frame);) consider(frame);
+  consider(framer.rest());
+  if (place) frames.insert(*place, fmt::format(",{}:{}", json_string(name), json));
+}
+
 void Framer::feed(std::string_view bytes) {
   buffer_.erase(0, frame_start_);
   scanned_ -= std::exchange(frame_start_, 0);

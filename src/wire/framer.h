@@ -17,6 +17,10 @@ struct Frame {
 // Of a whole frame.
 Frame frame_of(std::string_view raw, Framing framing);
 
+// Adds a member to the last JSON object among these whole frames, and changes no other byte.
+void add_to_last_event(std::string& frames, Framing framing, std::string_view name,
+                       std::string_view json);
+
 // Cuts server-sent events, or lines of JSON, out of bytes that arrive in any pieces. The frames'
 // raw bytes add up to the input.
 class Framer {

@@ -15,6 +15,7 @@ void read_llama_chunk(Json chunk, Event& event) {
   Event::Choice& choice = event.choice(chunk["index"].count().value_or(0));
   event.add(Part::kContent, chunk["content"].text(), choice.index);
   event.usage = {chunk["tokens_evaluated"].count(), chunk["tokens_predicted"].count()};
+  event.model = chunk["model"].text();
   const bool cut = chunk["stop_type"].text() == "limit" || chunk["stopped_limit"].is(true);
   if (chunk["stop"].is(true)) choice.finish_reason = cut ? "length" : "stop";
 }

@@ -72,6 +72,7 @@ void read_whole_message(Json message, Event& event) {
   event.choice().finish_reason = message["stop_reason"].text();
   for (const Json block : message["content"].items()) read_block(block, 0, true, event);
   event.usage = read_message_usage(message["usage"]);
+  event.model = message["model"].text();
 }
 
 void read_message_event(Json data, Event& event) {
@@ -88,6 +89,7 @@ void read_message_event(Json data, Event& event) {
     read_block(data["content_block"], index, false, event);
   } else if (type == "message_start") {
     event.choice();
+    event.model = data["message"]["model"].text();
     event.usage.prompt = read_message_usage(data["message"]["usage"]).prompt;
   } else if (type == "message_delta") {
     event.choice().finish_reason = delta["stop_reason"].text();

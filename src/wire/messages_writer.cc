@@ -112,8 +112,11 @@ class MessageWriter final : public Writer {
     close_blocks();
     if (last_delta_.empty()) {
       std::string_view reason = remainder_.calls.empty() ? "end_turn" : "tool_use";
+      const std::string& stop = remainder_.stop_sequence;
+      if (!stop.empty()) reason = "stop_sequence";
       if (names_a_limit(remainder_.finish_reason)) reason = "max_tokens";
-      last_delta_ = json_object({{"stop_reason", json_string(reason)}, {"stop_sequence", "null"}});
+      last_delta_ = json_object({{"stop_reason", json_string(reason)},
+                                 {"stop_sequence", stop.empty() ? "null" : json_string(stop)}});
     }
     Usage usage = remainder_.usage;
     if (usage.prompt) *usage.prompt -= std::min(*usage.prompt, cached_);

@@ -31,6 +31,7 @@ Json message_in(Json line) { return line["message"].present() ? line["message"] 
 void read_ollama_line(Json line, Event& event) {
   if (!line["done"].present()) return;
   const Json message = message_in(line);
+  event.model = line["model"].text();
   event.choice().has_other = line["image"].present() || !message["images"].items().empty();
   event.add(Part::kReasoning, message["thinking"].text());
   event.add(Part::kContent, message[line["message"].present() ? "content" : "response"].text());

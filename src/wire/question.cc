@@ -41,8 +41,11 @@ Question::Question(Json request, Json settings)
   choices_per_prompt = std::clamp<std::size_t>(choices.count().value_or(1), 1, kMostChoices);
   for (const std::string_view name : kTokenLimits)
     if (const auto limit = settings[name].count()) max_tokens = limit;
-  // Both only fill the server's cache.
-  wants_no_answer = request["prompt_cache_options"]["prewarm"].is(true) || max_tokens == 0U;
+  // The first three only fill a cache. What follows an ignored end is no answer either.
+  wants_no_answer = request["prompt_cache_options"]["prewarm"].is(true) || max_tokens == 0U ||
+                    request["kv_transfer_params"]["do_remote_decode"].is(true) ||
+                    request["ignore_eos"].is(true);
+  hides_reasoning = request["include_reasoning"].is(false);
 
   set_answer_format(request["response_format"]);
   for (const Json schema :
@@ -58,10 +61,9 @@ Question::Question(Json request, Json settings)
   forbids_calls = mode == "none";
   has_grammar |= wants_json || (choice.present() && mode != "auto" && !forbids_calls);
 
-  constexpr std::size_t kFewTokens = 4;
   const Json stops = settings["stop"].present() ? settings["stop"] : settings["stop_sequences"];
-  may_be_blank = !stops.text().empty() || !stops.items().empty() ||
-                 max_tokens.value_or(kFewTokens + 1) <= kFewTokens;
+  longest_stop = stops.text().size();
+  for (const Json stop : stops.items()) longest_stop = std::max(longest_stop, stop.text().size());
 }
 
 void Question::add_turn(std::string_view role, Json content) {

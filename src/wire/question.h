@@ -25,8 +25,11 @@ struct Question {
   bool prompt_is_partial = false;
   bool ends_in_a_draft = false;  // The last turn is the assistant's.
   bool answers_a_tool = false;   // It is a tool's result.
-  bool may_be_blank = false;     // A stop sequence or a tiny limit can leave nothing.
-  bool has_effects = false;      // Running it twice would do something twice.
+  bool may_be_blank = false;     // The prompt may be complete as it stands.
+  std::size_t longest_stop = 0;  // The bytes of its longest stop sequence.
+  bool hides_reasoning = false;
+  bool may_be_stored = false;  // Under the id that the reply names.
+  bool has_effects = false;    // Running it twice would do something twice.
   bool wants_no_answer = false;
   bool wants_usage = false;  // In a stream of a format where that is optional.
   bool wants_json = false;
@@ -36,9 +39,10 @@ struct Question {
   std::map<std::string_view, Json> tools;  // The schema of each one's arguments, by its name.
   bool has_unnamed_tools = false;          // So a call may name any.
   bool forbids_calls = false;
-  std::string opening;    // Up to the user's first words: the same in every turn.
-  std::string last_turn;  // The user's.
-  std::string continues;  // The id of a stored response.
+  std::string opening;       // Up to the user's first words: the same in every turn.
+  std::string last_turn;     // The user's.
+  std::string continues;     // The id of a stored response.
+  std::string conversation;  // The id of a stored one.
   std::string cache_salt;
 
   // Reads the fields that the formats have in common. `settings` holds those of sampling.

@@ -39,6 +39,9 @@ Question read_responses_request(Json request) {
     question.has_unnamed_tools |= item["tools"].present();
   }
   question.set_answer_format(request["text"]["format"]);
+  question.may_be_stored = !request["store"].is(false);
+  const Json conversation = request["conversation"];
+  question.conversation = (conversation.is_object() ? conversation["id"] : conversation).text();
   question.continues = request["previous_response_id"].text();
   // A stored prompt may bring tools of its own.
   const bool stored = request["conversation"].present() || request["prompt"].present();
@@ -68,6 +71,7 @@ void read_ended_response(Json response, Event& event) {
   for (const Json item : response["output"].items()) read_response_item(item, event);
   const std::string_view status = response["status"].text();
   const std::string_view reason = response["incomplete_details"]["reason"].text();
+  event.model = response["model"].text();
   Event::Choice& choice = event.choice();
   choice.finish_reason = status != "incomplete" ? "stop" : reason.empty() ? "length" : reason;
   if (status == "cancelled") choice.complaint = Complaint::kAbort;  // vLLM's word for it.
@@ -110,7 +114,7 @@ void read_response_event(Json data, Event& event) {
                        event);
   } else if (type == "output_item.added") {
     choice.reasons = item["type"].text() == "reasoning";
-  } else if (type == "created") {
+  } else if (type == "created" && !data["response"]["store"].is(false)) {
     event.id = data["response"]["id"].text();
   } else if (type == "failed") {
     event.failure = failure_in(data["response"]);

@@ -91,8 +91,6 @@ class ResponseWriter final : public Writer {
                                               {"error", openai_error(problem)}}));
   }
 
-  [[nodiscard]] std::string_view stored() const override { return stored_; }
-
  private:
   // llama.cpp gives no indices, and others no ids.
   Item* item_of(Json event) {
@@ -270,7 +268,6 @@ class ResponseWriter final : public Writer {
       response = first.with(members);
     });
     emit(status, {{"response", response}});
-    stored_ = std::move(response);
   }
 
   std::size_t sequence_ = 0;
@@ -279,7 +276,6 @@ class ResponseWriter final : public Writer {
   std::size_t kept_ = 0;
   Remainder remainder_;
   std::string out_;
-  std::string stored_;
 };
 
 }  // namespace

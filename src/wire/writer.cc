@@ -12,9 +12,11 @@ std::string server_event(std::string_view name, std::string_view data) {
 }
 
 std::string openai_error(const Problem& problem) {
-  return fmt::format(R"({{"message":{},"type":"{}","param":null,"code":"{}"}})",
-                     json_string(problem.message),
-                     problem.status < 500 ? "invalid_request_error" : "server_error", problem.code);
+  return json_object(
+      {{"message", json_string(problem.message)},
+       {"type", json_string(problem.status < 500 ? "invalid_request_error" : "server_error")},
+       {"param", "null"},
+       {"code", json_string(problem.code)}});
 }
 
 std::string openai_error_body(const Problem& problem) {
@@ -22,9 +24,11 @@ std::string openai_error_body(const Problem& problem) {
 }
 
 std::string messages_error_body(const Problem& problem) {
-  return fmt::format(R"({{"type":"error","error":{{"type":"{}","code":"{}","message":{}}}}})",
-                     problem.status < 500 ? "invalid_request_error" : "api_error", problem.code,
-                     json_string(problem.message));
+  const std::string error = json_object(
+      {{"type", json_string(problem.status < 500 ? "invalid_request_error" : "api_error")},
+       {"code", json_string(problem.code)},
+       {"message", json_string(problem.message)}});
+  return json_object({{"type", json_string("error")}, {"error", error}});
 }
 
 std::string cached_within(Json details, const Usage& usage) {
@@ -35,6 +39,8 @@ std::string cached_within(Json details, const Usage& usage) {
 void Remainder::gather(const Event& event, bool with_calls) {
   usage.update(event.usage);
   if (!event.finish_reason().empty()) finish_reason = event.finish_reason();
+  for (const Event::Choice& choice : event.choices)
+    stop_sequence = choice.stop_sequence.value_or(stop_sequence);
   if (!with_calls) return;
   for (const Event::Call& piece : event.calls) {
     Event::Call& call = calls[piece.index];

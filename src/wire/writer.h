@@ -42,8 +42,6 @@ class Writer {
   virtual std::string error(const Problem& problem) = 0;
   // What they ignore.
   virtual std::string keep_alive() { return ": keep-alive\n\n"; }
-  // Once write() has ended it, the response that a server would have stored, in an API that does.
-  [[nodiscard]] virtual std::string_view stored() const { return {}; }
 };
 
 std::unique_ptr<Writer> chat_writer(const Question& question);
@@ -66,6 +64,7 @@ std::string cached_within(Json details, const Usage& usage);
 struct Remainder {
   std::map<std::size_t, Event::Call> calls;
   std::string finish_reason;
+  std::string stop_sequence;
   Usage usage;
 
   void gather(const Event& event, bool with_calls);

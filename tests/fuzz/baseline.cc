@@ -1,4 +1,4 @@
-#include "proxy/probe/baseline.h"
+#include "probes/baseline.h"
 
 #include "base/files.h"
 #include "cled/error.h"
@@ -8,14 +8,14 @@ namespace cled::fuzz {
 
 void baseline(std::string_view bytes) {
   const std::string file = put_scratch_file("baseline.json", bytes) / "baseline.json";
-  proxy::Baseline read;
+  serving::Baseline read;
   try {
-    read = proxy::read_baseline(file);
+    read = serving::read_baseline(file);
   } catch (const Error&) {
     return;
   }
-  const proxy::Comparison found = proxy::compare({&read.print}, &read, 0.5);
-  require(found.findings.front().standing == proxy::Comparison::Standing::kAlike,
+  const serving::Comparison found = serving::compare({&read.print}, &read, 0.5);
+  require(found.findings.front().standing == serving::Comparison::Standing::kAlike,
           "a replica that gives the baseline's answers is alike");
 }
 

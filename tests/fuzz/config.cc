@@ -10,7 +10,7 @@ namespace cled::fuzz {
 void config(std::string_view bytes) {
   // A key's file could be any file of this machine.
   if (bytes.find("file") != std::string_view::npos) return;
-  std::vector<proxy::PoolSettings> pools;
+  std::vector<serving::PoolSettings> pools;
   try {
     pools = cli::read_config(put_scratch_file("cled.yaml", bytes) / "cled.yaml", {}, {});
   } catch (const Error&) {
@@ -18,7 +18,7 @@ void config(std::string_view bytes) {
   }
   require(!pools.empty(), "there is a pool");
   std::set<std::string> names;
-  for (const proxy::PoolSettings& pool : pools) {
+  for (const serving::PoolSettings& pool : pools) {
     require(!pool.members.empty(), "a pool has an upstream");
     require(!pool.name.empty() && names.insert(pool.name).second, "a pool has a name of its own");
   }

@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "backends/keys.h"
 #include "base/files.h"
 #include "base/percent.h"
 #include "base/place.h"
@@ -16,8 +17,8 @@
 namespace cled::cli {
 namespace {
 
-using proxy::PoolSettings;
-using proxy::Upstream;
+using serving::PoolSettings;
+using serving::Upstream;
 
 constexpr int kConfigVersion = 1;
 constexpr std::size_t kMaxConfigBytes = 1 << 20;
@@ -37,6 +38,12 @@ using Members = std::map<std::string, std::function<void(const YAML::Node&)>>;
 std::string text_in(const YAML::Node& node) {
   if (!node.IsScalar() || node.Scalar().empty()) throw Error("one value belongs here");
   return node.Scalar();
+}
+
+bool truth_in(const YAML::Node& node) {
+  bool truth = false;
+  if (!YAML::convert<bool>::decode(node, truth)) throw Error("write true or false");
+  return truth;
 }
 
 // A lone value stands for a list of one.
@@ -83,7 +90,7 @@ void read_members(const YAML::Node& node, std::string_view what, const Members& 
 
 class ConfigReader {
  public:
-  ConfigReader(const std::string& file, const PoolSettings& defaults, proxy::Backend backend)
+  ConfigReader(const std::string& file, const PoolSettings& defaults, const serving::Backend& backend)
       : folder_(std::filesystem::path(file).parent_path()),
         defaults_(defaults),
         backend_(backend) {}
@@ -116,27 +123,26 @@ class ConfigReader {
     return folder_ / text_in(node);
   }
 
-  [[nodiscard]] Upstream upstream_in(const YAML::Node& node, proxy::Backend backend) const {
+  [[nodiscard]] Upstream upstream_in(const YAML::Node& node, const serving::Backend& backend) const {
     if (node.IsScalar()) return Upstream::parse(node.Scalar(), backend);
     Upstream upstream;
-    upstream.backend = backend;
+    upstream.backend = &backend;
     using Node = const YAML::Node&;
     read_members(
         node, "an upstream",
         {{"url", [&](Node value) { upstream.set_url(text_in(value)); }},
          {"name", [&](Node value) { upstream.set_name(text_in(value)); }},
-         {"backend", [&](Node value) { upstream.backend = proxy::backend_named(text_in(value)); }},
+         {"backend",
+          [&](Node value) { upstream.backend = &serving::backend_named(text_in(value)); }},
          {"model", [&](Node value) { upstream.model = text_in(value); }},
-         {"key_env", [&](Node value) { upstream.key = proxy::key_in_variable(text_in(value)); }},
-         {"key_file", [&](Node value) { upstream.key = proxy::key_in_file(path_in(value)); }},
+         {"key_env", [&](Node value) { upstream.key = serving::key_in_variable(text_in(value)); }},
+         {"key_file", [&](Node value) { upstream.key = serving::key_in_file(path_in(value)); }},
          {"probe_key_env",
-          [&](Node value) { upstream.probe_key = proxy::key_in_variable(text_in(value)); }},
+          [&](Node value) { upstream.probe_key = serving::key_in_variable(text_in(value)); }},
          {"probe_key_file",
-          [&](Node value) { upstream.probe_key = proxy::key_in_file(path_in(value)); }},
-         {"client_key", [&](Node value) {
-            if (!YAML::convert<bool>::decode(value, upstream.gets_client_key))
-              throw Error("write true or false");
-          }}});
+          [&](Node value) { upstream.probe_key = serving::key_in_file(path_in(value)); }},
+         {"dns", [&](Node value) { upstream.names_many = truth_in(value); }},
+         {"client_key", [&](Node value) { upstream.gets_client_key = truth_in(value); }}});
     if (upstream.url.empty()) throw Error("an upstream needs a \"url\"");
     return upstream;
   }
@@ -147,33 +153,34 @@ class ConfigReader {
       throw Error(fmt::format("the file is past the limit of {} pools", kMostPools));
     PoolSettings pool = defaults_;
     pool.name.clear();
-    proxy::Backend backend = backend_;
+    const serving::Backend* backend = &backend_;
     std::vector<YAML::Node> members;
     std::vector<YAML::Node> fallbacks;
     using Node = const YAML::Node&;
-    read_members(node, "a pool",
-                 {{"name", [&](Node value) { pool.name = text_in(value); }},
-                  {"models",
-                   [&](Node value) {
-                     for (Node model : items_in(value)) pool.models.push_back(text_in(model));
-                   }},
-                  {"backend", [&](Node value) { backend = proxy::backend_named(text_in(value)); }},
-                  {"upstreams", [&](Node value) { members = items_in(value); }},
-                  {"fallbacks", [&](Node value) { fallbacks = items_in(value); }},
-                  {"replica_header", [&](Node value) { pool.replica_header = text_in(value); }},
-                  {"probe_every",
-                   [&](Node value) {
-                     pool.probe_seconds = parse_probe_seconds(text_in(value), "the value");
-                   }},
-                  {"probe_model", [&](Node value) { pool.probe_model = text_in(value); }},
-                  {"baseline", [&](Node value) { pool.baseline_file = path_in(value); }},
-                  {"tolerance", [&](Node value) {
-                     pool.tolerance = parse_tolerance(text_in(value), "the value");
-                   }}});
+    read_members(
+        node, "a pool",
+        {{"name", [&](Node value) { pool.name = text_in(value); }},
+         {"models",
+          [&](Node value) {
+            for (Node model : items_in(value)) pool.models.push_back(text_in(model));
+          }},
+         {"backend", [&](Node value) { backend = &serving::backend_named(text_in(value)); }},
+         {"upstreams", [&](Node value) { members = items_in(value); }},
+         {"fallbacks", [&](Node value) { fallbacks = items_in(value); }},
+         {"replica_header", [&](Node value) { pool.replica_header = text_in(value); }},
+         {"probe_every",
+          [&](Node value) {
+            pool.probe_seconds = parse_probe_seconds(text_in(value), "the value");
+          }},
+         {"probe_model", [&](Node value) { pool.probe_model = text_in(value); }},
+         {"baseline", [&](Node value) { pool.baseline_file = path_in(value); }},
+         {"verify", [&](Node value) { set_verification(pool, text_in(value), "the value"); }},
+         {"tolerance",
+          [&](Node value) { pool.tolerance = parse_tolerance(text_in(value), "the value"); }}});
     for (Node one : members)
-      at_node(one, {}, [&] { pool.members.push_back(upstream_in(one, backend)); });
+      at_node(one, {}, [&] { pool.members.push_back(upstream_in(one, *backend)); });
     for (Node one : fallbacks)
-      at_node(one, {}, [&] { pool.fallbacks.push_back(upstream_in(one, backend)); });
+      at_node(one, {}, [&] { pool.fallbacks.push_back(upstream_in(one, *backend)); });
     if (pool.members.empty()) throw Error("a pool needs \"upstreams\"");
     if (pool.name.empty()) pool.name = pool.models.empty() ? "default" : pool.models.front();
     for (const PoolSettings& other : earlier) {
@@ -191,7 +198,7 @@ class ConfigReader {
 
   std::filesystem::path folder_;
   const PoolSettings& defaults_;
-  proxy::Backend backend_;
+  const serving::Backend& backend_;
 };
 
 }  // namespace
@@ -203,6 +210,11 @@ double parse_probe_seconds(std::string_view text, std::string_view place) {
   throw Error(fmt::format("{}: give seconds from 0.01 to 1000000, or 0 for no timer", place));
 }
 
+void set_verification(PoolSettings& pool, std::string_view text, std::string_view place) {
+  pool.verifies_all = text == "all";
+  pool.verify_share = pool.verifies_all || text == "0" || text == "0%" ? 0 : parse_share(text, place);
+}
+
 double parse_tolerance(std::string_view text, std::string_view place) {
   const double nats = parse_number(text, place, "0.5");
   if (nats > 0 && nats <= 20) return nats;
@@ -210,7 +222,7 @@ double parse_tolerance(std::string_view text, std::string_view place) {
 }
 
 std::vector<PoolSettings> read_config(const std::string& file, const PoolSettings& defaults,
-                                      proxy::Backend backend) {
+                                      const serving::Backend& backend) {
   const std::string text = read_file(file, kMaxConfigBytes);
   return at_place(file, [&] {
     try {

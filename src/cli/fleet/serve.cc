@@ -5,20 +5,21 @@
 
 #include <csignal>
 
+#include "backends/keys.h"
 #include "base/percent.h"
 #include "cli/common/console.h"
 #include "cli/fleet/commands.h"
 #include "cli/fleet/config_file.h"
 #include "cli/guard/options.h"
-#include "proxy/server/server.h"
+#include "proxy/server.h"
 
 namespace cled::cli {
 namespace {
 
 struct ServeArguments {
-  proxy::Settings settings;
+  serving::Settings settings;
   std::string detector;
-  proxy::PoolSettings pool;
+  serving::PoolSettings pool;
   std::string config;
   std::vector<std::string> upstreams;
   std::vector<std::string> fallbacks;
@@ -26,17 +27,17 @@ struct ServeArguments {
   bool check_only = false;
 };
 
-std::vector<proxy::PoolSettings> pools_of(const ServeArguments& arguments) {
-  const proxy::Backend backend = proxy::backend_named(arguments.backend);
+std::vector<serving::PoolSettings> pools_of(const ServeArguments& arguments) {
+  const serving::Backend& backend = serving::backend_named(arguments.backend);
   if (arguments.check_only) return {};
   if (!arguments.config.empty()) return read_config(arguments.config, arguments.pool, backend);
   if (arguments.upstreams.empty())
     throw Error("--upstream is required; give the model server's URL, like http://localhost:8000");
-  proxy::PoolSettings pool = arguments.pool;
+  serving::PoolSettings pool = arguments.pool;
   for (const std::string& text : arguments.upstreams)
-    pool.members.push_back(proxy::Upstream::parse(text, backend));
+    pool.members.push_back(serving::Upstream::parse(text, backend));
   for (const std::string& text : arguments.fallbacks)
-    pool.fallbacks.push_back(proxy::Upstream::parse(text, backend));
+    pool.fallbacks.push_back(serving::Upstream::parse(text, backend));
   return {pool};
 }
 
@@ -50,9 +51,9 @@ void write_log(std::string_view lines) {
 }
 
 int run(const ServeArguments& arguments) {
-  proxy::Settings settings = arguments.settings;
+  serving::Settings settings = arguments.settings;
   settings.threads = tbb::this_task_arena::max_concurrency();
-  std::vector<proxy::PoolSettings> pools = pools_of(arguments);
+  std::vector<serving::PoolSettings> pools = pools_of(arguments);
 #ifdef M_MMAP_THRESHOLD
   // Otherwise glibc learns to keep what large requests have freed.
   mallopt(M_MMAP_THRESHOLD, 512 << 10);
@@ -68,8 +69,8 @@ int run(const ServeArguments& arguments) {
   if (!arguments.config.empty() || !arguments.pool.baseline_file.empty())
     sigaddset(&awaited, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
-  proxy::Server server(std::move(settings), std::move(pools),
-                       Detector(open_detector(arguments.detector)), write_log);
+  serving::Server server(std::move(settings), std::move(pools),
+                         Detector(open_detector(arguments.detector)), write_log);
   for (int received = 0; sigwait(&awaited, &received) == 0 && received == SIGHUP;)
     server.reload([&arguments] { return pools_of(arguments); });
   sigdelset(&awaited, SIGTERM);
@@ -106,7 +107,7 @@ void add_duration(CLI::App& command, const char* name, Duration& duration, std::
 }
 
 void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
-  proxy::Settings& settings = arguments.settings;
+  serving::Settings& settings = arguments.settings;
   auto* upstream = command
                        .add_option("--upstream", arguments.upstreams,
                                    "The model server; repeat it for a pool of replicas")
@@ -139,7 +140,7 @@ void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
   command
       .add_option_function<std::string>(
           "--key-env",
-          [&settings](const std::string& name) { settings.key = proxy::key_in_variable(name); },
+          [&settings](const std::string& name) { settings.key = serving::key_in_variable(name); },
           "Ask clients for the key in this variable")
       ->option_text("VARIABLE");
   command.add_flag("--port-is-protected", settings.port_is_protected,
@@ -158,7 +159,7 @@ void add_upstream_options(CLI::App& command, ServeArguments& arguments) {
 }
 
 void add_probe_options(CLI::App& command, ServeArguments& arguments) {
-  proxy::PoolSettings& pool = arguments.pool;
+  serving::PoolSettings& pool = arguments.pool;
   auto* every =
       command
           .add_option_function<std::string>(
@@ -184,14 +185,28 @@ void add_probe_options(CLI::App& command, ServeArguments& arguments) {
           },
           "The least difference in probes that counts (default: 0.5)")
       ->option_text("NATS");
+  auto* checks = command
+      .add_option_function<std::string>(
+          "--checks", [&pool](const std::string& names) { pool.checks = serving::checks_named(names).others; },
+          "Also run these checks of `cled probe` on each replica")
+      ->option_text("NAME,...|all");
+  command.add_option("--check-every", pool.check_seconds, "How often they run (default: 3600)")
+      ->check(CLI::Range(1.0, 1e7))
+      ->needs(checks)
+      ->option_text("SECONDS");
+  command
+      .add_option_function<std::string>(
+          "--verify", [&pool](const std::string& text) { set_verification(pool, text, "--verify"); },
+          "Score this share of the tokens again, or every answer before delivery (default: 0.3% on vLLM and SGLang)")
+      ->option_text("SHARE|all");
   command
       .add_flag_callback(
-          "--no-probes", [&arguments] { arguments.settings.sends_probes = false; },
+          "--no-probes", [&pool] { pool.sends_probes = false; },
           "Never probe, not even a suspect")
-      ->excludes(every, baseline);
+      ->excludes(every, baseline, checks);
 }
 
-void add_budget_options(CLI::App& command, proxy::Settings& settings) {
+void add_budget_options(CLI::App& command, serving::Settings& settings) {
   add_sensitivity_options(command, settings.sensitivity);
   const auto add_model_budgets = [&settings](const std::vector<std::string>& pairs) {
     for (const std::string& pair : pairs) {
@@ -211,23 +226,23 @@ void add_budget_options(CLI::App& command, proxy::Settings& settings) {
   add_share(command, "--max-budget", settings.max_budget.share, "The most that it gets");
 }
 
-void add_stream_options(CLI::App& command, proxy::Settings& settings) {
-  static const std::map<std::string, proxy::Mode> kModes = {{"hold", proxy::Mode::kHold},
-                                                            {"buffer", proxy::Mode::kBuffer},
-                                                            {"observe", proxy::Mode::kObserve}};
+void add_stream_options(CLI::App& command, serving::Settings& settings) {
+  static const std::map<std::string, serving::Mode> kModes = {{"hold", serving::Mode::kHold},
+                                                              {"buffer", serving::Mode::kBuffer},
+                                                              {"observe", serving::Mode::kObserve}};
   command
       .add_option_function<std::string>(
           "--mode", [&settings](const std::string& name) { settings.mode = kModes.at(name); },
           "Hold back what is in doubt (default), or all of a stream, or only count")
       ->check(CLI::IsMember(kModes))
       ->option_text("hold|buffer|observe");
-  add_number(command, "--hold-bytes", settings.hold.bytes, 0, 1 << 16,
+  add_number(command, "--hold-bytes", settings.guard.hold.bytes, 0, 1 << 16,
              "The most text that is held in the opening");
-  add_duration(command, "--hold-ms", settings.hold.time, 0, "The longest that the opening is held");
+  add_duration(command, "--hold-ms", settings.guard.hold.time, 0, "The longest that the opening is held");
   command.add_flag_callback(
-      "--no-hold-calls", [&settings] { settings.hold.holds_calls = false; },
+      "--no-hold-calls", [&settings] { settings.guard.hold.holds_calls = false; },
       "Stream tool calls and JSON answers as they come, though broken ones then pass");
-  add_duration(command, "--keep-alive", settings.keep_alive, 0,
+  add_duration(command, "--keep-alive", settings.guard.keep_alive, 0,
                "Seconds between signs of life while text is held; 0 sends none");
   add_number(command, "--runaway-bytes", settings.runaway_bytes, 0, 1 << 30,
              "Cut a stream that stays certainly bad for so long; 0 never does");
@@ -236,20 +251,20 @@ void add_stream_options(CLI::App& command, proxy::Settings& settings) {
       "Ignore the header X-Cled-Guard: off");
 }
 
-void add_rerun_options(CLI::App& command, proxy::Settings& settings) {
+void add_rerun_options(CLI::App& command, serving::Settings& settings) {
   command
       .add_option_function<std::string>(
           "--on-repeat",
-          [&settings](const std::string& name) { settings.rejects_repeats = name == "reject"; },
+          [&settings](const std::string& name) { settings.guard.rejects_repeats = name == "reject"; },
           "What to do with a flagged answer that a re-run did not cure (default: deliver)")
       ->check(CLI::IsMember({"deliver", "reject"}))
       ->option_text("deliver|reject");
   add_share(command, "--max-reruns", settings.max_rerun_share,
             "Of requests, beyond a burst of 50 and one a second");
-  add_duration(command, "--rerun-timeout", settings.rerun_timeout, 1,
+  add_duration(command, "--rerun-timeout", settings.guard.rerun_timeout, 1,
                "Seconds that a re-run may be silent, beyond twice the usual wait");
   command
-      .add_option("--loop-temperature", settings.loop_temperature,
+      .add_option("--loop-temperature", settings.guard.loop_temperature,
                   "Raise a lower temperature to this when a loop is run again on the same server")
       ->check(CLI::Range(0.0, 2.0))
       ->option_text("T");
@@ -261,7 +276,8 @@ Action define_serve(CLI::App& command) {
   command.description("Guard a model server: check each answer, and ask again for a flagged one");
   command.footer(
       R"(After a URL may come ,name=NAME ,backend=NAME ,model=NAME ,key-env=VARIABLE
-,probe-key-env=VARIABLE and, for a fallback that should get the client's own key, ,client-key
+,probe-key-env=VARIABLE; ,dns if its name stands for many replicas; and ,client-key for a
+fallback that should get the client's own key
 
 Examples:
   cled serve --upstream http://localhost:8000 --backend vllm
@@ -269,7 +285,7 @@ Examples:
   cled serve --upstream http://gpu-1:8000 --fallback http://gpu-2:8000,client-key
   cled serve --upstream http://localhost:11434 --mode observe --record-sample traffic.jsonl)");
   auto arguments = std::make_shared<ServeArguments>();
-  proxy::Settings& settings = arguments->settings;
+  serving::Settings& settings = arguments->settings;
   add_upstream_options(command, *arguments);
   add_probe_options(command, *arguments);
   add_detector_option(command, arguments->detector);

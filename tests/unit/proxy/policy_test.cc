@@ -1,7 +1,7 @@
-#include "proxy/policy/draft.h"
-#include "proxy/policy/health.h"
-#include "proxy/policy/rerun_cap.h"
-#include "proxy/policy/routing.h"
+#include "backends/draft.h"
+#include "fleet/health.h"
+#include "fleet/routing.h"
+#include "guard/rerun_cap.h"
 #include "support.h"
 #include "wire/framer.h"
 
@@ -9,7 +9,7 @@ namespace cled::tests {
 namespace {
 
 using namespace std::chrono_literals;
-using proxy::Health;
+using serving::Health;
 using testing::ElementsAre;
 
 TEST(Framer, ReadsEventsWithAnyLineEndInAnyPieces) {
@@ -33,7 +33,7 @@ TEST(Framer, ReadsEventsWithAnyLineEndInAnyPieces) {
 }
 
 TEST(RerunCap, FillsWithRequestsAndWithTime) {
-  proxy::RerunCap cap(0.25);
+  serving::RerunCap cap(0.25);
   const auto taken_at = [&](std::chrono::seconds time) {
     int taken = 0;
     while (cap.take(1, 1, Health::Time(time))) ++taken;
@@ -47,7 +47,7 @@ TEST(RerunCap, FillsWithRequestsAndWithTime) {
 }
 
 TEST(RerunCap, KeepsHalfFromAnOwnerThatStormsUnderManyNames) {
-  proxy::RerunCap cap(0);
+  serving::RerunCap cap(0);
   std::uint64_t user = 1;
   while (cap.take(1, user, {})) ++user;
   EXPECT_EQ(user, 51);
@@ -58,11 +58,11 @@ TEST(RerunCap, KeepsHalfFromAnOwnerThatStormsUnderManyNames) {
 struct TestPool {
   TestPool(int members, int fallbacks) {
     const auto upstreams = [](int count, const std::string& name) {
-      std::vector<proxy::Upstream> all;
+      std::vector<serving::Upstream> all;
       all.reserve(count);
       for (int i = 0; i < count; ++i)
-        all.push_back(
-            proxy::Upstream::parse("http://" + name + std::to_string(i), proxy::Backend::kGeneric));
+        all.push_back(serving::Upstream::parse("http://" + name + std::to_string(i),
+                                               serving::Backend::kGeneric));
       return all;
     };
     health.set_replicas(upstreams(members, "member"), upstreams(fallbacks, "fallback"), false,
@@ -70,9 +70,9 @@ struct TestPool {
     all = *health.upstreams();
   }
 
-  Health health{0.005, [](const proxy::Replica&, std::string_view, std::string_view) {}};
-  proxy::Routing routing{health, true};
-  proxy::Replicas all;
+  Health health{0.005, [](const serving::Replica&, std::string_view, std::string_view) {}};
+  serving::Routing routing{health, true};
+  serving::Replicas all;
 };
 
 TEST(Health, FlagsNearTheBudgetAreNoSickness) {
@@ -81,7 +81,7 @@ TEST(Health, FlagsNearTheBudgetAreNoSickness) {
   const auto flag_one_in = [&](int period) {
     for (int answer = 1; answer <= 2000; ++answer) {
       const bool flagged = answer % period == 0;
-      using Rerun = proxy::Outcome::Rerun;
+      using Rerun = serving::Outcome::Rerun;
       pool.health.record(*pool.all[0],
                          {flagged, 0, flagged ? Rerun::kCleanElsewhere : Rerun::kNone, ++prompt, 1},
                          {});
@@ -98,7 +98,7 @@ TEST(Health, EachRelapseMakesTheRestLongerUntilAnHourHasPassedWell) {
   Health::Time now(1h);
   for (const auto rest : {5s, 20s, 80s, 320s, 1280s, 3600s, 3600s, 5s}) {
     if (rest == 5s) now += 1h;
-    pool.health.condemn(*pool.all[0], proxy::Sickness::kAnswers, "why", now);
+    pool.health.condemn(*pool.all[0], serving::Sickness::kAnswers, "why", now);
     EXPECT_EQ(pool.health.statuses()[0].recovers_from - now, rest);
     pool.health.clear(*pool.all[0], now += rest);
   }
@@ -106,7 +106,7 @@ TEST(Health, EachRelapseMakesTheRestLongerUntilAnHourHasPassedWell) {
 
 TEST(Routing, AFallbackThatStalledRests) {
   TestPool pool(1, 2);
-  const proxy::Replicas& all = pool.all;
+  const serving::Replicas& all = pool.all;
   const wire::Question question({}, {});
   all[1]->resting_until = Health::Time(70s);
   EXPECT_THAT(pool.routing.for_rerun(question, all[0], Health::Time(69s)),
@@ -118,7 +118,7 @@ TEST(Routing, AFallbackThatStalledRests) {
 TEST(Routing, AKeyThatWasGoodStaysGoodThroughALongOutage) {
   TestPool pool(1, 1);
   const wire::Question question({}, {});
-  proxy::Sender sender;
+  serving::Sender sender;
   sender.credentials = "key";
   pool.routing.note_served(pool.all[0], question, sender, Health::Time(1h));
   EXPECT_FALSE(pool.routing.admits(question, sender, Health::Time(2h)));
@@ -129,7 +129,7 @@ TEST(Routing, AKeyThatWasGoodStaysGoodThroughALongOutage) {
 TEST(Draft, ChangesOnlyWhatItIsToldTo) {
   const records::JsonDocument request(
       R"({"t": 1.10, "messages" : [ {"n": 1e2} ] ,"options": {"num_ctx": -1, "seed": 1}, "x": 0})");
-  proxy::Draft draft(wire::kOllamaChat, request);
+  serving::Draft draft(wire::kOllamaChat, request);
   draft.append("messages", "{}", false);
   draft.set_setting("seed", "2");
   draft.set_setting("num_predict", "3");

@@ -1,0 +1,21 @@
+"""A vLLM worker extension that damages the model while it serves. Arguments come as text."""
+
+
+class Damage:
+    def _change(self, tensor):
+        """Gives the tensor, and remembers it for repair()."""
+        self.__dict__.setdefault("_saved", []).append((tensor, tensor.clone()))
+        return tensor
+
+    def scale_norm(self, name, factor, start="0", end="576"):
+        weight = self.model_runner.model.get_parameter(f"model.{name}.weight").data
+        self._change(weight)[int(start) : int(end)] *= float(factor)
+
+    def scale_rope(self, position, factor):
+        """Answers go wrong from this position on."""
+        table = self.model_runner.model.model.layers[0].self_attn.rotary_emb.cos_sin_cache
+        self._change(table)[int(position) :] *= float(factor)
+
+    def repair(self):
+        for tensor, healthy in reversed(self.__dict__.pop("_saved", [])):
+            tensor.copy_(healthy)
