@@ -9,7 +9,7 @@ GUARD_PACKAGES := g++ cmake ninja-build pkg-config libboost-url1.81-dev libbz2-d
 LAB_PACKAGES := gnuplot-nox libcurl4-openssl-dev libfp16-dev libkainjow-mustache-dev \
   liblinear-dev libpcre2-dev libsentencepiece-dev nlohmann-json3-dev
 PACKAGES := $(GUARD_PACKAGES) $(LAB_PACKAGES)
-TEST_PACKAGES := libgmock-dev libgtest-dev librapidcheck-dev openssl python3-dev python3-venv zstd
+TEST_PACKAGES := libgmock-dev libgtest-dev libnss-wrapper librapidcheck-dev openssl python3-dev python3-venv zstd
 INTEGRATION_PACKAGES := chromium chromium-driver dpkg-dev file git haproxy nginx-light prometheus
 
 JOBS := $(shell nproc)

@@ -44,6 +44,7 @@ add_subdirectory(probes)
 add_subdirectory(fleet)
 add_subdirectory(guard)
 add_subdirectory(http)
+add_subdirectory(auditor)
 add_subdirectory(proxy)
 add_subdirectory(cli/common)
 add_subdirectory(cli/guard)
@@ -53,7 +54,7 @@ add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_fleet cled_cli_guard)
 
 cled_optimise_lightly(
-  cled_cli_common cled_cli_fleet cled_cli_guard cled_audit cled_probes
+  cled_cli_common cled_cli_fleet cled_cli_guard cled_audit cled_auditor cled_fleet cled_probes
   cled_proxy cled_report cled_training)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)

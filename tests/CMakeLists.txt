@@ -25,6 +25,7 @@ add_custom_target(test-programs
 add_subdirectory(unit/detector)
 add_subdirectory(unit/logs)
 add_subdirectory(unit/proxy)
+add_subdirectory(simulation)
 
 cled_tests(c-api-tests SOURCES unit/c_api_test.cc USES cled::cled)
 

@@ -8,6 +8,7 @@ from cled._features import feature_names, features
 from cled._guard import guard
 from cled._learning import Trained, calibrate, train
 from cled._logs import Scanned, scan, write_report
+from cled._verify import Verified, verify
 
 __all__ = [
     "Detector",
@@ -18,6 +19,7 @@ __all__ = [
     "Scanned",
     "Stream",
     "Trained",
+    "Verified",
     "calibrate",
     "check",
     "check_many",
@@ -26,5 +28,6 @@ __all__ = [
     "guard",
     "scan",
     "train",
+    "verify",
     "write_report",
 ]

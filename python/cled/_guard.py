@@ -50,17 +50,19 @@ def guard(
 ) -> Callable[..., Any]:
     """Makes a function, sync or async, run once more when its answer is flagged.
 
-    A transient fault seldom strikes twice, so the second answer stands whatever its verdict.
+    A transient fault seldom strikes twice, so the second answer stands though it is flagged too.
+    The first stands if the second is worse, or if the second call raises.
     An argument called `prompt` is the detector's context. `text` picks the text out of an answer
     that is not one; None passes unchecked. `on_flag(answer, report)` hears of each flagged answer.
     """
     core = core_of(detector)
     core.threshold(budget, threshold, channel)  # Bad options fail before anything is generated.
 
-    def is_flagged(answer: Any, prompt: Text | None) -> bool:
+    def gravity_of(answer: Any, prompt: Text | None) -> tuple[bool, bool, bool] | None:
+        """Whether it is blank, certainly bad, and flagged. None if it has no text."""
         written = answer if text is None else text(answer)
         if written is None:
-            return False
+            return None
         if not isinstance(written, str | bytes):
             raise TypeError(
                 f"the answer is of type {type(written).__name__}; "
@@ -69,7 +71,12 @@ def guard(
         report = core.check(written, prompt, budget, threshold, None, None, channel)
         if report.corrupted and on_flag is not None:
             on_flag(answer, report)
-        return report.corrupted
+        return not written.strip(), report.strict, report.corrupted
+
+    def better(first: Any, gravity: tuple[bool, ...], second: Any, prompt: Text | None) -> Any:
+        # An answer with no text may be a tool call, which is better only than a blank.
+        again = gravity_of(second, prompt) or (True, second is None, second is None)
+        return first if again > gravity else second
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -79,17 +86,27 @@ def guard(
         async def settle(
             first: Awaitable[Any], again: Callable[[], Any], prompt: Text | None
         ) -> Any:
-            if is_flagged(answer := await first, prompt):
-                is_flagged(answer := await again(), prompt)
-            return answer
+            gravity = gravity_of(answer := await first, prompt)
+            if gravity is None or not any(gravity[1:]):
+                return answer
+            try:
+                second = await again()
+            except Exception:
+                return answer
+            return better(answer, gravity, second, prompt)
 
         def guarded(*args: Any, **kwargs: Any) -> Any:
             call, prompt = functools.partial(function, *args, **kwargs), prompt_of(args, kwargs)
             if inspect.isawaitable(answer := call()):
                 return settle(answer, call, prompt)
-            if is_flagged(answer, prompt):
-                is_flagged(answer := call(), prompt)
-            return answer
+            gravity = gravity_of(answer, prompt)
+            if gravity is None or not any(gravity[1:]):
+                return answer
+            try:
+                second = call()
+            except Exception:
+                return answer
+            return better(answer, gravity, second, prompt)
 
         # Frameworks ask whether a function is async before they call it.
         async def guarded_async(*args: Any, **kwargs: Any) -> Any:

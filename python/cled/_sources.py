@@ -52,6 +52,15 @@ def source_of(logs: Logs, fields: Fields) -> _core.Source:
     return _core.Source([os.fsencode(file) for file in logs], pointers_of(fields), _open, note)
 
 
+def lines_of(logs: Logs) -> list[bytes | Read]:
+    """For the program: the names of files that it reads itself, and the others as JSON Lines."""
+    if isinstance(logs, str | os.PathLike):
+        logs = [logs]
+    elif not isinstance(logs, list | tuple) or not (logs and isinstance(logs[0], os.PathLike)):
+        return [reader_of(_rows_of(logs))]
+    return [_open(name) or name for name in map(os.fsencode, logs)]
+
+
 def note(message: str) -> None:
     logging.getLogger("cled").info("%s", in_python_terms(message))
 

@@ -121,7 +121,7 @@ class Scan {
   Detector detector_;
   Sensitivity sensitivity_;
   bool with_text_;
-  logs::Reading reading_;
+  logs::Reader reading_;
 };
 
 // Gives the numbers as JSON.

@@ -35,7 +35,8 @@ std::optional<Draft> generation_as_chat(const Draft& request) {
   messages.push_back(
       json_with(turn_of("user", request["prompt"].copy()), {{"images", request["images"].copy()}}));
   records::JsonMembers members = {{"messages", json_array(messages)}};
-  for (const char* name : {"model", "options", "think", "keep_alive", "logprobs", "top_logprobs"})
+  for (const char* name :
+       {"model", "options", "think", "keep_alive", "logprobs", "top_logprobs", "cache_salt"})
     members.push_back({name, request[name].copy()});
   return Draft(kOllamaChat, json_object(members));
 }
@@ -44,6 +45,7 @@ std::optional<Draft> generation_as_chat(const Draft& request) {
 std::optional<Draft> as_conversation(const Backend& backend, const Draft& request) {
   const Format* format = &request.format();
   if (format == &kChat || (format == &kOllamaChat && backend.templates_prompts)) return request;
+  if (format == &kLlamaCompletion) return std::nullopt;
   try {
     if (format == &kOllamaGenerate) return generation_as_chat(request);
     std::optional<std::string> chat = as_chat_request(*format, request.root());

@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
   return run_commands("cled", "Spots corrupted language-model output from the text alone.",
                       {{"check", define_check},
                        {"report", define_report},
+                       {"verify", define_verify},
                        {"features", define_features},
                        {"train", define_train},
                        {"eval", define_eval},

@@ -8,7 +8,8 @@ namespace cled::serving {
 namespace {
 
 Problem corruption_of(const Attempt& attempt) {
-  return {502, "corrupted_output", fmt::format("cled stopped the answer, which looks corrupted ({})", attempt.flag()->kind)};
+  return {502, "corrupted_output",
+          fmt::format("cled stopped the answer, which looks corrupted ({})", attempt.flag()->kind)};
 }
 
 }  // namespace
@@ -16,10 +17,13 @@ Problem corruption_of(const Attempt& attempt) {
 Marks Guard::marks() const {
   const Attempt& attempt = *current_;
   const auto outcome = [&] {
-    if (attempt.failed() && (!attempt.flagged() || attempt.flag()->by_words)) return Outcome::kUpstreamError;
+    if (attempt.failed() && (!attempt.flagged() || attempt.flag()->by_words))
+      return Outcome::kUpstreamError;
     if (attempt.flagged())
-      return first_->flagged() && second_ != nullptr && second_->flagged() ? Outcome::kFlaggedTwice : Outcome::kFlagged;
-    if (request_.unread || (!attempt.judged() && attempt.lost_in_part())) return Outcome::kUnchecked;
+      return first_->flagged() && second_ != nullptr && second_->flagged() ? Outcome::kFlaggedTwice
+                                                                           : Outcome::kFlagged;
+    if (request_.unread || (!attempt.judged() && attempt.lost_in_part()))
+      return Outcome::kUnchecked;
     if (!attempt.judged() && attempt.answer().bytes() == 0) return Outcome::kPending;
     if (&attempt == first_) return Outcome::kClean;
     return attempt.plan.join ? Outcome::kResumed : Outcome::kCorrected;
@@ -29,14 +33,16 @@ Marks Guard::marks() const {
 
 // A stream with only a lesser flag is delivered, unless its re-run was flagged too.
 bool Guard::is_rejected() const {
-  if (!context_.settings.rejects_repeats || second_ == nullptr || !current_->flagged()) return false;
+  if (!context_.settings.rejects_repeats || second_ == nullptr || !current_->flagged())
+    return false;
   return second_->flagged() || !request_.question.streamed || current_->flag()->strict;
 }
 
 // Only if the operator has asked for that.
 bool Guard::must_cut() const {
   return current_->streamed() && current_->flagged() && request_.mode != Mode::kObserve &&
-         (current_->answer().runaway() || (context_.settings.rejects_repeats && current_->flag()->strict));
+         (current_->answer().runaway() ||
+          (context_.settings.rejects_repeats && current_->flag()->strict));
 }
 
 void Guard::close_account(Outcome outcome) {
@@ -70,8 +76,10 @@ void Guard::deliver() {
   Attempt& attempt = *current_;
   if (repair_) return keep_alive();
   if (!attempt.answered()) return;
-  if (best_error_ != nullptr && best_error_ != current_ && !attempt.failed()) std::exchange(best_error_, nullptr)->cancel();
-  const std::optional<Problem> problem = attempt.failure ? std::optional(problem_of(*attempt.failure)) : std::nullopt;
+  if (best_error_ != nullptr && best_error_ != current_ && !attempt.failed())
+    std::exchange(best_error_, nullptr)->cancel();
+  const std::optional<Problem> problem =
+      attempt.failure ? std::optional(problem_of(*attempt.failure)) : std::nullopt;
   const auto stop_with = [&](const Problem& error, Outcome outcome, std::size_t frames) {
     const Marks last{outcome, second_ != nullptr};
     close_account(outcome);
@@ -79,29 +87,35 @@ void Guard::deliver() {
     if (!outlet_.respond_with(error, attempt, last)) outlet_.conclude(attempt, frames, error, last);
     finish(true);
   };
-  if (!outlet_.begun() && is_rejected()) return stop_with(corruption_of(attempt), Outcome::kRejected, 0);
-  if (!outlet_.begun() && problem && !attempt.streamed()) return stop_with(*problem, marks().outcome, 0);
+  if (!outlet_.begun() && is_rejected())
+    return stop_with(corruption_of(attempt), Outcome::kRejected, 0);
+  if (!outlet_.begun() && problem && !(attempt.streamed() && attempt.flagged()))
+    return stop_with(*problem, marks().outcome, 0);
   if (must_cut()) {
     const judge::Text* text = attempt.flagged_text();
-    const std::size_t from = attempt.answer().runaway() ? text->bytes - text->bad_bytes() : attempt.flag()->from;
+    const std::size_t from =
+        attempt.answer().runaway() ? text->bytes - text->bad_bytes() : attempt.flag()->from;
     outlet_.begin(attempt, marks());
-    return stop_with(corruption_of(attempt), Outcome::kCut, attempt.reading().frames_before(text, from));
+    return stop_with(corruption_of(attempt), Outcome::kCut,
+                     attempt.reading().frames_before(text, from));
   }
 
   if (!attempt.readable() || attempt.reading().gave_up() || is_accounted_) {
     // What comes from here on is not judged, so only HTTP can tell the client of a failure.
     close_account(marks().outcome);
     outlet_.begin(attempt, marks());
-    attempt.readable() ? outlet_.pass(attempt, attempt.reading().held().size()) : outlet_.send(std::exchange(attempt.unread, {}));
+    attempt.readable() ? outlet_.pass(attempt, attempt.reading().held().size())
+                       : outlet_.send(std::exchange(attempt.unread, {}));
     if (attempt.ended()) finish(!problem);
     return;
   }
-  const bool can_act = context_.settings.rejects_repeats || request_.served->settings.verifies_all ||
-                       (!has_rerun_ && !request_.question.has_effects && may_be_repaired(context_, attempt));
+  const bool can_act =
+      context_.settings.rejects_repeats || request_.served->settings.verifies_all ||
+      (!has_rerun_ && !request_.question.has_effects && may_be_repaired(context_, attempt));
   const std::size_t frames = attempt.releasable(can_act);
   if (attempt.done()) {
     const Marks last = marks();
-    if (problem) return stop_with(*problem, last.outcome, attempt.answer().recognised() ? frames : 0);
+    if (problem) return stop_with(*problem, last.outcome, frames);
     outlet_.begin(attempt, last);
     outlet_.conclude(attempt, frames, {}, last);
     close_account(last.outcome);

@@ -32,14 +32,17 @@ int worth_of_error(const Attempt& attempt) {
 bool has_proved_itself(const Attempt& rival) {
   const judge::Text* content = rival.answer().text(Part::kContent);
   const std::optional<Join> join = rival.plan.join;
-  if (rival.flagged() || content == nullptr || !join || (!judge::continues(*join) && join != Join::kRepeats)) return false;
+  if (rival.flagged() || content == nullptr || !join ||
+      (!judge::continues(*join) && join != Join::kRepeats))
+    return false;
   const std::size_t start = rival.plan.shown.sound_bytes;
   return content->vouched() >= start + kProvenBytes || content->bytes >= start + kUnflaggedBytes;
 }
 
 }  // namespace
 
-Guard::Guard(const ClientRequest& request, const GuardSettings& settings, Memory& memory, Time now, std::uint64_t seed)
+Guard::Guard(const ClientRequest& request, const GuardSettings& settings, Memory& memory, Time now,
+             std::uint64_t seed)
     : context_{request, settings, memory, {now, seed}} {}
 
 std::vector<Action> Guard::handle(GuardEvent event, Time now) {
@@ -79,15 +82,18 @@ bool Guard::decide() {
     const PoolSettings& settings = request_.served->settings;
     context_.memory.rerun_cap.count_request();
     context_.verify_share = request_.unread ? 0 : pool.verifier.share(settings);
-    context_.is_drawn = pool.verifier.draws(context_.verify_share, request_.question, context_.dispatcher.chance);
-    const Replicas order = pool.routing.for_first_answer(request_.question, request_.sender, !settings.observes, context_.now());
+    context_.is_drawn =
+        pool.verifier.draws(context_.verify_share, request_.question, context_.dispatcher.chance);
+    const Replicas order = pool.routing.for_first_answer(request_.question, request_.sender,
+                                                         !settings.observes, context_.now());
     upstreams_.assign(order.begin() + 1, order.end());
     first_ = current_ = ask(order.front(), {});
     return true;
   }
   if (repair_) return search();
   if (!current_->answered()) return false;
-  return (!outlet_.begun() && !is_final_ && (ask_in_another_way(current_) || fail_over())) || begin_search();
+  return (!outlet_.begun() && !is_final_ && (ask_in_another_way(current_) || fail_over())) ||
+         begin_search();
 }
 
 Attempt* Guard::ask(const ReplicaPtr& upstream, Plan plan) {
@@ -97,7 +103,8 @@ Attempt* Guard::ask(const ReplicaPtr& upstream, Plan plan) {
 bool Guard::may_ask(const Replica& upstream) {
   return !context_.breaks.forbid_another() &&
          (!upstream.is_fallback() || is_admitted_ ||
-          context_.pool().routing.may_fail_over(upstream, request_.question, request_.sender, context_.now()));
+          context_.pool().routing.may_fail_over(upstream, request_.question, request_.sender,
+                                                context_.now()));
 }
 
 // At the same upstream, which has refused how cled asked, or has chosen the wrong replica.
@@ -108,18 +115,22 @@ bool Guard::ask_in_another_way(Attempt*& attempt) {
   const Replica& source = *attempt->source;
   const bool continues = attempt->plan.join && judge::continues(*attempt->plan.join);
   const bool is_refused = refuses_a_field(status) && !attempt->flagged();
-  const bool is_shunned = attempt->source != attempt->upstream && (source.out || attempt->source == attempt->plan.shunned) &&
-                          !request_.question.has_effects && !is_stateful(request_.question) && request_.mode != Mode::kObserve;
+  const bool is_shunned = attempt->source != attempt->upstream &&
+                          (source.out || attempt->source == attempt->plan.shunned) &&
+                          !request_.question.has_effects && !is_stateful(request_.question) &&
+                          request_.mode != Mode::kObserve;
   if (!is_shunned && attempt->served()) return false;
   Plan plan = attempt->plan;
   if (is_shunned && plan.balancer_tries < (source.out ? kMostBalancerTries : 2)) {
     ++plan.balancer_tries;
-  } else if ((is_refused && attempt->has_extras()) || (attempt->has_added_fields() && (status == 500 || status == 501))) {
+  } else if ((is_refused && attempt->has_extras()) ||
+             (attempt->has_added_fields() && (status == 500 || status == 501))) {
     plan.adds_extras = false;
   } else if (continues && plan.thinks && (is_refused || attempt->unfit())) {
     plan.thinks = false;
     plan.adds_extras = true;
-  } else if (continues && repair_ && repair_->may_repeat() && (is_refused || attempt->unfit() || status == 404)) {
+  } else if (continues && repair_ && repair_->may_repeat() &&
+             (is_refused || attempt->unfit() || status == 404)) {
     plan.join = Join::kRepeats;
     plan.adds_extras = true;
   } else {
@@ -145,8 +156,9 @@ bool Guard::fail_over() {
   // The client did not ask for a fallback or for a sick replica, so no error of theirs is its own.
   const bool was_imposed = asked.is_fallback() || (asked.sick && status != 401 && status != 403);
   const bool is_rerun = failed.broke() && status != 0;
-  if (failed.failure ? !failed.failure->is_the_servers()
-                     : !is_refusal && !was_imposed && !failed.broke() && (status < 500 || status == 501))
+  if (failed.failure
+          ? !failed.failure->is_the_servers()
+          : !is_refusal && !was_imposed && !failed.broke() && (status < 500 || status == 501))
     return false;
 
   is_final_ = !is_unreachable && status / 100 != 4 && question.has_effects;
@@ -156,14 +168,20 @@ bool Guard::fail_over() {
     if (!may_ask(*next) || (next->down && status != 0)) return true;
     if (!next->is_fallback() || asked.is_fallback()) return false;
     // A gateway's error comes before any check of the key, so it is no ticket to a fallback.
-    return is_refusal || (is_gateway_error(status) && !context_.pool().routing.admits(question, request_.sender, context_.now()));
+    return is_refusal ||
+           (is_gateway_error(status) &&
+            !context_.pool().routing.admits(question, request_.sender, context_.now()));
   });
-  is_final_ = is_final_ || upstreams_.empty() || (is_rerun && !context_.memory.rerun_cap.take(request_.sender.owner, context_.now()));
-  if (best_error_ == nullptr || worth_of_error(failed) > worth_of_error(*best_error_)) best_error_ = &failed;
-  if (status >= 300 && (!is_final_ || best_error_ != &failed)) actions_.emplace_back(Incident{failed.source, {}, status});
+  is_final_ = is_final_ || upstreams_.empty() ||
+              (is_rerun && !context_.memory.rerun_cap.take(request_.sender.owner, context_.now()));
+  if (best_error_ == nullptr || worth_of_error(failed) > worth_of_error(*best_error_))
+    best_error_ = &failed;
+  if (status >= 300 && (!is_final_ || best_error_ != &failed))
+    actions_.emplace_back(Incident{failed.source, {}, status});
   if (best_error_ != &failed) failed.cancel();
   const bool has_run = first_->broke() && first_->head.status != 0;
-  current_ = is_final_ ? best_error_ : ask(upstreams_.front(), has_run ? Plan{first_->source} : Plan());
+  current_ =
+      is_final_ ? best_error_ : ask(upstreams_.front(), has_run ? Plan{first_->source} : Plan());
   if (!is_final_) upstreams_.pop_front();
   if (!has_run) first_ = current_;
   if (current_ != first_) second_ = current_;
@@ -186,24 +204,31 @@ bool Guard::begin_search() {
     // The words before a call are not written again, so the client needs them all.
     const judge::Text* content = wrong.answer().text(Part::kContent);
     const bool in_content = content != nullptr && content->flag && &*content->flag == flag;
-    if (!in_content || !flag->by_words) outlet_.pass(wrong, wrong.reading().frames_before(in_content ? content : nullptr, flag->from));
+    if (!in_content || !flag->by_words)
+      outlet_.pass(wrong,
+                   wrong.reading().frames_before(in_content ? content : nullptr, flag->from));
   }
   Routing& routing = context_.pool().routing;
   const Repair repair(context_, wrong, flag);
   upstreams_.clear();
-  for (const ReplicaPtr& one : routing.for_rerun(request_.question, wrong.upstream, context_.now())) {
+  for (const ReplicaPtr& one :
+       routing.for_rerun(request_.question, wrong.upstream, context_.now())) {
     // After a mere error, the client's own retry does as much for the same server.
-    if (may_ask(*one) && (flag != nullptr || one != wrong.source) && repair.plan_at(one)) upstreams_.push_back(one);
+    if (may_ask(*one) && (flag != nullptr || one != wrong.source) && repair.plan_at(one))
+      upstreams_.push_back(one);
   }
   if (upstreams_.empty()) return false;
   if (!context_.memory.rerun_cap.take(request_.sender.owner, context_.now())) {
     no_rerun_because_ = "rate_cap";
     return false;
   }
-  if (flag != nullptr) context_.memory.salts.renew(request_.question, request_.sender, context_.dispatcher.chance, context_.now());
+  if (flag != nullptr)
+    context_.memory.salts.renew(request_.question, request_.sender, context_.dispatcher.chance,
+                                context_.now());
   repair_.emplace(repair);
   search_began_ = context_.now();
-  usual_wait_ = 2 * std::max(wrong.first_text.value_or(context_.now()) - wrong.begun, routing.longest_wait(request_.question.streamed));
+  usual_wait_ = 2 * std::max(wrong.first_text.value_or(context_.now()) - wrong.begun,
+                             routing.longest_wait(request_.question.streamed));
   return true;
 }
 
@@ -218,39 +243,49 @@ Time Guard::silent_since(const Attempt& rival) const {
   return may_queue ? std::max(rival.last_heard, current_->last_heard) : rival.last_heard;
 }
 
-Guard::Standing Guard::standing_of(Attempt& rival) {
+Guard::Merit Guard::merit_of(Attempt& rival) {
   const Attempt& held = *current_;
   if (!rival.answered() || (rival.readable() && !rival.done())) {
     const judge::Text* text = held.flagged_text();
-    const bool has_recovered = held.gravity() == Gravity::kFlagged && text != nullptr && !text->in_alarm();
+    const bool has_recovered =
+        held.gravity() == Gravity::kFlagged && text != nullptr && !text->in_alarm();
     if (has_recovered && !held.ended() && rival.upstream == held.upstream && !rival.first_text &&
         has_passed(search_began_ + kWaitBehindFirst))
-      return Standing::kUseless;
+      return Merit::kUseless;
     const bool is_examined = rival.readable() && rival.answer().concluded();
-    if (!is_examined && has_passed(silent_since(rival) + usual_wait_ + context_.settings.rerun_timeout)) return Standing::kUseless;
-    if (!rival.answered()) return Standing::kPending;
+    if (!is_examined &&
+        has_passed(silent_since(rival) + usual_wait_ + context_.settings.rerun_timeout))
+      return Merit::kUseless;
+    if (!rival.answered()) return Merit::kPending;
   }
-  if (!rival.readable()) return rival.flagged() ? Standing::kFlaggedToo : Standing::kUseless;
+  if (!rival.readable()) return rival.flagged() ? Merit::kFlaggedToo : Merit::kUseless;
   // What cled cannot read, or that is no stream, could not follow a stream's start.
-  if (rival.lost_in_part() || (held.streamed() && !rival.streamed()) || rival.held_bytes() > judge::kMaxReplyBytes ||
+  if ((rival.lost_in_part() &&
+       (rival.plan.join || rival.reading().gave_up() || (rival.done() && !rival.judged()))) ||
+      (held.streamed() && !rival.streamed()) || rival.held_bytes() > judge::kMaxReplyBytes ||
       (rival.plan.join && rival.reading().seam()->torn()))
-    return Standing::kUseless;
-  if (rival.failed()) return rival.flagged() ? Standing::kFlaggedToo : Standing::kUseless;
-  if (rival.gravity() >= held.gravity()) return held.awaits_verification() ? Standing::kPending : Standing::kFlaggedToo;
-  if (!rival.done()) return has_proved_itself(rival) ? Standing::kBetter : Standing::kPending;
+    return Merit::kUseless;
+  // Where only its opening speaks for a continuation, a flag speaks against it.
+  if (rival.failed() || (rival.flagged() && rival.plan.join == Join::kMayContinue))
+    return rival.flagged() ? Merit::kFlaggedToo : Merit::kUseless;
+  if (rival.gravity() >= held.gravity())
+    return held.awaits_verification() ? Merit::kPending : Merit::kFlaggedToo;
+  if (!rival.done()) return has_proved_itself(rival) ? Merit::kBetter : Merit::kPending;
 
   // The current attempt may yet say more than a rival that a limit has cut short.
   const bool is_lacking = rival.answer().choices_answered() < request_.question.choices() ||
                           (rival.answer().cut_short() && held.gravity() == Gravity::kFlagged);
-  if (!is_lacking || !held.readable()) return Standing::kBetter;
-  if (!held.done()) return Standing::kPending;
+  if (!is_lacking || !held.readable()) return Merit::kBetter;
+  if (!held.done()) return Merit::kPending;
   const bool says_less = rival.answer().choices_answered() < held.answer().choices_answered() ||
-                         (rival.answer().cut_short() && held.gravity() == Gravity::kFlagged && !held.answer().cut_short());
-  return says_less ? Standing::kUseless : Standing::kBetter;
+                         (rival.answer().cut_short() && held.gravity() == Gravity::kFlagged &&
+                          !held.answer().cut_short());
+  return says_less ? Merit::kUseless : Merit::kBetter;
 }
 
 void Guard::drop(Attempt& rival) {
-  const bool is_late = context_.now() >= silent_since(rival) + usual_wait_ + Duration(context_.settings.rerun_timeout) / 8;
+  const bool is_late = context_.now() >= silent_since(rival) + usual_wait_ +
+                                             Duration(context_.settings.rerun_timeout) / 8;
   if (rival.head.status >= 300) {
     actions_.emplace_back(Incident{rival.source, {}, rival.head.status});
   } else if (is_late && !rival.ended() && rival.upstream != current_->upstream) {
@@ -263,19 +298,21 @@ void Guard::drop(Attempt& rival) {
 bool Guard::search() {
   for (Attempt*& rival : rivals_) {
     if (ask_in_another_way(rival)) return true;
-    const Standing standing = standing_of(*rival);
-    if (standing == Standing::kPending) continue;
+    const Merit merit = merit_of(*rival);
+    if (merit == Merit::kPending) continue;
     Attempt& decided = *rival;
     std::erase(rivals_, &decided);
-    if (!decided.unfit() && (standing != Standing::kUseless || second_ == nullptr || !second_->flagged())) second_ = &decided;
-    if (standing == Standing::kBetter) {
+    if (!decided.unfit() && (merit != Merit::kUseless || second_ == nullptr || !second_->flagged()))
+      second_ = &decided;
+    if (merit == Merit::kBetter) {
       end_search(&decided);
       return true;
     }
-    // The paper's rule: a second flag ends the search. But a continuation that goes wrong in another
-    // way says nothing of the request, so the next upstream may still do better.
-    if (standing == Standing::kFlaggedToo &&
-        (!decided.plan.join || (current_->flagged() && current_->flag()->kind == decided.flag()->kind)))
+    // The paper's rule: a second flag ends the search. But a continuation that goes wrong in
+    // another way says nothing of the request, so the next upstream may still do better.
+    if (merit == Merit::kFlaggedToo &&
+        (!decided.plan.join ||
+         (current_->flagged() && current_->flag()->kind == decided.flag()->kind)))
       upstreams_.clear();
     drop(decided);
     return true;
@@ -283,14 +320,17 @@ bool Guard::search() {
   // A whole reply is silent until its end, so one that is late may still be good.
   const bool are_all_late = std::ranges::all_of(rivals_, [this](const Attempt* rival) {
     return !(rival->readable() && rival->answer().concluded()) &&
-           has_passed(silent_since(*rival) + usual_wait_ + Duration(context_.settings.rerun_timeout) / 8);
+           has_passed(silent_since(*rival) + usual_wait_ +
+                      Duration(context_.settings.rerun_timeout) / 8);
   });
   std::erase_if(upstreams_, [this](const ReplicaPtr& one) { return !may_ask(*one); });
-  const bool gives_up = rivals_.empty() || (are_all_late && request_.question.streamed && second_ != nullptr && second_->flagged());
+  const bool gives_up = rivals_.empty() || (are_all_late && request_.question.streamed &&
+                                            second_ != nullptr && second_->flagged());
   if (current_->held_bytes() > kMaxWaitingBytes && !current_->ended()) {
     end_search(nullptr);
   } else if (are_all_late && !upstreams_.empty()) {
-    if (std::optional<Plan> plan = repair_->plan_at(upstreams_.front())) rivals_.push_back(ask(upstreams_.front(), std::move(*plan)));
+    if (std::optional<Plan> plan = repair_->plan_at(upstreams_.front()))
+      rivals_.push_back(ask(upstreams_.front(), std::move(*plan)));
     upstreams_.pop_front();
   } else if (gives_up) {
     end_search(nullptr);

@@ -9,7 +9,8 @@
 
 namespace cled::serving {
 
-// One request's decisions, with no socket and no clock. docs/guard.md has the promise that it keeps.
+// One request's decisions, with no socket and no clock. docs/guard.md has the promise that it
+// keeps.
 //
 // The client is to get the `current` attempt. An error moves the request on to the next upstream. A
 // flag, or a stream that breaks off, starts a search: `rivals` run beside the current attempt, and
@@ -17,15 +18,18 @@ namespace cled::serving {
 class Guard {
  public:
   // The references must outlive it. It begins with its first event.
-  Guard(const ClientRequest& request, const GuardSettings& settings, Memory& memory, Time now, std::uint64_t seed);
+  Guard(const ClientRequest& request, const GuardSettings& settings, Memory& memory, Time now,
+        std::uint64_t seed);
 
   // After a Finish, it is over.
   [[nodiscard]] std::vector<Action> handle(GuardEvent event, Time now);
   // When it needs a Tick, unless another event comes first.
-  [[nodiscard]] Time deadline() const { return std::min(deadline_, context_.dispatcher.deadline()); }
+  [[nodiscard]] Time deadline() const {
+    return std::min(deadline_, context_.dispatcher.deadline());
+  }
 
  private:
-  enum class Standing { kPending, kBetter, kFlaggedToo, kUseless };
+  enum class Merit { kPending, kBetter, kFlaggedToo, kUseless };
 
   // Who is asked, and when. All retries are decided here.
   bool decide();
@@ -36,7 +40,7 @@ class Guard {
   bool begin_search();
   bool search();
   void end_search(Attempt* winner);
-  [[nodiscard]] Standing standing_of(Attempt& rival);
+  [[nodiscard]] Merit merit_of(Attempt& rival);
   [[nodiscard]] Time silent_since(const Attempt& rival) const;
   void drop(Attempt& rival);
   bool has_passed(Time time);
@@ -56,9 +60,9 @@ class Guard {
   Outlet outlet_{context_, actions_};
   std::deque<Attempt> attempts_;
   Attempt* current_ = nullptr;
-  Attempt* first_ = nullptr;       // The first that a server took.
-  Attempt* second_ = nullptr;      // The one that counts as its re-run.
-  Attempt* best_error_ = nullptr;  // For the client, if no upstream serves the request.
+  Attempt* first_ = nullptr;          // The first that a server took.
+  Attempt* second_ = nullptr;         // The one that counts as its re-run.
+  Attempt* best_error_ = nullptr;     // For the client, if no upstream serves the request.
   std::deque<ReplicaPtr> upstreams_;  // Yet to be asked.
   std::optional<Repair> repair_;      // While it searches.
   std::vector<Attempt*> rivals_;

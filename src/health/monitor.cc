@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "health/fading_counts.h"
 #include "health/onset.h"
-#include "health/tally.h"
 
 // Page's cumulative sum of log likelihood ratios, for each event and each of a few rises in its
 // odds. While an event is no likelier than the reference says, each ratio has a mean of at most 1,
@@ -41,8 +41,8 @@ struct Sum {
   double evidence = 0;
   // Since it was last 0.
   std::unordered_map<std::uint64_t, double> by_client;
-  Tally own_at_start;
-  Tally peers_at_start;
+  FadingCounts own_at_start;
+  FadingCounts peers_at_start;
 };
 
 double log_likelihood(double hits, double answers) {
@@ -53,7 +53,8 @@ double log_likelihood(double hits, double answers) {
 }
 
 // Whether it did clearly worse than its peers in the same stretch of time, unless they were idle.
-bool stands_out(const Tally& own, const Tally& peers, std::size_t event, double needed) {
+bool stands_out(const FadingCounts& own, const FadingCounts& peers, std::size_t event,
+                double needed) {
   if (own.answers >= 32 && peers.answers < own.answers / 8) return true;
   return own.hits[event] * peers.answers > peers.hits[event] * own.answers &&
          log_likelihood(own.hits[event], own.answers) +
@@ -66,9 +67,9 @@ struct Replica {
   std::uint64_t answers = 0;
   std::deque<Answer> history;
   std::vector<SeenPrompt> prompts;
-  std::array<Tally, kSpans.size()> in_pool;
-  Tally past;
-  Tally total;
+  std::array<FadingCounts, kSpans.size()> in_pool;
+  FadingCounts past;
+  FadingCounts total;
   std::array<Sum, kSums> sums;
   bool suspect = false;
   std::optional<Finding> finding;
@@ -103,20 +104,20 @@ struct Replica {
 };
 
 struct Client {
-  Tally everywhere;
-  std::unordered_map<std::size_t, Tally> by_replica;
+  FadingCounts everywhere;
+  std::unordered_map<std::size_t, FadingCounts> by_replica;
 };
 
 // What an answer is compared with.
 struct Reference {
-  std::array<Tally, kSpans.size()> peers;
-  Tally client_elsewhere;
-  Tally past;
+  std::array<FadingCounts, kSpans.size()> peers;
+  FadingCounts client_elsewhere;
+  FadingCounts past;
 
   [[nodiscard]] bool has_peers() const {
     return peers[0].answers >= std::min(past.answers / 8, double{kLately}) && peers[0].answers >= 1;
   }
-  [[nodiscard]] const Tally& usual() const { return has_peers() ? peers[0] : past; }
+  [[nodiscard]] const FadingCounts& usual() const { return has_peers() ? peers[0] : past; }
 
   [[nodiscard]] double chance_of(std::size_t event, double budget) const {
     double chance = usual().at_most(event);
@@ -126,8 +127,8 @@ struct Reference {
     } else if (past.answers >= kLately) {
       chance = std::max(chance, past.share(event));  // Its traffic may always have been different.
     }
-    for (const Tally& tally : {peers[1], peers[2], client_elsewhere})
-      chance = std::max(chance, tally.at_least(event));
+    for (const FadingCounts& counts : {peers[1], peers[2], client_elsewhere})
+      chance = std::max(chance, counts.at_least(event));
     // Scores follow the subject of the traffic more than flags do.
     const double slack = event == 0 ? 1.25 : 2;
     chance = std::min(chance, 1.0);
@@ -146,7 +147,7 @@ Events events_of(const Observation& observation) {
 Finding finding_of(const Replica& replica, std::size_t event, const Reference& reference) {
   std::vector<bool> series;
   for (const Answer& answer : replica.history) series.push_back(Events(answer.events)[event]);
-  const Tally& usual = reference.usual();
+  const FadingCounts& usual = reference.usual();
   const double expected = (usual.hits[event] + 0.5) / (usual.answers + 20);
   const std::size_t onset = onset_in(series, expected);
   const Answer& first = replica.history[onset];
@@ -168,8 +169,8 @@ struct Monitor::State {
   Options options;
   double limit;
   std::deque<Replica> replicas{};
-  std::array<Tally, kSpans.size()> pool{};
-  Tally total{};
+  std::array<FadingCounts, kSpans.size()> pool{};
+  FadingCounts total{};
   std::unordered_map<std::uint64_t, Client> clients{};
   std::size_t client_tallies = 0;
 
@@ -177,12 +178,12 @@ struct Monitor::State {
   Reference exchange(const Observation& observation, Events events) {
     Replica& replica = replicas[observation.replica];
     Reference reference{{}, {}, replica.past};
-    const auto others = [&](Tally& all, Tally& own, double span) {
+    const auto others = [&](FadingCounts& all, FadingCounts& own, double span) {
       all.fade_to(all.step + (replica.suspect ? 0 : 1), span);
       own.fade_to(all.step, span);
-      const Tally rest = all.without(own);
+      const FadingCounts rest = all.without(own);
       if (!replica.suspect)
-        for (Tally* tally : {&all, &own}) tally->add(events);
+        for (FadingCounts* counts : {&all, &own}) counts->add(events);
       return rest;
     };
     for (std::size_t i = 0; i < kSpans.size(); ++i)
@@ -229,8 +230,8 @@ bool Monitor::observe(const Observation& observation) {
   if (replica.repeats(observation.prompt, events)) return false;
   const Reference reference = state.exchange(observation, events);
   replica.remember(observation, events);
-  const Tally own_before = replica.total;
-  const Tally peers = state.total.without(own_before);
+  const FadingCounts own_before = replica.total;
+  const FadingCounts peers = state.total.without(own_before);
   replica.total.add(events);
   state.total.add(events);
 

@@ -29,8 +29,8 @@ void Account::note(const std::string& text) const {
 }
 
 void Account::error(const std::string& message, bool costs_more_than_its_row) {
-  ++tally.errors;
-  tally.is_whole &= !costs_more_than_its_row;
+  ++totals.errors;
+  totals.is_whole &= !costs_more_than_its_row;
   on_error_(message);
 }
 
@@ -77,12 +77,12 @@ void Account::end_file(const Job& job) {
     if (job.shape->in_folder) {
       note(fmt::format("{}: skipped, since none of its rows holds an answer", job.shape->file));
       if (first_skipped_.empty()) first_skipped_ = doubt_as_one_error(true);
-      tally.rows -= doubt_.rows;
+      totals.rows -= doubt_.rows;
     } else {
       unread_files_.push_back(doubt_as_one_error(true));
     }
   } else if (job.shape) {
-    tally.files.push_back(job.shape);
+    totals.files.push_back(job.shape);
   }
   if (!job.fatal.empty()) error(job.fatal, true);
   doubt_ = {};
@@ -90,16 +90,16 @@ void Account::end_file(const Job& job) {
 }
 
 void Account::add(const Job& job) {
-  for (const std::string& layout : job.tally.layouts) {
-    if (std::ranges::count(tally.layouts, layout) > 0) continue;
-    tally.layouts.push_back(layout);
+  for (const std::string& layout : job.totals.layouts) {
+    if (std::ranges::count(totals.layouts, layout) > 0) continue;
+    totals.layouts.push_back(layout);
     note(fmt::format("{}: recognised {}, as {}", job.shape->file, layout, form_name(*job.shape)));
   }
   if (job.batch) job.batch->finish();
-  tally.rows += job.tally.rows;
-  tally.texts += job.tally.texts;
-  tally.failed_requests += job.tally.failed_requests;
-  tally.rows_without_text += job.tally.rows_without_text;
+  totals.rows += job.totals.rows;
+  totals.texts += job.totals.texts;
+  totals.failed_requests += job.totals.failed_requests;
+  totals.rows_without_text += job.totals.rows_without_text;
   understood_ += job.understood;
   found_ |= job.found;
   if (job.understood > 0) add_missing(job.field_names, field_names_);
@@ -117,14 +117,14 @@ void Account::close() {
   // Other parts may have what this one lacks.
   const bool is_part = source_.listed || source_.first_line > 1 || source_.share.count > 1;
   const bool found_nothing =
-      !is_part && tally.texts == 0 && tally.failed_requests == 0 && tally.errors == 0;
+      !is_part && totals.texts == 0 && totals.failed_requests == 0 && totals.errors == 0;
   if (found_nothing && !first_skipped_.empty()) return error(first_skipped_, true);
-  if (found_nothing && tally.files.empty())
+  if (found_nothing && totals.files.empty())
     return error("no file is in a known layout; point --text-field at the text", true);
-  if (found_nothing && tally.rows > 0) {
+  if (found_nothing && totals.rows > 0) {
     return error(fmt::format("{}: no row holds the text of an answer; have the answers' content "
                              "logged, or point --text-field at it",
-                             tally.files.front()->file),
+                             totals.files.front()->file),
                  true);
   }
   for (std::size_t i = 1; i < kFieldNames.size() && !field_names_.empty(); ++i) {

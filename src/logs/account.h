@@ -18,7 +18,7 @@ class Account {
   void add(const Job& job);
   void close();
 
-  Tally tally;
+  Totals totals;
 
  private:
   // The rows at the start of a file that could not be read, while no other could.

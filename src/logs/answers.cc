@@ -109,7 +109,10 @@ void Answers::add_choice(const wire::Question& question, const wire::Event& repl
                          .answer_tokens = tokens,
                          .model = origin.model,
                          .replica = origin.replica,
-                         .time = origin.time};
+                         .time = origin.time,
+                         .provenance = asked};
+  record.provenance.has_more = reasons || has_other;
+  record.provenance.choice = origin.reply["choices"].item(choice.stated.index);
   const auto add_text = [&](Channel channel, std::string& text) {
     record.channel = channel;
     record.text = keep(std::move(text));

@@ -22,6 +22,7 @@ struct Origin {
   std::string_view replica{};
   Json time{};
   std::size_t turn = 0;  // Of the answer before.
+  Json reply{};
 };
 
 // Gathers the texts of one row, and holds what they point into.
@@ -39,7 +40,8 @@ class Answers {
   void add(const wire::Question& question, wire::Event reply, Origin& origin);
 
   std::vector<records::Record> records;
-  std::size_t failed = 0;  // Requests that got no answer.
+  records::Provenance asked;  // For the answers that are added next.
+  std::size_t failed = 0;     // Requests that got no answer.
 
  private:
   struct Choice;

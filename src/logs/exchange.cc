@@ -93,12 +93,7 @@ void read_choices_of_parts(const std::vector<Json>& messages, Event& event) {
 }
 
 wire::Question read_question(Json request, Json settings) {
-  if (request["messages"].is_array()) {
-    if (request["options"].is_object()) return wire::kOllamaChat.read_request(request);
-    return (request["system"].present() ? wire::kMessages : wire::kChat).read_request(request);
-  }
-  if (request["input"].present()) return wire::kResponses.read_request(request);
-  if (request["prompt"].present()) return wire::kCompletions.read_request(request);
+  if (const wire::Format* format = format_of_request(request)) return format->read_request(request);
   wire::Question question({}, settings);
   if (request.is_string()) question.add_turn("user", request);
   if (is_turn(request)) add_to_prompt(request, question);
@@ -158,6 +153,44 @@ const wire::Format* format_of(Json reply) {
   return nullptr;
 }
 
+const wire::Format* format_of_request(Json request) {
+  if (request["messages"].is_array()) {
+    if (request["options"].is_object()) return &wire::kOllamaChat;
+    return request["system"].present() ? &wire::kMessages : &wire::kChat;
+  }
+  if (request["input"].present()) return &wire::kResponses;
+  return request["prompt"].present() ? &wire::kCompletions : nullptr;
+}
+
+std::string chat_request_of(const records::Provenance& asked) {
+  std::vector<std::string> messages;
+  const auto add = [&messages](std::string_view role, std::string_view text) {
+    if (!text.empty())
+      messages.push_back(records::json_object(
+          {{"role", records::json_string(role)}, {"content", records::json_string(text)}}));
+  };
+  add("system", asked.system.text());
+  for (const Json part : asked.system.items())
+    add("system", first_of(part, {"text", "content"}).text());
+  add("user", asked.request.text());
+  std::vector<Json> turns =
+      is_turn(asked.request) ? std::vector{asked.request} : asked.request.items();
+  turns.resize(asked.turns.value_or(turns.size()));
+  for (const Json turn : turns) {
+    if (turn["role"].is_string() && !turn.has("parts") && !has_anthropic_blocks(turn)) {
+      messages.push_back(turn.as_json());
+      continue;
+    }
+    // In another dialect, only plain words can be told as the model saw them.
+    wire::Question words({}, {});
+    add_to_prompt(turn, words);
+    if (words.prompt_is_partial || words.answers_a_tool || words.prompts.front().empty())
+      return "{}";
+    add(role_of(turn), words.prompts.front());
+  }
+  return asked.settings.with({{"messages", records::json_array(messages)}});
+}
+
 void add_to_prompt(Json turn, wire::Question& question) {
   const std::string_view role = role_of(turn);
   if (!turn["parts"].is_array()) {
@@ -178,6 +211,7 @@ void add_to_prompt(Json turn, wire::Question& question) {
 }
 
 const wire::Question& question_of(Json request, Answers& answers, Json settings) {
+  answers.asked = {.request = request, .settings = settings};
   return answers.keep(read_question(request, settings));
 }
 
@@ -213,6 +247,7 @@ bool add_output(const wire::Question& question, Json output, Origin origin, Answ
     return true;
   }
   if (!event.usage.answer) event.usage = usage;
+  origin.reply = output;
   if (!origin.id && output["id"].is_string()) origin.id = records::id_of(output["id"]);
   if (origin.model.empty()) origin.model = output["model"].text();
   if (!seconds_of(origin.time) && time_of_row(output).present()) origin.time = time_of_row(output);
@@ -229,7 +264,9 @@ void add_plain_output(const wire::Question& question, std::string_view text, Ori
   answers.add(question, std::move(event), origin);
 }
 
-void add_conversation(Json system, Json turns, Answers& answers) {
+void add_conversation(Json row, Json turns, Answers& answers) {
+  const Json system = row["system"];
+  answers.asked = {turns, 0, system, row};
   wire::Question& question = answers.keep(wire::Question({}, {}));
   question.add_turn("system", system);
   // The prompts are parts of one text, which moves while it grows.
@@ -247,6 +284,7 @@ void add_conversation(Json system, Json turns, Answers& answers) {
       starts.resize(answers.records.size() - first, all.size() - question.prompt_of(0).size());
     }
     add_to_prompt(turn, question);
+    answers.asked.turns = answers.asked.turns.value_or(0) + 1;
   }
   for (std::size_t i = 0; i < starts.size(); ++i) {
     std::string_view& prompt = answers.records[first + i].prompt;

@@ -17,6 +17,10 @@ const wire::Format* format_of(Json reply);
 // `request` is a request's body, its messages, a prompt, or nothing. Unless it is a body,
 // `settings` may hold the limit on tokens and the like.
 const wire::Question& question_of(Json request, Answers& answers, Json settings = {});
+// Null unless it is a request's body.
+const wire::Format* format_of_request(Json request);
+// The body that any other request stands for. It has no messages if they cannot be told.
+std::string chat_request_of(const records::Provenance& asked);
 void add_to_prompt(Json turn, wire::Question& question);
 
 // From a reply, the assistant's messages, or their parts. False if it is none of those.
@@ -28,7 +32,7 @@ void add_plain_output(const wire::Question& question, std::string_view text, Ori
                       Answers& answers, const wire::Usage& usage = {});
 
 // Each turn of the assistant, with those before it as its prompt.
-void add_conversation(Json system, Json turns, Answers& answers);
+void add_conversation(Json row, Json turns, Answers& answers);
 
 // What a row of any layout may say of its answers.
 Json time_of_row(Json row);

@@ -37,7 +37,7 @@ void parse(Job& job, const RowParser& parser, const records::JsonDocument& docum
            Answers& answers) {
   constexpr std::size_t kRowsToList = 4;
   const auto list_fields = [&] {
-    if (job.tally.rows <= kRowsToList) add_field_names(document.root(), job.field_names);
+    if (job.totals.rows <= kRowsToList) add_field_names(document.root(), job.field_names);
   };
   std::string_view layout;
   try {
@@ -48,8 +48,8 @@ void parse(Job& job, const RowParser& parser, const records::JsonDocument& docum
   }
   if (((parser.named() & ~job.found) >> 1).any()) list_fields();
   if (!layout.empty() || !answers.records.empty()) ++job.understood;
-  if (!layout.empty() && std::ranges::count(job.tally.layouts, layout) == 0)
-    job.tally.layouts.emplace_back(layout);
+  if (!layout.empty() && std::ranges::count(job.totals.layouts, layout) == 0)
+    job.totals.layouts.emplace_back(layout);
 }
 
 }  // namespace
@@ -61,7 +61,7 @@ void Job::run(const RowParser& parser, Share share) {
     const Rows::Span& span = rows.spans[index];
     const std::string_view source = std::string_view(rows.bytes).substr(span.start, span.size);
     const records::Place place{shape->file, span.number, shape->form == Form::kJsonValues};
-    ++tally.rows;
+    ++totals.rows;
     try {
       Answers answers;
       std::optional<records::JsonDocument> document;
@@ -74,9 +74,9 @@ void Job::run(const RowParser& parser, Share share) {
       }
       for (records::Record& record : answers.records) record.place = place;
       batch->add({shape, source, answers.records, answers.failed > 0});
-      tally.texts += answers.records.size();
-      tally.failed_requests += answers.failed;
-      if (answers.records.empty() && answers.failed == 0) ++tally.rows_without_text;
+      totals.texts += answers.records.size();
+      totals.failed_requests += answers.failed;
+      if (answers.records.empty() && answers.failed == 0) ++totals.rows_without_text;
     } catch (const Error& error) {
       problems.push_back({fmt::format("{}: {}", place.text(), error.what()),
                           dynamic_cast<const UnknownRow*>(&error) != nullptr});

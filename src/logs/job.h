@@ -25,7 +25,7 @@ struct Job {
   std::string fatal;  // What ended the file early.
 
   std::unique_ptr<Batch> batch;
-  Tally tally;
+  Totals totals;
   std::size_t understood = 0;
   std::vector<Problem> problems;
   FieldSet found;

@@ -126,7 +126,7 @@ std::string_view read_conversation(Json row, Answers& answers) {
       row.is_array() ? row
                      : answers.opened(first_of(row, {"messages", "conversations", "conversation"}));
   if (!is_turn(turns.item(0))) return {};
-  add_conversation(row["system"], turns, answers);
+  add_conversation(row, turns, answers);
   if (has_error(row)) ++answers.failed;
   return turns.item(0)["from"].present() ? "ShareGPT conversations" : "chat messages";
 }

@@ -28,7 +28,8 @@ Record plain_record(Json row, std::string_view text) {
           .prompt = row["prompt"].text(),
           .ending = {tokens, finish_reason_of(row)},
           .channel = records::channel_named(row["channel"].text()),
-          .answer_tokens = tokens};
+          .answer_tokens = tokens,
+          .provenance = {.request = row["prompt"], .settings = row}};
 }
 
 std::string_view name_from(Json value, Answers& answers) {
@@ -141,6 +142,7 @@ void RowParser::read_named_fields(Json row, Answers& answers, FieldSet& found) c
       refuse("whole number", "count");
     for (Record& record : answers.records) {
       if (field == Field::kPrompt) record.prompt = prompt;
+      if (field == Field::kPrompt) record.provenance.request = value;
       if (field == Field::kModel) record.model = name_from(value, answers);
       if (field == Field::kReplica) record.replica = name_from(value, answers);
       if (field == Field::kTime) record.time = value;

@@ -122,10 +122,14 @@ void read_span(Json span, const Attributes& resource, Answers& answers) {
   wire::Question& question = answers.keep(wire::Question({}, {}));
   question.max_tokens = records::count_of(attributes["gen_ai.request.max_tokens"]);
   question.may_be_blank = attributes.has_prefix("gen_ai.request.stop_sequences");
-  for (const Json part : answers.opened(attributes["gen_ai.system_instructions"]).items())
-    question.add_turn("system", part["content"]);
-  for (const Json turn : answers.opened(attributes["gen_ai.input.messages"]).items())
-    add_to_prompt(turn, question);
+  answers.asked = {.request = answers.opened(attributes["gen_ai.input.messages"]),
+                   .system = answers.opened(attributes["gen_ai.system_instructions"])};
+  if (attributes.has_prefix("gen_ai.request.temperature"))
+    answers.asked.settings = answers.parsed(
+        records::json_object({{"temperature", attributes["gen_ai.request.temperature"].copy()},
+                              {"top_p", attributes["gen_ai.request.top_p"].copy()}}));
+  for (const Json part : answers.asked.system.items()) question.add_turn("system", part["content"]);
+  for (const Json turn : answers.asked.request.items()) add_to_prompt(turn, question);
   wire::Event event;
   if (!read_output(answers.opened(attributes["gen_ai.output.messages"]), event))
     read_numbered(attributes, question, event);

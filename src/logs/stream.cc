@@ -64,7 +64,7 @@ class JobReader {
 
 }  // namespace
 
-class Reading::State {
+class Reader::State {
  public:
   State(Source given, OnError on_error, Progress show)
       : source(std::move(given)), account(source, std::move(on_error)), progress(std::move(show)) {}
@@ -95,13 +95,13 @@ class Reading::State {
   bool closed = false;
 };
 
-Reading::Reading(Source source, OnError on_error, Progress progress)
+Reader::Reader(Source source, OnError on_error, Progress progress)
     : state_(std::make_unique<State>(std::move(source), std::move(on_error), std::move(progress))) {
 }
-Reading::Reading(Reading&&) noexcept = default;
-Reading::~Reading() = default;
+Reader::Reader(Reader&&) noexcept = default;
+Reader::~Reader() = default;
 
-bool Reading::advance(const NewBatch& new_batch) {
+bool Reader::advance(const NewBatch& new_batch) {
   std::vector<JobPointer> jobs;
   while (jobs.size() < 2 * jobs_at_once() && jobs.emplace_back(state_->reader.next())) {
   }
@@ -113,7 +113,7 @@ bool Reading::advance(const NewBatch& new_batch) {
   return more;
 }
 
-const Tally& Reading::finish(const NewBatch& new_batch) {
+const Totals& Reader::finish(const NewBatch& new_batch) {
   // A pipeline reads on any thread.
   while (state_->source.open && advance(new_batch)) {
   }
@@ -144,7 +144,7 @@ const Tally& Reading::finish(const NewBatch& new_batch) {
           tbb::make_filter<JobPointer, void>(tbb::filter_mode::serial_in_order, settle));
   if (failure) std::rethrow_exception(failure);
   state_->close();
-  return state_->account.tally;
+  return state_->account.totals;
 }
 
 }  // namespace cled::logs

@@ -16,6 +16,14 @@
 
 namespace cled::logs {
 
+// Of a row's records, those from `first` on that are one answer's.
+inline std::span<const records::Record> answer_at(std::span<const records::Record> records,
+                                                  std::size_t first) {
+  std::size_t end = first + 1;
+  while (end < records.size() && !records[end].begins_answer) ++end;
+  return records.subspan(first, end - first);
+}
+
 // A line, an array's item, a table's row or a whole text. The views last as long as the call.
 struct Row {
   const std::shared_ptr<const Shape>& shape;
@@ -24,7 +32,7 @@ struct Row {
   bool failed = false;  // It cannot be read, or records a request that failed.
 };
 
-struct Tally {
+struct Totals {
   std::size_t rows = 0;
   std::size_t texts = 0;
   std::size_t failed_requests = 0;
@@ -67,17 +75,17 @@ NewBatch batches_of(const Map& map, Collect& collect) {
 
 // Reads a source in constant memory. A bad row costs that row, and a file that cannot be read costs
 // the rest of that file.
-class Reading {
+class Reader {
  public:
   // Throws Error for an invalid pointer. Progress is in megabytes.
-  Reading(Source source, OnError on_error, Progress progress = ignore_progress);
-  Reading(Reading&&) noexcept;
-  ~Reading();
+  Reader(Source source, OnError on_error, Progress progress = ignore_progress);
+  Reader(Reader&&) noexcept;
+  ~Reader();
 
   // Works through a few batches. False once there are no more.
   bool advance(const NewBatch& new_batch);
   // Works through all that remain.
-  const Tally& finish(const NewBatch& new_batch);
+  const Totals& finish(const NewBatch& new_batch);
 
  private:
   class State;
@@ -85,15 +93,15 @@ class Reading {
 };
 
 template <typename Result, typename Map, typename Collect>
-Tally stream_rows(const Source& source, Map map, Collect collect, const OnError& on_error,
-                  const Progress& progress = ignore_progress) {
-  return Reading(source, on_error, progress).finish(batches_of<Result>(map, collect));
+Totals stream_rows(const Source& source, Map map, Collect collect, const OnError& on_error,
+                   const Progress& progress = ignore_progress) {
+  return Reader(source, on_error, progress).finish(batches_of<Result>(map, collect));
 }
 
 // The same with `map(record, result)`, for each text of each row.
 template <typename Result, typename Map, typename Collect>
-Tally stream(const Source& source, Map map, Collect collect, const OnError& on_error,
-             const Progress& progress = ignore_progress) {
+Totals stream(const Source& source, Map map, Collect collect, const OnError& on_error,
+              const Progress& progress = ignore_progress) {
   const auto map_row = [&map](const Row& row, Result& result) {
     for (const records::Record& record : row.records) map(record, result);
   };

@@ -139,8 +139,8 @@ std::string Fingerprint::damage() const {
   std::string_view kind;
   for (const auto& [prompt, opening] : openings) {
     if (opening.flag == "server_nan") return "its log-probabilities are not numbers";
-    flagged += opening.flag.empty() ? 0 : 1;
-    if (!opening.flag.empty()) kind = opening.flag;
+    flagged += opening.is_certainly_bad ? 1 : 0;
+    if (opening.is_certainly_bad) kind = opening.flag;
   }
   if (flagged < 3 || 4 * flagged < 3 * openings.size()) return {};
   return kind == "empty" ? "its answers are blank"

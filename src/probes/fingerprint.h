@@ -31,6 +31,7 @@ struct Completion {
   std::string text{};         // Its reasoning and its content.
   std::vector<Step> steps{};  // None if the server gives no log-probabilities.
   std::string flag{};         // The kind, if it is flagged. A NaN is one.
+  bool is_certainly_bad = false;
   std::optional<std::size_t> prompt_tokens{};
   std::optional<std::size_t> cached_tokens{};
 };

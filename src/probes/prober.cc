@@ -113,8 +113,10 @@ Completion Prober::completion_in(const Reply& reply, const std::string& request,
   Completion completion;
   for (const Part part : {Part::kReasoning, Part::kContent})
     if (const judge::Text* text = answer.text(part)) completion.text += text->kept;
-  if (const judge::Text* text = answer.flagged_text(); text != nullptr && text->flag)
+  if (const judge::Text* text = answer.flagged_text(); text != nullptr && text->flag) {
     completion.flag = text->flag->kind;
+    completion.is_certainly_bad = text->flag->strict;
+  }
   if (target.upstream.backend->counts_prompts && answer.usage.prompt > 0U)
     completion.prompt_tokens = answer.usage.prompt;
   read_json(reply.body, [&completion](Json root) {
@@ -137,6 +139,7 @@ Job<Completion> Prober::complete(Probe probe) {
     if (const Complaint complaint = complaint_in_error(reply); complaint != Complaint::kNone) {
       Completion damaged;
       damaged.flag = name_in(kComplaintNames, complaint);
+      damaged.is_certainly_bad = true;
       co_return damaged;
     }
     if (reply.ok() && learns) dialect_ = left_out;

@@ -41,6 +41,16 @@ struct Place {
   [[nodiscard]] std::string text() const;
 };
 
+// How an answer came about, as far as its row tells. It takes all this to score it again.
+struct Provenance {
+  Json request{};                      // A request's body, its turns, or a prompt.
+  std::optional<std::size_t> turns{};  // How many of the turns came before the answer, unless all.
+  Json system{};                       // If it is kept apart from them.
+  Json settings{};                     // Of sampling, unless the request is a body.
+  Json choice{};                       // Of a reply in OpenAI's form.
+  bool has_more = false;               // Than its content: reasoning, a call or a picture.
+};
+
 // One text and what its file says of it. The views last as long as the call that it is passed to.
 struct Record {
   Place place;
@@ -60,6 +70,7 @@ struct Record {
   std::string_view model{};
   std::string_view replica{};
   Json time{};
+  Provenance provenance{};
 
   // The id, or the place if there is none.
   [[nodiscard]] std::string name() const { return id ? id->text : place.text(); }

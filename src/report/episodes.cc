@@ -46,9 +46,9 @@ std::vector<Pool> pools_of_replicas(const Fleet& fleet) {
 }
 
 // The proxy's test, for one pool.
-class Watch {
+class PoolMonitor {
  public:
-  Watch(const Pool& pool, double budget) : pool_(pool), monitor_({.budget = budget}) {
+  PoolMonitor(const Pool& pool, double budget) : pool_(pool), monitor_({.budget = budget}) {
     for (const std::uint16_t replica : pool.replicas) members_.emplace(replica, members_.size());
   }
 
@@ -152,21 +152,21 @@ class Search {
   Search(const Timeline& timeline, const FrequentPrompts& prompts, double budget)
       : timeline_(timeline), prompts_(prompts), budget_(budget) {}
 
-  void watch(const std::vector<Pool>& pools) {
+  void monitor(const std::vector<Pool>& pools) {
     constexpr std::size_t kReplicasAtOnce = 200;  // Each takes memory.
     std::vector<Episode> episodes;
     for (auto pool = pools.begin(); pool != pools.end();) {
-      std::vector<Watch> watches;
-      std::multimap<std::uint16_t, std::size_t> watches_of_model;
+      std::vector<PoolMonitor> monitors;
+      std::multimap<std::uint16_t, std::size_t> monitors_of_model;
       for (std::size_t replicas = 0; pool != pools.end() && replicas < kReplicasAtOnce; ++pool) {
         for (const std::uint16_t model : pool->models)
-          watches_of_model.emplace(model, watches.size());
-        watches.emplace_back(*pool, budget_);
+          monitors_of_model.emplace(model, monitors.size());
+        monitors.emplace_back(*pool, budget_);
         replicas += std::max<std::size_t>(pool->replicas.size(), 1);
       }
       for_each_unexplained([&](const Entry& entry, std::int64_t position) {
-        for (auto [one, end] = watches_of_model.equal_range(entry.model); one != end; ++one)
-          watches[one->second].observe(entry, position, prompts_.key_of(entry), episodes);
+        for (auto [one, end] = monitors_of_model.equal_range(entry.model); one != end; ++one)
+          monitors[one->second].observe(entry, position, prompts_.key_of(entry), episodes);
       });
     }
     if (!episodes.empty()) accept(std::move(episodes));
@@ -252,11 +252,11 @@ class Search {
 std::vector<Episode> find_episodes(const Timeline& timeline, const Fleet& fleet,
                                    const FrequentPrompts& prompts, double budget) {
   Search search(timeline, prompts, budget);
-  search.watch(pools_of_replicas(fleet));
+  search.monitor(pools_of_replicas(fleet));
   std::vector<Pool> models;
   for (const auto& [model, replicas] : fleet)
     if (model != kTooMany) models.push_back({{model}, {}});
-  search.watch(models);
+  search.monitor(models);
   search.compare_with_the_budget();
   return std::move(search.found);
 }

@@ -8,6 +8,7 @@
 namespace cled::report {
 namespace {
 
+constexpr std::size_t kAround = 200;
 constexpr std::string_view kEllipsis = "\u2026";
 
 std::string start_of(std::string_view text, std::size_t bytes) {
@@ -30,10 +31,20 @@ bool is_worse(const Example& one, const Example& other) {
 
 }  // namespace
 
-Example example_of(const records::Record& record, const Report& report, bool with_text) {
-  constexpr std::size_t kAround = 200;
+void mark(Example& example, std::string_view text, const Reason& reason) {
   constexpr std::size_t kOfTheSpan = 400;
-  const Reason& reason = report.reasons.front();
+  example.kind = reason.kind;
+  example.start = std::min(reason.start, text.size());
+  example.end = std::min(reason.end, text.size());
+  if (!example.excerpt) return;
+  example.excerpt->before = end_of(text.substr(0, example.start), kAround);
+  example.excerpt->bad =
+      start_of(text.substr(example.start, example.end - example.start), kOfTheSpan);
+  example.excerpt->after = start_of(text.substr(example.end), kAround);
+}
+
+Example example_of(const records::Record& record, float score, const Reason& reason,
+                   bool with_text) {
   Example example{record.id ? start_of(record.id->text, kAround) : "",
                   record.place.text(),
                   record.turn,
@@ -41,18 +52,14 @@ Example example_of(const records::Record& record, const Report& report, bool wit
                   start_of(record.model, kAround),
                   start_of(record.replica, kAround),
                   logs::seconds_of(record.time).value_or(0),
-                  report.score,
-                  reason.kind,
-                  reason.start,
-                  reason.end,
+                  score,
+                  {},
+                  0,
+                  0,
                   record.text.size(),
                   {}};
-  if (with_text) {
-    example.excerpt = {
-        end_of(record.prompt, kAround), end_of(record.text.substr(0, reason.start), kAround),
-        start_of(record.text.substr(reason.start, reason.end - reason.start), kOfTheSpan),
-        start_of(record.text.substr(reason.end), kAround)};
-  }
+  if (with_text) example.excerpt = {end_of(record.prompt, kAround), {}, {}, {}};
+  mark(example, record.text, reason);
   return example;
 }
 

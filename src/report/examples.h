@@ -11,7 +11,10 @@
 namespace cled::report {
 
 // Of a flagged text.
-Example example_of(const records::Record& record, const Report& report, bool with_text);
+Example example_of(const records::Record& record, float score, const Reason& reason,
+                   bool with_text);
+// Gives the example of this text another reason.
+void mark(Example& example, std::string_view text, const Reason& reason);
 
 // Keeps the few worst of each kind, model and replica, so that one endless fault hides no other.
 class WorstExamples {

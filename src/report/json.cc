@@ -104,6 +104,10 @@ std::string as_json(const Summary& summary) {
        {"failed_requests", fmt::to_string(summary.failed_requests)},
        {"rows_without_text", fmt::to_string(summary.rows_without_text)},
        {"errors", fmt::to_string(summary.errors)},
+       {"verification",
+        summary.verified.total + summary.unverified > 0
+            ? count_json(summary.verified, {{"unchecked", fmt::to_string(summary.unverified)}})
+            : ""},
        {"caveats", list_of(summary.caveats, json_string)},
        {"first_time", time_or_null(summary.first_time)},
        {"last_time", time_or_null(summary.last_time)},

@@ -38,9 +38,25 @@ void add_waste(std::optional<std::size_t> count, std::size_t bytes, std::size_t 
   waste.is_from_bytes |= !count;
 }
 
+// The row is gone when the result comes, so this keeps what an example needs.
+auto verification_of(std::span<const records::Record> texts, bool with_text, const Verify& verify) {
+  const auto content = std::ranges::find(texts, Channel::kContent, &records::Record::channel);
+  const records::Record& record = content != texts.end() ? *content : texts.front();
+  return [wait = verify(texts), example = example_of(record, 1, {}, with_text),
+          text = std::string(record.text)](Judged::Answer& answer) mutable -> std::optional<bool> {
+    const Verified verified = wait();
+    if (verified.reason && !answer.example) {
+      mark(example, text, *verified.reason);
+      answer.example = std::make_unique<Example>(std::move(example));
+    }
+    return verified.is_checked ? std::optional(verified.reason.has_value()) : std::nullopt;
+  };
+}
+
 }  // namespace
 
-void Judged::add(const logs::Row& row, const Detector& detector, Budget budget, bool with_text) {
+void Judged::add(const logs::Row& row, const Detector& detector, Budget budget, bool with_text,
+                 const Verify& verify) {
   if (!shape) shape = row.shape;
   for (auto record = row.records.begin(); record != row.records.end();) {
     const records::Record& first = *record;
@@ -54,6 +70,9 @@ void Judged::add(const logs::Row& row, const Detector& detector, Budget budget, 
                    .prompt = static_cast<std::uint32_t>(prompt)},
                   std::string(first.model.substr(0, kNameBytes)),
                   std::string(first.replica.substr(0, kNameBytes))};
+    if (verify)
+      answer.verify = verification_of(logs::answer_at(row.records, record - row.records.begin()),
+                                      with_text, verify);
     std::size_t bytes = 0;
     std::size_t looping = 0;
     do {
@@ -65,7 +84,8 @@ void Judged::add(const logs::Row& row, const Detector& detector, Budget budget, 
       bytes += record->text.size();
       looping += bytes_in_loops(report.reasons);
       if (report.corrupted() && (!answer.example || report.score > answer.example->score))
-        answer.example = std::make_unique<Example>(example_of(*record, report, with_text));
+        answer.example = std::make_unique<Example>(
+            example_of(*record, report.score, report.reasons.front(), with_text));
     } while (++record != row.records.end() && !record->begins_answer);
     add_waste(first.answer_tokens, bytes, looping, waste);
     answers.push_back(std::move(answer));

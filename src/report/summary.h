@@ -112,6 +112,8 @@ struct Summary {
 
   Count answers;
   Count texts;
+  Count verified;  // The answers that were scored again, and those that failed.
+  std::uint64_t unverified = 0;
   bool has_times = false;
   double first_time = 0;
   double last_time = 0;

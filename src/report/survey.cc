@@ -118,6 +118,10 @@ class Survey {
   static constexpr std::size_t kMostReplicas = 1024;
 
   void add(Judged::Answer& answer) {
+    if (answer.verify) {
+      const std::optional<bool> failed = answer.verify(answer);
+      failed ? summary_.verified.add(*failed) : static_cast<void>(++summary_.unverified);
+    }
     Entry& entry = answer.entry;
     const bool flagged = answer.example != nullptr;
     entry.file = static_cast<std::uint32_t>(files_.size() - 1);
@@ -254,21 +258,21 @@ Summary survey(const logs::Source& source, const Detector& detector, const Optio
   summary.detector = options.detector_name;
   summary.budget = budget.share;
   Survey survey(summary);
-  const logs::Tally tally = logs::stream_rows<Judged>(
+  const logs::Totals totals = logs::stream_rows<Judged>(
       source,
       [&](const logs::Row& row, Judged& judged) {
-        judged.add(row, detector, budget, options.with_text);
+        judged.add(row, detector, budget, options.with_text, options.verify);
       },
       [&](Judged judged) { survey.add(std::move(judged)); }, on_error, progress);
-  for (const auto& shape : tally.files) summary.files.push_back(shape->file);
-  summary.layouts = tally.layouts;
-  summary.rows = tally.rows;
-  summary.failed_requests = tally.failed_requests;
-  summary.rows_without_text = tally.rows_without_text;
-  summary.errors = tally.errors;
-  if (tally.errors > 0) {
+  for (const auto& shape : totals.files) summary.files.push_back(shape->file);
+  summary.layouts = totals.layouts;
+  summary.rows = totals.rows;
+  summary.failed_requests = totals.failed_requests;
+  summary.rows_without_text = totals.rows_without_text;
+  summary.errors = totals.errors;
+  if (totals.errors > 0) {
     summary.caveats.push_back(fmt::format("The reading met {}, so some of the log is missing here.",
-                                          counted(tally.errors, "error")));
+                                          counted(totals.errors, "error")));
   }
   survey.conclude();
   return summary;

@@ -5,6 +5,7 @@
 
 #include "cled/detector.h"
 #include "logs/stream.h"
+#include "report/judged.h"
 #include "report/summary.h"
 
 namespace cled::report {
@@ -13,6 +14,7 @@ struct Options {
   std::string detector_name;
   std::optional<Budget> budget{};
   bool with_text = true;
+  Verify verify{};  // If answers are to be scored again.
 };
 
 // Judges every answer of the logs, in constant memory. Throws Error.

@@ -26,6 +26,8 @@ constexpr std::pair<std::string_view, KindWords> kKindWords[] = {
     {"symbol_noise", {"a jumble of marks", "the weights and kernels"}},
     {"incoherent", {"a jumble of words", "the weights and kernels"}},
     {"unrelated", {"a text that shares little with its prompt", "the cache"}},
+    {"unlikely_tokens",
+     {"tokens that a healthy model would not write", "the weights, the cache and the settings"}},
     {"echo", {"the prompt again", "the chat template"}},
     {"cut_off", {"an answer that stops dead", "the stop tokens, and for NaN"}},
 };

@@ -15,7 +15,7 @@ void baseline(std::string_view bytes) {
     return;
   }
   const serving::Comparison found = serving::compare({&read.print}, &read, 0.5);
-  require(found.findings.front().standing == serving::Comparison::Standing::kAlike,
+  require(found.findings.front().verdict == serving::Comparison::Verdict::kAlike,
           "a replica that gives the baseline's answers is alike");
 }
 

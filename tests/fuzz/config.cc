@@ -12,7 +12,8 @@ void config(std::string_view bytes) {
   if (bytes.find("file") != std::string_view::npos) return;
   std::vector<serving::PoolSettings> pools;
   try {
-    pools = cli::read_config(put_scratch_file("cled.yaml", bytes) / "cled.yaml", {}, {});
+    pools = cli::read_config(put_scratch_file("cled.yaml", bytes) / "cled.yaml", {},
+                             serving::generic_backend());
   } catch (const Error&) {
     return;
   }

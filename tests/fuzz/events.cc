@@ -65,8 +65,8 @@ void events(std::string_view bytes) {
   for (const Framing framing : {Framing::kEvents, Framing::kLines}) {
     const auto frames = frames_of(bytes, framing, bytes.size());
     require(frames == frames_of(bytes, framing, 1 + bytes.size() % 7), "chunks change no frame");
-    for (const Format* format : {&kChat, &kCompletions, &kResponses, &kMessages, &kOllamaChat,
-                                 &kOllamaGenerate, &kLlamaCompletion}) {
+    for (const Format* format : {&kChat, &kChatBatch, &kCompletions, &kResponses, &kMessages,
+                                 &kOllamaChat, &kOllamaGenerate, &kLlamaCompletion}) {
       if (format->framing == framing) read_exchange(*format, frames);
     }
   }

@@ -1,6 +1,7 @@
 """The example deployments, and the page."""
 
 import itertools
+import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ import openai
 import pytest
 import yaml
 from conftest import ROOT
+from engines import refuses
 from outside import TOOLS, Server, example_with_ports
 from replicas import Replica, chat, replicas_of, served_by
 from selenium import webdriver
@@ -17,22 +19,34 @@ from servers import Endpoint, Proxy, eventually, free_port
 from wires import BAD, CHAT, GOOD, answer_of, says
 
 
-def test_litellm_blocks_a_corrupted_answer_and_outlives_cled(rig, tmp_path):
-    upstream, port = rig.upstream(says(GOOD)), free_port()
+def test_litellm_asks_another_deployment_after_a_flag_and_blocks_only_if_told_to(rig, tmp_path):
+    faulty, healthy, port = rig.upstream(says(BAD)), rig.upstream(says(GOOD)), free_port()
     rig.running.append(checker := Proxy("--check-only"))
-    config = example_with_ports(
-        "litellm.yaml", tmp_path, {8000: upstream.server_port, 8484: checker.port}
-    )
+    ports = {8000: faulty.server_port, 8001: healthy.server_port}
+    config = example_with_ports("litellm.yaml", tmp_path, ports)
+    settings = yaml.safe_load(config.read_text())
+    for name, more in {"silent": {}, "blocking": {"level": "strict"}}.items():
+        route = {"guardrail": "generic_guardrail_api", "mode": "post_call", "api_base": checker.url}
+        route["additional_provider_specific_params"] = more
+        settings["guardrails"].append({"guardrail_name": name, "litellm_params": route})
+    config.write_text(yaml.safe_dump(settings))
     command = [TOOLS / "litellm", "--config", config, "--host", "127.0.0.1", "--port", port]
     litellm = Server(command, port, "/health/liveliness", LITELLM_LOCAL_MODEL_COST_MAP="True")
     rig.running.append(litellm)
-    assert answer_of(CHAT, litellm, False) == answer_of(CHAT, litellm, True) == GOOD
-    upstream.scripts = [says(BAD)]
     for stream in (False, True):
-        with pytest.raises(openai.APIError, match="looks corrupted"):
-            answer_of(CHAT, litellm, stream)
-    checker.stop()
-    assert answer_of(CHAT, litellm, False) == BAD
+        faulty.seen.clear()
+        while len(faulty.seen) < 3:
+            assert answer_of(CHAT, litellm, stream) == GOOD
+
+    labels = json.dumps([{"label": "negative"}] * 300)
+    for again in (says(labels), says(""), refuses(400)):
+        for stream in (False, True):
+            faulty.scripts = healthy.scripts = [says(labels), again]
+            assert answer_of(CHAT, litellm, stream) == labels
+    faulty.scripts = healthy.scripts = [says(BAD)]
+    assert answer_of(CHAT, litellm, False, extra_body={"guardrails": ["silent"]}) == BAD
+    with pytest.raises(openai.APIError, match="looks corrupted"):
+        answer_of(CHAT, litellm, False, extra_body={"guardrails": ["blocking"]})
 
 
 def test_nginx_spreads_over_two_instances_and_survives_one(rig, tmp_path):
@@ -62,7 +76,7 @@ def test_cled_takes_the_arguments_of_the_kubernetes_examples(rig, name):
     assert "vllm" not in (service["metadata"]["name"], urlsplit(container["args"][2]).hostname)
     local = {"0.0.0.0": "127.0.0.1", "9484": "0", container["args"][2]: Replica(rig).url}
     rig.running.append(proxy := Proxy(*(local.get(one, one) for one in container["args"][1:])))
-    assert proxy.ask(container["readinessProbe"]["httpGet"]["path"]).status == 200
+    eventually(lambda: proxy.ask(container["readinessProbe"]["httpGet"]["path"]).status == 200)
 
 
 def test_cled_takes_the_example_configuration(rig, tmp_path):

@@ -5,6 +5,7 @@ import itertools
 import json
 from dataclasses import dataclass, field
 
+from servers import taking_asides
 from wires import PROMPT, event, pieces
 
 STORY = (
@@ -66,8 +67,6 @@ def rendered(turns, closes):
 def draft_in(api, body, backend, closes):
     """What the model takes to be its answer so far, or None if it is given a new turn."""
     if "prompt" in body:
-        if body.get("raw"):
-            return body["prompt"].partition("<assistant>")[2]
         rest = body["prompt"].removeprefix(PADDING).removeprefix(PROMPT)
         return None if rest and backend == "ollama" else rest
     turns = body.get("messages") or body["input"]
@@ -75,13 +74,11 @@ def draft_in(api, body, backend, closes):
         return ""
     continues = {
         "llama.cpp": True,
-        "ollama": not closes,
+        "ollama": True,
         "sglang": api == "chat" and body.get("continue_final_message"),
-        "vllm": (body.get("continue_final_message") and body["add_generation_prompt"] is False)
-        if api == "chat"
-        else turns[-1].get("status") == "incomplete",
+        "vllm": body.get("continue_final_message") and body["add_generation_prompt"] is False,
     }.get(backend)
-    return words_in(turns[-1]["content"]) if continues else None
+    return words_in(turns[-1]["content"]) if continues and not closes else None
 
 
 class Reply:
@@ -180,6 +177,7 @@ class Reply:
 
     def responses(self):
         response, output = {"id": f"resp_{self.id}", "object": "response", "output": []}, []
+        response["store"] = self.body.get("store", False)
         events = [("created", {"response": response | {"status": "in_progress"}})]
         for index, (kind, chunks) in enumerate(self.parts):
             events += self.response_item(index, kind, chunks, output)
@@ -258,17 +256,25 @@ def answers(
     closes=False,
     batch=1,
     echoes=False,
+    shows=True,
 ):
     """A script for a server whose model would say `turn`, a Turn or its content.
 
     A stream waits for `gate` after `gate_at` events, and then sends the rest at once. With `then`,
-    that takes the place of its ending. With `closes`, Ollama's template ends every turn. With
-    `echoes`, a continuation begins with its prefix.
+    that takes the place of its ending. With `closes`, the template ends every turn. With
+    `echoes`, a continuation begins with its prefix. Unless it `shows`, it renders no prompt.
     """
     turn = Turn(turn) if isinstance(turn, str) else turn
 
+    @taking_asides
     def script(call):
+        if call.command == "GET":
+            return call.whole({}, status=404)
         body = call.seen.body
+        if call.path in ("/tokenize", "/apply-template") and "messages" in body:
+            prompt = rendered(body["messages"], closes)
+            shown = {"prompt": prompt} if backend == "llama.cpp" else {"token_strs": [prompt]}
+            return call.whole(shown if shows else {}, status=200 if shows else 404)
         if call.path == "/tokenize":
             text = body["content" if backend == "llama.cpp" else "prompt"]
             return call.whole({"tokens": [0] * len(pieces(text))})

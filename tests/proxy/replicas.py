@@ -2,7 +2,7 @@
 
 import random
 
-from servers import Upstream
+from servers import Upstream, taking_asides
 from wires import BAD, CHAT, GOOD, says
 
 SUBJECTS = ["tides", "owls", "bread", "glaciers", "chess", "violins", "comets", "bridges", "tea"]
@@ -15,9 +15,9 @@ def question(number):
 class Replica:
     """Its `weights` decide its log-probabilities and its short answers."""
 
-    def __init__(self, rig, weights="v1", noise=0.0, logprobs=True, key=None, models=("m",)):
+    def __init__(self, rig, weights="v1", noise=0.0, logprobs=True, key=None, models=("m",), owner="other"):
         self.rig, self.weights, self.noise, self.logprobs = rig, weights, noise, logprobs
-        self.key, self.models = key, list(models)
+        self.key, self.models, self.owner = key, list(models), owner
         self.spoils = lambda prompt, request: False  # Whether that answer collapses.
         self.shift = 0.0  # Nats by which every log-probability has fallen.
         self.weights_for = lambda prompt: self.weights
@@ -40,7 +40,7 @@ class Replica:
         self.weights, self.spoils = "v1", lambda prompt, request: False
 
     def posts(self, probes):
-        posts = [seen for seen in list(self.seen) if seen.method == "POST"]
+        posts = [seen for seen in list(self.seen) if seen.method == "POST" and not seen.is_aside]
         return [seen for seen in posts if (seen.headers["User-Agent"] == "cled-probe") == probes]
 
     @property
@@ -63,12 +63,13 @@ class Replica:
             yield odds[0] | {"token": word, "top_logprobs": odds}
             text += word
 
+    @taking_asides
     def answer(self, call):
         self.seen.append(call.seen)
         if self.key and call.headers["Authorization"] != f"Bearer {self.key}":
             return call.whole({"error": {"message": "no key"}}, status=401)
         if call.command == "GET":
-            return call.whole({"data": [{"id": one, "owned_by": "vllm"} for one in self.models]})
+            return call.whole({"data": [{"id": one, "owned_by": self.owner} for one in self.models]})
         request = call.seen.body
         if "messages" not in request:
             return call.whole({"port": self.port})

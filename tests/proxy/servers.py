@@ -15,6 +15,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from conftest import BUILD
 
 reserved = []
+VERDICT = re.compile(rb',"cled":(\{"verdict".*?\})')
+
+
+def without_verdict(stream):
+    return VERDICT.sub(b"", stream)
 
 
 def eventually(condition, seconds=20):
@@ -46,6 +51,18 @@ class Seen:
     def body(self):
         return json.loads(self.raw)
 
+    @property
+    def is_aside(self):
+        """Whether cled asks it besides the request, so that it takes no turn of the scripts."""
+        is_health_check = self.method == "GET" and self.headers["User-Agent"] == "cled-probe"
+        routes = ("/tokenize", "/detokenize", "/apply-template", "/metrics")
+        return is_health_check or self.path in routes or b"_debug_render_only" in self.raw
+
+
+def taking_asides(script):
+    script.takes_asides = True
+    return script
+
 
 class Call(BaseHTTPRequestHandler):
     """What a script answers with."""
@@ -67,8 +84,14 @@ class Call(BaseHTTPRequestHandler):
             self.command, self.path, self.headers, self.read_body(), self.client_address
         )
         with upstream.lock:
-            upstream.seen.append(self.seen)
-            script = upstream.scripts.pop(0) if len(upstream.scripts) > 1 else upstream.scripts[0]
+            script = upstream.scripts[0]
+            if not self.seen.is_aside:
+                upstream.seen.append(self.seen)
+                del upstream.scripts[: min(1, len(upstream.scripts) - 1)]
+            else:
+                upstream.asides.append(self.seen)
+                if not hasattr(script, "takes_asides"):
+                    script = lambda call: call.whole({}, status=404)  # noqa: E731
         try:
             script(self)
         except OSError:
@@ -110,13 +133,13 @@ class Upstream(ThreadingHTTPServer):
 
     request_queue_size = 256
 
-    def __init__(self, *scripts, tls=None, port=0):
-        super().__init__(("127.0.0.1", port), Call)
+    def __init__(self, *scripts, tls=None, host="127.0.0.1", port=0):
+        super().__init__((host, port), Call)
         self.connections = []
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
-        self.scripts, self.seen = list(scripts), []
+        self.scripts, self.seen, self.asides = list(scripts), [], []
         self.lock, self.cancelled = threading.Lock(), threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -139,7 +162,12 @@ class Upstream(ThreadingHTTPServer):
 class Reply:
     status: int
     headers: object
-    raw: bytes
+    raw: bytes  # Less the verdict on a stream's last event.
+    verdict: dict = None
+
+    def __post_init__(self):
+        if found := VERDICT.search(self.raw[-4096:]):
+            self.verdict, self.raw = json.loads(found[1]), without_verdict(self.raw)
 
     @property
     def body(self):

@@ -135,7 +135,9 @@ def test_other_errors_pass_untouched(rig, status):
 def test_a_503_goes_to_a_fallback_for_a_key_that_the_primary_has_accepted(rig):
     primary = rig.upstream(answers(STORY), refuses(503))
     proxy = rig.proxy(primary, "--fallback", rig.upstream(answers(STORY)).url)
-    assert [ask(proxy, "chat", False).marks for _ in range(2)] == [("clean", 1), ("clean", 2)]
+    assert [ask(proxy, "chat", False).marks for _ in range(2)] == [("clean", 1)] * 2
+    assert ask(proxy, "chat", False).status == 200
+    assert proxy.ask(CHAT.path, CHAT.request(), {"Authorization": "Bearer other"}).status == 503
 
 
 @pytest.mark.parametrize(

@@ -187,3 +187,9 @@ def test_a_custom_tools_input_need_not_be_json(rig):
 
     request = CHAT.request(stream=True, tools=[{"type": "custom", "custom": {"name": "shell"}}])
     assert rig.proxy(rig.upstream(script)).ask(CHAT.path, request).marks == ("clean", 1)
+
+
+def test_an_answer_that_shows_what_a_call_looks_like_is_delivered_once(rig):
+    text, gate = f"{STORY}\n{LEAKS[0]}\nThat is all there is to it.", threading.Event()
+    proxy = rig.proxy(rig.upstream(answers(text, gate=gate)))
+    assert streamed("chat", proxy, gate, tools=True).content == text

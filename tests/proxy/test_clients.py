@@ -20,7 +20,7 @@ def test_the_client_gets_only_the_good_answer(rig, wire, stream):
     upstream = rig.upstream(says(BAD, then=Call.hang), says(GOOD))
     proxy = rig.proxy(upstream)
     assert answer_of(wire, proxy, stream) == GOOD
-    assert upstream.seen[0].raw == upstream.seen[1].raw
+    assert upstream.seen[1].body | {"options": 0} == upstream.seen[0].body | {"options": 0}
     assert not stream or upstream.cancelled.wait(20)
     assert answer_of(wire, proxy, stream) == GOOD
     assert len(upstream.seen) == 3

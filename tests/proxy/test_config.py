@@ -10,6 +10,7 @@ import pytest
 from conftest import DATA, cled
 from replicas import Replica, chat, replicas_of, served_by
 from servers import eventually
+from wires import BAD, COMPLETIONS, GOOD, says
 
 
 def pool_of(replicas, names):
@@ -64,6 +65,7 @@ def test_a_reload_keeps_states_and_answers_under_way(rig, tmp_path):
         b.gate.set()
     assert [one.result().status for one in under_way] == [200, 200]
     assert proxy.states() == {"a": "sick", "b": "healthy", "d": "healthy"}
+    assert b'upstream="c"' not in proxy.ask("/metrics").raw
     for bad in (
         "pools: [",
         "",
@@ -84,6 +86,16 @@ def test_the_first_format_still_opens(rig, tmp_path):
     proxy = rig.serve("--config", file, env=os.environ | {"KEY": "secret"})
     assert chat(proxy, 0, model="chat").status == 200
     assert set(proxy.states()) == {"one", "two", "spare", "balancer"}
+
+
+def test_completions_are_read_in_the_format_of_their_own_pool(rig, tmp_path):
+    other = rig.upstream(says(BAD), says(GOOD))
+    (file := tmp_path / "cled.yaml").write_text(
+        f"pools:\n- models: a\n  backend: llama.cpp\n  upstreams: {Replica(rig).url}\n"
+        f"- upstreams: {other.url}/v1\n"
+    )
+    reply = rig.serve("--config", file).ask("/completions", COMPLETIONS.request())
+    assert reply.marks == ("clean", 2)
 
 
 UPSTREAM = "  upstreams: [http://127.0.0.1:1]\n"

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 import time
 
 import pytest
@@ -114,7 +115,7 @@ def test_a_rolling_upgrade_does_not_empty_the_pool(rig, tmp_path, count, has_bas
     assert len(proxy.events("upstream_sick")) == (2 if has_baseline else 1)
 
 
-@pytest.mark.parametrize("trigger", ["Question", "word9"], ids=["at once", "in mid-answer"])
+@pytest.mark.parametrize("trigger", ["Question", "word19"], ids=["at once", "in mid-answer"])
 def test_real_prompts_show_what_fixed_ones_miss_and_stay_in_the_pool(rig, trigger):
     replicas, fallback = replicas_of(rig, 3), Replica(rig)
     replicas[1].weights_for = lambda prompt: "flipped" if trigger in prompt else "v1"
@@ -134,7 +135,7 @@ def test_probes_that_drift_within_the_limit_bring_a_closer_look(rig, is_damaged)
 
     glances_pass(proxy)
     assert not openings()
-    replicas[0].weights_for = lambda text: "flipped" if is_damaged and "word9" in text else "v1"
+    replicas[0].weights_for = lambda text: "flipped" if is_damaged and "word19" in text else "v1"
     replicas[0].shift = 0.4
     if is_damaged:
         assert "two answers" in eventually(lambda: proxy.events("upstream_sick"))[0]["why"]
@@ -276,3 +277,24 @@ def test_one_clients_storm_leaves_the_others_their_reruns(rig):
     assert {chat(proxy, number, {"Authorization": "calm"}).marks for number in range(22)} == {
         ("clean", 2)
     }
+
+
+@pytest.mark.parametrize("backend", ["generic", "llama.cpp"])
+def test_a_replica_whose_every_answer_collapses_late_is_soon_out(rig, backend):
+    replicas = replicas_of(rig, 4)
+    proxy = probed(rig.pool(replicas, "--backend", backend, every=600), 4)
+    replicas[1].collapse()
+    for number in range(120):
+        chat(proxy, number, stream=True)
+    assert in_state(proxy, "sick") == ["r1"] and replicas[1].served <= 10
+
+
+def test_a_slow_sick_replica_does_not_hold_up_anothers_return(rig):
+    replicas, gate = replicas_of(rig, 5), threading.Event()
+    replicas[0].weights = replicas[1].weights = "nan"
+    proxy = rig.pool(replicas)
+    eventually(lambda: in_state(proxy, "sick") == ["r0", "r1"])
+    replicas[0].weights_for = lambda prompt: gate.wait(60) and "nan"
+    replicas[1].repair()
+    eventually(lambda: in_state(proxy, "sick") == ["r0"], 12)
+    gate.set()

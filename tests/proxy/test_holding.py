@@ -3,6 +3,7 @@
 import itertools
 import json
 import threading
+import time
 
 import openai
 import pytest
@@ -154,12 +155,15 @@ def test_a_slow_fallback_is_waited_for_if_nothing_else_is_good(rig):
     assert proxy.ask(CHAT.path, CHAT.request()).marks == ("clean", 2)
 
 
-def test_a_server_with_one_slot_is_freed_for_the_rerun(rig):
+def test_on_a_server_with_one_slot_the_repair_waits_for_the_first_run(rig):
     slot, gate = threading.Lock(), threading.Event()
 
     def loops_on(call):
-        while not threading.Event().wait(0.05):
+        for _ in range(50):
+            time.sleep(0.05)
             call.chunk(chunk_of(" the"))
+        call.chunk(event(CHAT.reply({"index": 0, "finish_reason": "length"})) + event("[DONE]"))
+        call.chunk(b"")
 
     def in_the_slot(script):
         def run(call):
@@ -170,7 +174,9 @@ def test_a_server_with_one_slot_is_freed_for_the_rerun(rig):
 
     first = answers(OPENING + LOOP, gate=gate, then=loops_on)
     upstream = rig.upstream(in_the_slot(first), in_the_slot(answers(STORY, "llama.cpp")))
-    assert streamed("chat", rig.proxy(upstream, "--backend", "llama.cpp"), gate).content == STORY
+    proxy = rig.proxy(upstream, "--backend", "llama.cpp", "--rerun-timeout", 1)
+    assert streamed("chat", proxy, gate).content == STORY
+    assert not upstream.cancelled.is_set()
 
 
 def test_a_dead_fallback_leaves_the_same_server_to_continue(rig):

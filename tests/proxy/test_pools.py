@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -127,4 +128,56 @@ def test_readiness_sees_a_dead_upstream_with_no_traffic(rig):
     eventually(lambda: proxy.ask("/readyz").status == 503)
     replica.start()
     eventually(lambda: proxy.ask("/readyz").status == 200)
-    assert not replica.seen
+    assert not replica.posts(probes=True)
+
+
+@pytest.mark.parametrize("status", [404, 429, 500])
+def test_a_replica_that_refuses_what_its_peers_serve_is_left_alone(rig, status):
+    refuser = rig.upstream(refuses(status))
+    proxy = rig.pool([refuser, *replicas_of(rig, 2)], every=0)
+    with ThreadPoolExecutor(6) as threads:
+        replies = list(threads.map(lambda number: chat(proxy, number), range(90)))
+    assert {reply.status for reply in replies} == {200}
+    assert len(refuser.seen) < 20 and proxy.events("upstream_down")[0]["upstream"] == "r0"
+
+
+def test_a_model_that_no_replica_has_empties_no_pool(rig):
+    upstreams = [rig.upstream(refuses(404)) for _ in range(5)]
+    proxy = rig.pool(upstreams, every=0)
+    assert {chat(proxy, number).status for number in range(20)} == {404}
+    assert set(proxy.states().values()) == {"healthy"}
+    assert sum(len(one.seen) for one in upstreams) == 3 * 20
+
+
+@pytest.mark.parametrize("field", ["conversation", "previous_response_id"])
+def test_what_a_replica_stores_unseen_is_found(rig, field):
+    def keeps(call):
+        says(GOOD)(call) if call.command == "POST" else call.whole({"id": "resp_9"})
+
+    proxy = rig.pool([rig.upstream(refuses(404)), rig.upstream(refuses(404)), rig.upstream(keeps)], every=0)
+    for _ in range(6):
+        assert proxy.ask(RESPONSES.path, RESPONSES.request(**{field: "resp_9"})).status == 200
+        assert proxy.ask(RESPONSES.path + "/resp_9").status == 200
+    assert set(proxy.states().values()) == {"healthy"}
+
+
+def test_a_name_that_stands_for_many_replicas_is_followed(rig, tmp_path):
+    def resolve_to(*hosts):
+        (new := tmp_path / "new").write_text("".join(f"127.0.0.{n} pool.test\n" for n in hosts))
+        new.replace(tmp_path / "hosts")
+
+    def names(*hosts):
+        return {f"gpu@127.0.0.{n}" for n in hosts}
+
+    port = free_port()
+    servers = {n: rig.upstream(says(GOOD), host=f"127.0.0.{n}", port=port) for n in (2, 3, 4)}
+    resolve_to(2, 3)
+    wrapped = {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_HOSTS": str(tmp_path / "hosts")}
+    wrapped["ASAN_OPTIONS"], wrapped["NSS_WRAPPER_DISABLE_DEEPBIND"] = "verify_asan_link_order=0", "1"
+    proxy = rig.proxy(f"http://pool.test:{port},dns,name=gpu", "--no-probes", env=os.environ | wrapped)
+    assert served_by(proxy) == names(2, 3)
+    time.sleep(1)  # The wrapper reads the file again only if its time has changed.
+    resolve_to(3, 4)
+    eventually(lambda: set(proxy.states()) == names(3, 4))
+    assert served_by(proxy) == names(3, 4) and b"127.0.0.2" not in proxy.ask("/metrics").raw
+    assert servers[4].seen[0].headers["Host"] == f"pool.test:{port}"

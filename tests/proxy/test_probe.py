@@ -6,7 +6,8 @@ import os
 import pytest
 from conftest import DATA, cled
 from replicas import Replica, replicas_of
-from servers import free_port
+from servers import free_port, taking_asides
+from wires import says
 
 
 def probe(*arguments, status, **options):
@@ -20,13 +21,13 @@ def verdicts(*arguments, status):
     return [one["verdict"] for one in report["replicas"]]
 
 
-def test_healthy_noise_is_no_difference_and_costs_four_tokens(rig):
-    replicas = replicas_of(rig, 3, noise=0.12)
+def test_healthy_noise_is_no_difference_and_costs_four_requests(rig):
+    replicas = replicas_of(rig, 3, noise=0.12, owner="vllm")
     report = json.loads(probe(*replicas, "--json", status=0).stdout)
     assert report["method"] == "logprobs"
     assert {(one["model"], one["backend"]) for one in report["replicas"]} == {("m", "vllm")}
     requests = [seen.body for seen in replicas[0].posts(probes=True)]
-    assert [one["max_tokens"] for one in requests] == [1] * 4
+    assert [one["max_tokens"] for one in requests] == [16] * 4
     assert len({one["cache_salt"] for one in requests}) == 4
 
 
@@ -87,8 +88,9 @@ def test_a_server_that_refuses_log_probabilities_is_compared_by_text(rig):
     assert verdicts(*servers, status=1) == ["alike", "alike", "differs"]
 
 
-def test_the_first_format_of_baseline_still_opens(rig, tmp_path):
-    sample = DATA / "probe-baseline-1.json"
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_of_baseline_opens(rig, tmp_path, version):
+    sample = DATA / f"probe-baseline-{version}.json"
     saved_on_windows = tmp_path / "baseline.json"
     saved_on_windows.write_bytes(b"\xef\xbb\xbf" + sample.read_bytes().replace(b"\n", b"\r\n"))
     good, bad = Replica(rig), Replica(rig, "flipped")
@@ -99,7 +101,7 @@ def test_the_first_format_of_baseline_still_opens(rig, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "upgrade cled"),
+        ('"version": 1', '"version": 3', "upgrade cled"),
         ("cled-probe-baseline", "other", "no baseline"),
         ('"logprob"', '"p"', "damaged"),
         ('"t9"', '"t7"', "damaged"),  # With a token twice, it would differ from itself.
@@ -123,3 +125,78 @@ def test_errors_name_their_cure(rig):
     assert many.posts(probes=True)[-1].body["model"] == "b"
     dead = f"http://127.0.0.1:{free_port()}"
     assert verdicts(one, many, dead, "--model", "a", status=2) == ["alike", "alike", "error"]
+
+
+def edited(rig, replica, edit):
+    """The replica behind a relay that changes its completions."""
+
+    @taking_asides
+    def script(call):
+        whole = call.whole
+        call.whole = lambda body, **head: whole(edit(body) or body if "choices" in body else body, **head)
+        replica.answer(call)
+
+    return rig.upstream(script)
+
+
+def steps_of(body):
+    return body["choices"][0].get("logprobs", {}).get("content", [])
+
+
+def test_probes_look_past_tokens_that_are_certain(rig):
+    def thinks(body):
+        certain = {"token": "<think>", "logprob": 0.0}
+        steps_of(body)[:20] = [certain | {"top_logprobs": [certain]}] * len(steps_of(body)[:20])
+
+    servers = [edited(rig, Replica(rig, weights), thinks) for weights in ("v1", "v1", "other")]
+    assert verdicts(*servers, status=1) == ["alike", "alike", "differs"]
+
+
+def test_a_drafted_token_with_no_alternatives_is_no_difference(rig):
+    def drafts(body):
+        for step in steps_of(body)[1::2]:
+            step |= {"logprob": 0.0, "top_logprobs": []}
+
+    verdicts(*replicas_of(rig, 2), edited(rig, Replica(rig), drafts), status=0)
+
+
+def test_a_replica_that_counts_other_prompt_tokens_has_another_template(rig):
+    odd = edited(rig, Replica(rig), lambda body: body["usage"].update(prompt_tokens=27))
+    assert "chat template" in probe(*replicas_of(rig, 2), odd, status=1).stdout.splitlines()[2]
+
+
+def test_blank_answers_are_no_baseline_and_no_success(rig, tmp_path):
+    servers = [rig.upstream(says("")) for _ in range(2)]
+    assert "blank" in probe(*servers, status=1).stdout
+    probe(servers[0], "--save", tmp_path / "baseline.json", status=1)
+    assert not (tmp_path / "baseline.json").exists()
+
+
+def test_a_server_that_refuses_only_max_tokens_is_still_asked_greedily(rig):
+    def script(call):
+        if "max_tokens" in call.seen.body:
+            return call.whole({"error": {"message": "use max_completion_tokens"}}, status=400)
+        asked.append(call.seen.body)
+        call.seen.raw = call.seen.raw.replace(b"max_completion_tokens", b"max_tokens")
+        return replica.answer(call)
+
+    asked, replica = [], Replica(rig)
+    verdicts(rig.upstream(script), replica, "--model", "m", status=0)
+    assert {one["temperature"] for one in asked} == {0}
+
+
+def test_each_adapter_is_compared_with_its_like(rig, tmp_path):
+    def with_adapter(weights):
+        base, adapter = Replica(rig), Replica(rig, weights)
+
+        @taking_asides
+        def script(call):
+            if call.command == "GET":
+                return call.whole({"data": [{"id": "m"}, {"id": "<sql>", "parent": "m"}]})
+            return (base if call.seen.body["model"] == "m" else adapter).answer(call)
+
+        return rig.upstream(script)
+
+    servers, page = [with_adapter(one) for one in ("a", "b", "a")], tmp_path / "probe.html"
+    assert verdicts(*servers, "--out", page, status=1) == ["alike"] * 4 + ["differs", "alike"]
+    assert "&lt;sql&gt;<td>short<td>differs" in page.read_text()

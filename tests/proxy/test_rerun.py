@@ -290,3 +290,39 @@ def test_the_record_files_feed_train_and_calibrate(rig, tmp_path):
     assert pairs.stat().st_mode & 0o777 == 0o600
     assert "on 101 healthy" in cled("calibrate", sample, "--out", tmp_path / "c.cled").stdout
     assert "Trained on 72" in cled("train", pairs, "--out", tmp_path / "t.cled").stdout
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("again", ["", None, BAD * 2], ids=["blank", "null", "as bad"])
+def test_a_rerun_that_is_no_better_leaves_the_first_answer(rig, stream, again):
+    def null(call):
+        call.whole(CHAT.reply({"message": {"content": None}, "finish_reason": "stop"}))
+
+    proxy = rig.proxy(rig.upstream(says(BAD), null if again is None else says(again)))
+    reply = chat(proxy, stream=stream, stop=["\n"])
+    assert reply.raw == b"".join(CHAT.frames(BAD)) if stream else reply.body == CHAT.whole(BAD)
+
+
+def test_a_rerun_does_not_fetch_the_prefill_of_the_first(rig):
+    upstream = rig.upstream(says(BAD), says(GOOD))
+    chat(rig.proxy(upstream), kv_transfer_params={"remote_block_ids": [1]})
+    assert ["kv_transfer_params" in seen.body for seen in upstream.seen] == [True, False]
+
+
+@pytest.mark.parametrize("path", ["/invocations", "/v1/chat/completions/batch"])
+def test_the_further_routes_of_vllm_are_checked(rig, path):
+    scripts = [lambda call, text=text: call.whole(CHAT.whole(text)) for text in (BAD, GOOD)]
+    turns = CHAT.request()["messages"]
+    request = CHAT.request(messages=[turns] if "batch" in path else turns)
+    assert rig.proxy(rig.upstream(*scripts)).ask(path, request).marks == ("clean", 2)
+
+
+def test_a_loop_of_one_emoji_is_not_shown(rig):
+    def loops(call):
+        call.begin(CHAT.content_type)
+        for text in ["Sure", "!", *["", "", "\N{ROCKET}"] * 400]:
+            call.chunk(event(CHAT.reply({"index": 0, "delta": {"content": text}})))
+        call.hang()
+
+    reply = chat(rig.proxy(rig.upstream(loops, says(GOOD))), stream=True)
+    assert reply.raw == b"".join(CHAT.frames(GOOD))

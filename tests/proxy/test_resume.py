@@ -19,7 +19,7 @@ from engines import (
     refuses,
 )
 from servers import Call
-from streams import Got, request_of, streamed
+from streams import request_of, streamed
 from wires import CHAT, PROMPT, client_of, event, pieces
 
 PAIRS = [(backend, api) for backend, apis in APIS.items() for api in apis]
@@ -67,13 +67,62 @@ def test_a_large_request_is_resumed_as_a_small_one_is(rig, gate, backend, api):
     assert PADDING in json.dumps(fallback.seen[-1].body)
 
 
-@pytest.mark.parametrize("api", APIS["ollama"])
-def test_an_ollama_template_that_closes_the_turn_is_got_around(rig, gate, api):
-    healthy = answers(STORY, "ollama", closes=True)
-    proxy, _, fallback = pair(rig, "ollama", collapses("ollama", gate), healthy)
-    got = streamed(api, proxy, gate, temperature=0.5)
-    assert (got.content, got.usage) == (STORY, STORY_USAGE)
-    assert fallback.seen[-1].body["raw"] and fallback.seen[-1].body["options"]["temperature"] == 0.5
+@pytest.mark.parametrize("backend", APIS)
+def test_a_server_whose_prompt_closes_the_turn_is_not_asked_to_continue(rig, gate, backend):
+    last = rig.upstream(answers(STORY, backend))
+    closing = answers(STORY, backend, closes=True)
+    proxy, _, fallback = pair(rig, backend, collapses(backend, gate), closing, "--fallback", last.url)
+    assert streamed("chat", proxy, gate).content == STORY
+    assert not any("assistant" in seen.raw.decode() for seen in fallback.seen)
+
+
+@pytest.mark.parametrize(
+    "instead",
+    [Turn("You are welcome. Anything else?"), Turn(STORY[:20] + " new."), Turn(), Turn(reasoning=THOUGHT)],
+    ids=["a new turn", "begins again", "nothing", "only reasons"],
+)
+def test_a_false_continuation_is_not_spliced_in(rig, gate, instead):
+    def pretends(call):
+        call.seen.raw = json.dumps(request_of("chat", stream=True)).encode()
+        answers(instead)(call)
+
+    last = rig.upstream(answers(STORY, "vllm", shows=False))
+    proxy, _, fallback = pair(rig, "vllm", collapses("vllm", gate), pretends, "--fallback", last.url)
+    got = streamed("chat", proxy, gate)
+    assert (got.content, got.reasoning, len(fallback.seen)) == (STORY, "", 1)
+
+
+def test_the_last_event_says_how_the_stream_ended_and_who_wrote_it(rig, gate):
+    primary, fallback = rig.upstream(collapses("vllm", gate)), rig.upstream(answers(STORY, "vllm"))
+    proxy = rig.proxy(primary, "--fallback", fallback.url + ",name=spare", "--backend", "vllm")
+    response = proxy.open("/v1/messages", request_of("messages", stream=True))
+    while b"text_delta" not in response.readline():
+        pass
+    gate.set()
+    last = json.loads(response.read().rpartition(b"data: ")[2])
+    verdict = {"verdict": "clean", "outcome": "resumed", "attempts": 2}
+    assert last == {"type": "message_stop", "cled": verdict | {"replica": "spare", "model": "m"}}
+
+
+def test_messages_keep_their_thinking_and_stop_sequence_through_chat(rig, gate):
+    def stops(call):
+        asked.append(call.seen.body)
+        rest = STORY.removeprefix(call.seen.body["messages"][-1]["content"])
+        call.seen.raw = json.dumps(request_of("chat", stream=True)).encode()
+        answers(Turn(rest, ending={"stop_reason": "END"}))(call)
+
+    asked = []
+    proxy, *_ = pair(rig, "vllm", collapses("vllm", gate), stops)
+    more = {"thinking": {"type": "disabled"}, "output_config": {"effort": "low"}}
+    client = client_of("anthropic", proxy.url)
+    with client.messages.stream(**request_of("messages", limit=500), stop_sequences=["END"], extra_body=more) as stream:
+        for _ in stream.text_stream:
+            gate.set()
+        message = stream.get_final_message()
+    assert message.content[0].text == STORY
+    assert (message.stop_reason, message.stop_sequence) == ("stop_sequence", "END")
+    assert asked[0]["chat_template_kwargs"]["enable_thinking"] is False
+    assert asked[0]["reasoning_effort"] == "low"
 
 
 def test_the_same_server_continues_past_its_cache_with_another_seed(rig, gate):
@@ -91,7 +140,7 @@ def test_events_of_several_tokens_are_counted_by_the_server(rig, gate, backend):
     first = collapses(backend, gate, batch=3, gate_at=15)
     proxy, _, fallback = pair(rig, backend, first, answers(STORY, backend))
     assert streamed("chat", proxy, gate).usage == STORY_USAGE
-    assert fallback.seen[0].path == "/tokenize"
+    assert fallback.asides[-1].path == "/tokenize"
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
@@ -150,26 +199,6 @@ def test_a_draft_that_is_refused_is_sent_again_with_thinking_off(rig, gate):
     assert streamed("chat", proxy, gate).content == STORY
 
 
-def test_a_continuation_that_a_parser_takes_for_reasoning_is_content(rig, gate):
-    def mislabels(call):
-        draft = call.seen.body["messages"].pop()
-        assert draft["reasoning"] == THOUGHT
-        call.seen.raw = json.dumps(request_of("chat", stream=True)).encode()
-        answers(Turn(reasoning=STORY.removeprefix(draft["content"])))(call)
-
-    turn, at = Turn(OPENING + LOOP, THOUGHT), len(pieces(THOUGHT)) + 40
-    proxy, *_ = pair(rig, "vllm", answers(turn, gate=gate, gate_at=at), mislabels)
-
-    class OnceContent(Got):
-        def __setattr__(self, name, value):
-            super().__setattr__(name, value)
-            if self.content:
-                gate.set()
-
-    got = streamed("chat", proxy, got=OnceContent())
-    assert (got.reasoning, got.content) == (THOUGHT, STORY)
-
-
 @pytest.mark.parametrize("api", WITH_REASONING)
 @pytest.mark.parametrize("thought", [THOUGHT, "Let me begin again."], ids=["same", "new"])
 def test_a_fresh_run_follows_reasoning(rig, gate, api, thought):
@@ -204,7 +233,7 @@ def test_any_backend_repairs_a_greedy_answer_by_running_it_again(rig, gate, api)
 
 
 @pytest.mark.parametrize(("backend", "api"), [("llama.cpp", api) for api in APIS["llama.cpp"]])
-def test_a_continuation_that_is_flagged_alike_is_delivered(rig, gate, backend, api):
+def test_the_first_stream_is_delivered_if_the_continuation_is_flagged_alike(rig, gate, backend, api):
     asked_for = OPENING + LOOP + STORY.removeprefix(OPENING)
     first = answers(asked_for, backend, gate=gate)
     proxy, *_ = pair(rig, backend, first, answers(asked_for, backend))
@@ -233,7 +262,7 @@ def test_a_stream_that_breaks_off_is_resumed_at_a_fallback(rig, gate, then):
 
 def test_a_continuation_that_breaks_off_ends_in_an_error(rig, gate):
     seen = threading.Event()
-    second = answers(STORY + " " + THOUGHT, "vllm", gate=seen, gate_at=80, then=Call.die)
+    second = answers(f"{STORY} {THOUGHT} Ask again in May.", "vllm", gate=seen, gate_at=115, then=Call.die)
     proxy, *_ = pair(rig, "vllm", collapses("vllm", gate), second)
     received = ""
     with pytest.raises(openai.APIError, match="broke off"):
@@ -244,27 +273,8 @@ def test_a_continuation_that_breaks_off_ends_in_an_error(rig, gate):
                     opened.set()
 
 
-@pytest.mark.parametrize("backend", ["vllm", "sglang"])
-def test_a_resumed_response_is_read_and_continued_whole(rig, gate, backend):
-    proxy, primary, _ = pair(rig, backend, collapses(backend, gate), answers(STORY, backend))
-    client = client_of("openai", proxy.url)
-    with client.responses.stream(**request_of("responses")) as stream:
-        for one in stream:
-            if one.type == "response.output_text.delta":
-                gate.set()
-        response = stream.get_final_response()
-    assert response.output_text == client.responses.retrieve(response.id).output_text == STORY
-
-    primary.scripts = [answers(THOUGHT)]
-    client.responses.create(model="m", input="Thanks.", previous_response_id=response.id)
-    asked, answered, thanks = primary.seen[-1].body["input"]
-    assert (asked["content"], thanks["content"]) == (PROMPT, "Thanks.")
-    assert answered["content"][0]["text"] == STORY
-    assert "previous_response_id" not in primary.seen[-1].body
-
-    primary.scripts = [refuses(404)]
-    assert proxy.ask(f"/v1/responses/{response.id}", headers={"Authorization": "x"}).status == 404
-    with pytest.raises(openai.NotFoundError):
-        client.responses.delete(response.id)
-    with pytest.raises(openai.NotFoundError):
-        client.responses.retrieve(response.id)
+def test_a_response_that_the_server_stores_is_not_resumed(rig, gate):
+    first = answers(OPENING + LOOP, gate=gate)
+    proxy, _, fallback = pair(rig, "vllm", first, answers(STORY, "vllm"))
+    assert streamed("responses", proxy, gate, store=True).content == OPENING + LOOP
+    assert not fallback.seen

@@ -12,7 +12,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from servers import Call, eventually, free_port
+from servers import Call, eventually, free_port, without_verdict
 from wires import BAD, CHAT, GOOD, MESSAGES, OLLAMA_CHAT, WIRES, answer_of, event, says
 
 STREAM = CHAT.request(stream=True)
@@ -202,7 +202,7 @@ def test_a_slow_client_holds_the_upstream_back(rig):
     time.sleep(1)
     assert len(sent) < 40
     assert proxy.ask("/healthz").status == 200
-    assert response.read() == ping * 80 + b"".join(FRAMES)
+    assert without_verdict(response.read()) == ping * 80 + b"".join(FRAMES)
 
 
 def test_connections_are_pooled_and_a_closed_one_is_replaced(rig):
@@ -256,7 +256,8 @@ def test_a_request_past_a_limit_is_refused(rig, name):
 def test_pipelined_and_http_1_0_requests_are_served(rig):
     body = json.dumps(STREAM).encode()
     old = b"POST /v1/chat/completions HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
-    received = rig.proxy(rig.upstream(says(GOOD))).send_raw(b"GET /healthz HTTP/1.1\r\n\r\n" + old)
+    proxy = rig.proxy(rig.upstream(says(GOOD)))
+    received = without_verdict(proxy.send_raw(b"GET /healthz HTTP/1.1\r\n\r\n" + old))
     assert received.count(b"200 OK") == 2 and received.endswith(b"\r\n\r\n" + b"".join(FRAMES))
 
 
@@ -291,7 +292,7 @@ def test_sigterm_lets_answers_finish(rig, in_time):
         socket.create_connection(("127.0.0.1", proxy.port))
     if in_time:
         gate.set()
-    received = response.read()
+    received = without_verdict(response.read())
     assert received == b"".join(FRAMES) if in_time else b"shutting_down" in received
     assert proxy.process.wait(20) == 0 and idle.status == 200
     gate.set()

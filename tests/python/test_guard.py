@@ -48,3 +48,20 @@ def test_mistakes_are_named_and_exceptions_pass():
         cled.guard(dict)()
     with pytest.raises(ZeroDivisionError):
         cled.guard(lambda: 1 / 0)()
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("second", ["", " \n", None, OSError()])
+def test_the_first_answer_stands_if_the_second_is_worse_or_raises(is_async, second):
+    left = [BAD, second]
+
+    def generate():
+        if isinstance(answer := left.pop(0), Exception):
+            raise answer
+        return answer
+
+    async def later():
+        return generate()
+
+    assert (asyncio.run(cled.guard(later)()) if is_async else cled.guard(generate)()) == BAD
+    assert not left

@@ -9,7 +9,6 @@
 #include "cli/fleet/commands.h"
 #include "cli/fleet/config_file.h"
 #include "cli/fleet/inspection.h"
-#include "cli/guard/options.h"
 #include "http/loop.h"
 #include "probes/baseline.h"
 
@@ -103,7 +102,7 @@ void save_baseline(const Inspection& inspection, const std::string& file) {
 }
 
 int run_probe(const ProbeArguments& arguments) {
-  const Detector detector(open_detector(""));
+  const Detector detector = Detector::builtin();
   const judge::Checking checking{detector, {}, detector.default_budget()};
   serving::Trust trust(arguments.ca_file);
   serving::Loop loop(trust);

@@ -57,16 +57,16 @@ void append_line(std::string& out, const records::Record& record, const Report& 
                  excerpt(record.text, report, colour));
 }
 
-std::string summary(const logs::Tally& tally, std::size_t corrupted, const Detector& detector,
+std::string summary(const logs::Totals& totals, std::size_t corrupted, const Detector& detector,
                     const CheckArguments& options) {
   const auto plural = [](std::size_t count) { return count == 1 ? "" : "s"; };
-  std::string text = fmt::format("{} text{}: {} clean, {} corrupted", tally.texts,
-                                 plural(tally.texts), tally.texts - corrupted, corrupted);
-  if (const std::size_t count = tally.failed_requests; count > 0)
+  std::string text = fmt::format("{} text{}: {} clean, {} corrupted", totals.texts,
+                                 plural(totals.texts), totals.texts - corrupted, corrupted);
+  if (const std::size_t count = totals.failed_requests; count > 0)
     text += fmt::format("; {} failed request{}", count, plural(count));
-  if (const std::size_t count = tally.rows_without_text; count > 0)
+  if (const std::size_t count = totals.rows_without_text; count > 0)
     text += fmt::format("; {} row{} with no answer", count, plural(count));
-  if (tally.errors > 0) text += fmt::format("; {} error{}", tally.errors, plural(tally.errors));
+  if (totals.errors > 0) text += fmt::format("; {} error{}", totals.errors, plural(totals.errors));
   text += fmt::format(" (detector {}, ", options.detector);
   if (!std::holds_alternative<Threshold>(options.sensitivity)) {
     const auto* budget = std::get_if<Budget>(&options.sensitivity);
@@ -105,13 +105,13 @@ int run(const CheckArguments& options) {
   };
   // On a terminal the lines are progress enough, and a pipe may have no end to work towards.
   const bool shows_progress = !output_is_terminal() && !options.source.files.empty();
-  const logs::Tally tally =
+  const logs::Totals totals =
       logs::stream_rows<Checked>(options.source, check_row, collect, print_error,
                                  shows_progress ? progress_display() : ignore_progress);
-  if (!options.json || tally.failed_requests > 0)
-    print_note(summary(tally, corrupted, detector, options));
-  sorting.finish(tally);
-  if (tally.errors > 0) return kExitError;
+  if (!options.json || totals.failed_requests > 0)
+    print_note(summary(totals, corrupted, detector, options));
+  sorting.finish(totals);
+  if (totals.errors > 0) return kExitError;
   return corrupted > 0 ? 1 : 0;
 }
 

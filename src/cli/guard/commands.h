@@ -5,6 +5,7 @@
 namespace cled::cli {
 
 Action define_check(CLI::App& command);
+Action define_verify(CLI::App& command);
 Action define_report(CLI::App& command);
 Action define_features(CLI::App& command);
 Action define_train(CLI::App& command);

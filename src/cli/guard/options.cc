@@ -60,6 +60,35 @@ void add_sensitivity_options(CLI::App& command, Sensitivity& sensitivity) {
       ->excludes(budget);
 }
 
+CLI::Option* add_auditor_options(CLI::App& command, serving::AuditorSettings& settings) {
+  CLI::Option* against =
+      command.add_option("--against", settings.url, "A server that you trust, with the same model")
+          ->option_text("URL");
+  const auto add = [&](const char* name, auto& value, const char* kind, const char* help) {
+    return command.add_option(name, value, help)->needs(against)->option_text(kind);
+  };
+  add("--model", settings.model, "NAME",
+      "Which to ask it for (default: the row's, or its only one)");
+  add("--backend", settings.backend, "NAME",
+      "vllm, sglang or llama.cpp (default: as the server tells)");
+  verify::Sampling& assumed = settings.assumed;
+  add("--temperature", assumed.temperature, "T", "For rows that do not say (default: 1)")
+      ->check(CLI::Range(0.0, 100.0));
+  add("--top-p", assumed.top_p, "P", "The same (default: 1)")->check(CLI::Range(0.0, 1.0));
+  add("--top-k", assumed.top_k, "N", "The same (default: none)")
+      ->transform(whole_number(0, 1'000'000));
+  add("--min-p", assumed.min_p, "P", "The same (default: 0)")->check(CLI::Range(0.0, 1.0));
+  add("--tolerance", settings.noise_limit, "NATS",
+      "How far healthy machines may differ (default: 1)")
+      ->check(CLI::Range(0.01, 20.0));
+  add("--concurrency", settings.concurrency, "N", "Answers scored at once (default: 8)")
+      ->transform(whole_number(1, 512));
+  add("--timeout", settings.timeout, "N", "Seconds that a request may take (default: 120)")
+      ->transform(whole_number(1, 1'000'000));
+  add("--ca-file", settings.ca_file, "FILE", "Further certificates to trust");
+  return against;
+}
+
 void add_feature_set_option(CLI::App& command, FeatureSet& set) {
   set = FeatureSet::kAll;
   command

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "auditor/auditor.h"
 #include "cled/detector.h"
 #include "cled/features.h"
 #include "cli/common/arguments.h"
@@ -16,6 +17,8 @@ void add_source_options(CLI::App& command, logs::Source& source);
 void add_detector_option(CLI::App& command, std::string& name_or_file);
 CLI::Option* add_budget_option(CLI::App& command, const std::function<void(Budget)>& set);
 void add_sensitivity_options(CLI::App& command, Sensitivity& sensitivity);
+// Returns --against.
+CLI::Option* add_auditor_options(CLI::App& command, serving::AuditorSettings& settings);
 void add_feature_set_option(CLI::App& command, FeatureSet& set);
 
 // The value of --detector. Throws Error.

@@ -15,6 +15,7 @@ namespace {
 struct ReportArguments {
   logs::Source source;
   report::Options report;
+  serving::AuditorSettings auditor;
   std::string out;
   bool json = false;
 };
@@ -35,19 +36,56 @@ std::string in_words(const report::Summary& summary) {
   return text + ".\n";
 }
 
-int run(const ReportArguments& options) {
+// The mark runs from the first unlikely token over those that follow closely.
+report::Verified verified_by(const serving::Audit& audit) {
+  constexpr std::size_t kCloseBytes = 40;
+  report::Verified verified{audit.verdict != serving::Audit::Verdict::kUnchecked, {}};
+  for (const auto& [start, end] : audit.spans) {
+    if (!verified.reason)
+      verified.reason = Reason{std::string(serving::kUnlikelyTokens), start, end};
+    if (start <= verified.reason->end + kCloseBytes)
+      verified.reason->end = std::max(verified.reason->end, end);
+  }
+  return verified;
+}
+
+void tell_of_verification(report::Summary& summary) {
+  const report::Count& verified = summary.verified;
+  summary.caveats.push_back(fmt::format(
+      "Of {} scored again, {} failed. Another {} could not be scored; `cled verify` says why.",
+      report::counted(verified.total, "answer"), report::grouped(verified.flagged),
+      report::grouped(summary.unverified)));
+  if (std::string advice = serving::advice_on(verified.total - verified.flagged, verified.flagged);
+      !advice.empty())
+    summary.caveats.push_back(std::move(advice));
+}
+
+int run(ReportArguments options) {
   constexpr std::size_t kErrorsToShow = 20;
   if (!options.out.empty()) {
     logs::refuse_to_replace_input(options.out, options.source);
     static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
   }
+  std::optional<serving::Auditor> auditor;
+  const Progress progress = progress_display();
+  std::size_t verified = 0;
+  if (!options.auditor.url.empty()) {
+    auditor.emplace(options.auditor);
+    options.report.verify = [&](std::span<const records::Record> texts) {
+      return [&, audit = auditor->submit(texts).share()] {
+        progress("answers verified", verified++, 0);
+        return verified_by(audit.get());
+      };
+    };
+  }
   std::size_t errors = 0;
-  const report::Summary summary = report::survey(
+  report::Summary summary = report::survey(
       options.source, Detector(open_detector(options.report.detector_name)), options.report,
       [&errors](const std::string& message) {
         if (++errors <= kErrorsToShow) print_error(message);
       },
-      progress_display());
+      auditor ? ignore_progress : progress);
+  if (auditor) tell_of_verification(summary);
   if (errors > kErrorsToShow)
     print_error(
         fmt::format("and {} more errors, which `cled check` lists", errors - kErrorsToShow));
@@ -74,6 +112,7 @@ Action define_report(CLI::App& command) {
   command.footer(R"(Examples:
   cled report logs/ --out report.html
   cled report answers.csv --replica-field host --time-field sent --no-text --out report.html
+  cled report requests.jsonl --against http://localhost:8000 --out report.html
   cled report litellm.jsonl.gz --json)");
   auto options = std::make_shared<ReportArguments>();
   options->source.others = logs::Others::kRowsIfAny;
@@ -85,6 +124,7 @@ Action define_report(CLI::App& command) {
   command.add_flag_callback(
       "--no-text", [options] { options->report.with_text = false; },
       "Leave all prompts and answers out");
+  add_auditor_options(command, options->auditor);
   command.add_flag("--json", options->json, "Print the numbers as JSON");
   return [options] { return run(*options); };
 }

@@ -33,16 +33,16 @@ void Sorting::add(const SortedRows& rows) {
   }
 }
 
-void Sorting::finish(const logs::Tally& tally) {
+void Sorting::finish(const logs::Totals& totals) {
   for (std::optional<logs::RowWriter>* writer : {&keep_, &drop_}) {
     if (!writer->has_value()) continue;
     logs::RowWriter& file = **writer;
-    if (!tally.is_whole) {
+    if (!totals.is_whole) {
       print_error(
           fmt::format("{}: not written, since the input was not read as a whole", file.file()));
       continue;
     }
-    if (tally.rows == 0 && !tally.files.empty()) file.expect(tally.files.front());
+    if (totals.rows == 0 && !totals.files.empty()) file.expect(totals.files.front());
     file.commit();
     print_note(fmt::format("{} {} in {}", writer == &keep_ ? "Kept" : "Dropped",
                            report::counted(file.rows(), "row"), file.file()));

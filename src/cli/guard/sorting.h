@@ -28,7 +28,7 @@ class Sorting {
   [[nodiscard]] bool is_wanted() const { return keep_ || drop_; }
   void add(const SortedRows& rows);
   // Writes nothing if part of the input was not read: such a data set would pass for the whole.
-  void finish(const logs::Tally& tally);
+  void finish(const logs::Totals& totals);
 
  private:
   std::optional<logs::RowWriter> keep_;

@@ -36,7 +36,7 @@ TEST(Seam, TheClientGetsEachByteOnceWhetherTheServerContinuesOrBeginsAgain) {
     const bool begins_again = *rc::gen::arbitrary<bool>();
     const Join join =
         begins_again && *rc::gen::arbitrary<bool>() ? Join::kRepeats : Join::kContinues;
-    judge::Seam seam({content, "", 0, 0, {}}, join);
+    judge::Seam seam({content, "", 0, 0, {}, content.size(), {}}, join);
     const std::string_view reply = kStory.substr(begins_again ? 0 : seam.shown().prefix().size());
     RC_ASSERT(content + through(seam, reply) == kStory);
     RC_ASSERT(!seam.torn());
@@ -48,7 +48,7 @@ TEST(Seam, AFreshRunThatDiffersOrEndsEarlyDoesNotFit) {
     const std::string content(kStory.substr(0, 100));
     std::string reply(kStory.substr(0, *rc::gen::inRange(0, 98)));
     if (*rc::gen::arbitrary<bool>()) reply += "#" + content;
-    judge::Seam seam({content, "", 0, 0, {}}, Join::kRepeats);
+    judge::Seam seam({content, "", 0, 0, {}, content.size(), {}}, Join::kRepeats);
     through(seam, reply);
     RC_ASSERT(seam.torn());
   });

@@ -1,7 +1,6 @@
 #include "backends/draft.h"
-#include "fleet/health.h"
 #include "fleet/routing.h"
-#include "guard/rerun_cap.h"
+#include "guard/memory.h"
 #include "support.h"
 #include "wire/framer.h"
 
@@ -10,6 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using serving::Health;
+using serving::Time;
 using testing::ElementsAre;
 
 TEST(Framer, ReadsEventsWithAnyLineEndInAnyPieces) {
@@ -36,7 +36,7 @@ TEST(RerunCap, FillsWithRequestsAndWithTime) {
   serving::RerunCap cap(0.25);
   const auto taken_at = [&](std::chrono::seconds time) {
     int taken = 0;
-    while (cap.take(1, 1, Health::Time(time))) ++taken;
+    while (cap.take(1, Time(time))) ++taken;
     return taken;
   };
   EXPECT_EQ(taken_at(0s), 50);
@@ -46,12 +46,12 @@ TEST(RerunCap, FillsWithRequestsAndWithTime) {
   EXPECT_EQ(taken_at(24h), 50);
 }
 
-TEST(RerunCap, KeepsHalfFromAnOwnerThatStormsUnderManyNames) {
+TEST(RerunCap, KeepsHalfFromAClientThatStorms) {
   serving::RerunCap cap(0);
-  std::uint64_t user = 1;
-  while (cap.take(1, user, {})) ++user;
-  EXPECT_EQ(user, 51);
-  for (int i = 0; i < 30; ++i) EXPECT_TRUE(cap.take(2, 1, {}));
+  int taken = 0;
+  while (cap.take(1, {})) ++taken;
+  EXPECT_EQ(taken, 50);
+  for (int i = 0; i < 25; ++i) EXPECT_TRUE(cap.take(2, {}));
 }
 
 // A primary and so many fallbacks, or a pool.
@@ -62,16 +62,17 @@ struct TestPool {
       all.reserve(count);
       for (int i = 0; i < count; ++i)
         all.push_back(serving::Upstream::parse("http://" + name + std::to_string(i),
-                                               serving::Backend::kGeneric));
+                                               serving::generic_backend()));
       return all;
     };
-    health.set_replicas(upstreams(members, "member"), upstreams(fallbacks, "fallback"), false,
-                        false);
+    serving::PoolSettings settings;
+    settings.fallbacks = upstreams(fallbacks, "fallback");
+    health.set_replicas(settings, upstreams(members, "member"), {});
     all = *health.upstreams();
   }
 
   Health health{0.005, [](const serving::Replica&, std::string_view, std::string_view) {}};
-  serving::Routing routing{health, true};
+  serving::Routing routing{health};
   serving::Replicas all;
 };
 
@@ -81,10 +82,10 @@ TEST(Health, FlagsNearTheBudgetAreNoSickness) {
   const auto flag_one_in = [&](int period) {
     for (int answer = 1; answer <= 2000; ++answer) {
       const bool flagged = answer % period == 0;
-      using Rerun = serving::Outcome::Rerun;
-      pool.health.record(*pool.all[0],
-                         {flagged, 0, flagged ? Rerun::kCleanElsewhere : Rerun::kNone, ++prompt, 1},
-                         {});
+      using Rerun = serving::FirstAnswer::Rerun;
+      pool.health.note_answer(
+          *pool.all[0],
+          {flagged, false, 0, flagged ? Rerun::kCleanElsewhere : Rerun::kNone, ++prompt, 1}, {});
     }
   };
   flag_one_in(50);
@@ -95,23 +96,47 @@ TEST(Health, FlagsNearTheBudgetAreNoSickness) {
 
 TEST(Health, EachRelapseMakesTheRestLongerUntilAnHourHasPassedWell) {
   TestPool pool(3, 0);
-  Health::Time now(1h);
+  Time now(1h);
   for (const auto rest : {5s, 20s, 80s, 320s, 1280s, 3600s, 3600s, 5s}) {
     if (rest == 5s) now += 1h;
-    pool.health.condemn(*pool.all[0], serving::Sickness::kAnswers, "why", now);
-    EXPECT_EQ(pool.health.statuses()[0].recovers_from - now, rest);
-    pool.health.clear(*pool.all[0], now += rest);
+    pool.health.eject(*pool.all[0], serving::Sign::kAnswers, "why", now);
+    EXPECT_EQ(pool.health.statuses()[0].sick.rests_until - now, rest);
+    pool.health.restore(*pool.all[0], now += rest);
   }
+}
+
+TEST(Health, ThreeFailuresInARowTakeAReplicaDownForLongerEachTime) {
+  TestPool pool(3, 0);
+  Time now(1h);
+  for (const auto rest : {500ms, 2000ms, 8000ms, 32000ms, 32000ms}) {
+    for (int failures = 0; failures < 3; ++failures) {
+      EXPECT_FALSE(pool.all[0]->down);
+      pool.health.note_failure(*pool.all[0], false, "why", now);
+    }
+    EXPECT_TRUE(pool.all[0]->down);
+    EXPECT_EQ(pool.health.statuses()[0].down.rests_until - now, rest);
+    pool.health.note_success(*pool.all[0], now += rest);
+  }
+}
+
+TEST(Health, VerificationThatFailsEverywhereTakesNoReplicaOut) {
+  TestPool pool(3, 0);
+  for (int round = 0; round < 20; ++round)
+    for (const serving::ReplicaPtr& one : pool.all) pool.health.note_vote(*one, round % 2 == 0, {});
+  EXPECT_EQ(pool.health.usable().size(), 3);
+  for (int round = 0; round < 8; ++round)
+    for (const serving::ReplicaPtr& one : pool.all)
+      pool.health.note_vote(*one, one != pool.all[1], {});
+  EXPECT_THAT(pool.health.usable(), ElementsAre(pool.all[0], pool.all[2]));
 }
 
 TEST(Routing, AFallbackThatStalledRests) {
   TestPool pool(1, 2);
   const serving::Replicas& all = pool.all;
   const wire::Question question({}, {});
-  all[1]->resting_until = Health::Time(70s);
-  EXPECT_THAT(pool.routing.for_rerun(question, all[0], Health::Time(69s)),
-              ElementsAre(all[2], all[0]));
-  EXPECT_THAT(pool.routing.for_rerun(question, all[0], Health::Time(70s)),
+  all[1]->stalled_until = Time(70s);
+  EXPECT_THAT(pool.routing.for_rerun(question, all[0], Time(69s)), ElementsAre(all[2], all[0]));
+  EXPECT_THAT(pool.routing.for_rerun(question, all[0], Time(70s)),
               ElementsAre(all[1], all[2], all[0]));
 }
 
@@ -120,10 +145,10 @@ TEST(Routing, AKeyThatWasGoodStaysGoodThroughALongOutage) {
   const wire::Question question({}, {});
   serving::Sender sender;
   sender.credentials = "key";
-  pool.routing.note_served(pool.all[0], question, sender, Health::Time(1h));
-  EXPECT_FALSE(pool.routing.admits(question, sender, Health::Time(2h)));
-  pool.health.note_failure(*pool.all[0], true, "refused", Health::Time(1h + 1min));
-  EXPECT_EQ(pool.routing.for_first_answer(question, sender, Health::Time(2h)).front(), pool.all[1]);
+  pool.routing.note_served(*pool.all[0], question, sender, Time(1h));
+  EXPECT_FALSE(pool.routing.admits(question, sender, Time(2h)));
+  pool.health.note_failure(*pool.all[0], true, "refused", Time(1h + 1min));
+  EXPECT_EQ(pool.routing.for_first_answer(question, sender, true, Time(2h)).front(), pool.all[1]);
 }
 
 TEST(Draft, ChangesOnlyWhatItIsToldTo) {

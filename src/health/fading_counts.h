@@ -15,7 +15,7 @@ inline constexpr std::size_t kEvents = kLeastScores.size();
 using Events = std::bitset<kEvents>;
 
 // Counts that fade by a factor of e over `span` steps.
-struct Tally {
+struct FadingCounts {
   double answers = 0;
   std::array<double, kEvents> hits{};
   std::uint64_t step = 0;
@@ -32,7 +32,7 @@ struct Tally {
     for (std::size_t event = 0; event < kEvents; ++event) hits[event] += events[event] ? 1 : 0;
   }
 
-  [[nodiscard]] Tally without(Tally part) const {
+  [[nodiscard]] FadingCounts without(FadingCounts part) const {
     part.answers = std::max(0.0, answers - part.answers);
     for (std::size_t event = 0; event < kEvents; ++event)
       part.hits[event] = std::max(0.0, hits[event] - part.hits[event]);

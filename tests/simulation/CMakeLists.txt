@@ -1,0 +1,11 @@
+add_library(simulation STATIC promise.cc replies.cc scenarios.cc server.cc world.cc)
+target_include_directories(simulation PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(simulation PUBLIC cled_guard PRIVATE fmt::fmt)
+target_precompile_headers(simulation REUSE_FROM cled_common_headers)
+target_compile_options(simulation PRIVATE $<$<CONFIG:Release>:-O1>)
+
+add_executable(simulate main.cc)
+target_link_libraries(simulate PRIVATE simulation fmt::fmt)
+add_dependencies(test-programs simulate)
+add_test(NAME TheGuardKeepsItsPromise COMMAND simulate guard 0 60)
+add_test(NAME APoolFailsNoMoreThanRoundRobin COMMAND simulate fleet 0 4)
