@@ -18,7 +18,7 @@ COMPILE := cmake --build build --parallel $(JOBS)
 PYTEST := PYTHONPATH=build/python build/venv/bin/pytest -n $(JOBS)
 RAY_ON_LOOPBACK := RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 RAY_USAGE_STATS_ENABLED=0
 
-.PHONY: all guard demo install deb wheel test-tools test-programs test test-integration test-sanitizers \
+.PHONY: all guard demo install deb wheel test-tools test-programs test test-integration test-vllm test-sanitizers \
   fuzz tagger lexicon campaigns detectors clean
 .NOTPARALLEL:
 
@@ -71,6 +71,11 @@ test-integration: all build/integration/ready build/ollama/ready
 	build/integration/bin/pip install --quiet --force-reinstall --no-deps build/dist/*.whl
 	$(RAY_ON_LOOPBACK) OMP_NUM_THREADS=1 build/integration/bin/pytest -n $(JOBS) --dist loadfile \
 	  tests/integration $(ARGS)
+
+# Real vLLM on the CPU: a download of 6 GB, and 10 GB of memory.
+test-vllm: test-programs
+	scripts/vllm
+	PYTHONPATH=build/python build/venv/bin/pytest --timeout 1500 tests/vllm $(ARGS)
 
 build/integration/ready: tests/integration/environment.yml tests/integration/requirements.txt
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --file $<

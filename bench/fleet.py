@@ -2,6 +2,7 @@
 
 import sys
 
+import fleet_checks
 import fleet_faults
 import fleet_load
 import fleet_replay
@@ -11,6 +12,7 @@ PARTS = {
     "text": fleet_faults.with_text_alone,
     "healthy": fleet_faults.healthy,
     "distances": fleet_faults.distances,
+    "checks": fleet_checks.checks,
     "replay": fleet_replay.replay,
     "streams": fleet_load.streams,
     "stalls": fleet_load.stalls,

@@ -5,6 +5,7 @@ import json
 import re
 import socket
 import subprocess
+import sys
 import time
 import urllib.request
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
@@ -41,12 +42,17 @@ def listening(port: int, *command: object, log: IO[str] | None = None) -> Iterat
 
 
 @contextmanager
-def cled_before(upstream: int, *flags: object) -> Iterator[tuple[int, Process]]:
+def cled_before(upstream: int, *flags: object, program: Path = BUILD / "cled") -> Iterator[tuple[int, Process]]:
     port, url = free_port(), f"http://127.0.0.1:{upstream}"
     # A scripted server cannot answer a probe.
-    command = BUILD / "cled", "serve", "--port", port, "--upstream", url, "--no-probes", *flags
+    command = program, "serve", "--port", port, "--upstream", url, "--no-probes", *flags
     with listening(port, *command) as process:
         yield port, process
+
+
+def programs() -> dict[str, Path]:
+    """This cled, and another build of it if the arguments name one."""
+    return {"cled": BUILD / "cled"} | {"The other cled": Path(one) for one in sys.argv[1:2]}
 
 
 def metric_total(port: int, metric: str) -> float:
@@ -104,9 +110,9 @@ async def chat_server(write: Callable[[Record], AsyncIterator[str]]) -> AsyncIte
 
         with suppress(OSError, asyncio.IncompleteReadError):
             while head := await reader.readuntil(b"\r\n\r\n"):
-                size = int(re.findall(rb"(?i)content-length: (\d+)", head)[0])
-                request = json.loads(await reader.readexactly(size))
-                if "messages" not in request:
+                size = sum(map(int, re.findall(rb"(?i)content-length: (\d+)", head)))
+                request = json.loads(await reader.readexactly(size) or "{}")
+                if ROUTE.encode() not in head:
                     writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
                     continue
                 kind = b"text/event-stream" if request["stream"] else b"application/json"
@@ -180,4 +186,4 @@ def text_of(body: bytes) -> str | None:
     if not body.endswith(b"data: [DONE]\n\n"):
         return None
     events = [json.loads(event[6:]) for event in body.split(b"\n\n")[:-2] if event[:1] != b":"]
-    return "".join(event["choices"][0]["delta"].get("content", "") for event in events)
+    return "".join(event["choices"][0]["delta"].get("content") or "" for event in events)

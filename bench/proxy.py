@@ -1,4 +1,7 @@
-"""`cled serve` beside a direct connection and LiteLLM's proxy. Needs nginx and wrk."""
+"""`cled serve` beside a direct connection and LiteLLM's proxy. Needs nginx and wrk.
+
+An argument names another build of cled, which is measured in the same run.
+"""
 
 import asyncio
 import json
@@ -23,6 +26,7 @@ from loopback import (
     free_port,
     listening,
     megabytes,
+    programs,
     text_of,
 )
 from measures import never_learnt
@@ -90,7 +94,7 @@ def compare_whole_answers(answer: Record, work: Path) -> None:
         servers.enter_context(listening(litellm, "litellm", *flags))
         ports = {
             "Direct": direct,
-            "cled": servers.enter_context(cled_before(direct))[0],
+            **{name: servers.enter_context(cled_before(direct, program=program))[0] for name, program in programs().items()},
             "LiteLLM": litellm,
         }
         asyncio.run(ask(litellm, chat_request("Wait until you are ready.")))

@@ -1,4 +1,7 @@
-"""How late collapses end, and how long the first text is held. Needs build/integration."""
+"""How late collapses end, and how long the first text is held. Needs build/integration.
+
+An argument names another build of cled, which is measured in the same run.
+"""
 
 import asyncio
 import random
@@ -6,6 +9,7 @@ import subprocess
 import time
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median, quantiles
 
 from common import judged, percent, print_table, scratch_folder
@@ -21,6 +25,7 @@ from loopback import (
     free_port,
     in_turns,
     listening,
+    programs,
 )
 from openai import APIConnectionError, APIError, InternalServerError
 
@@ -53,7 +58,7 @@ async def paced(tokens: Iterable[str]) -> AsyncIterator[str]:
         await asyncio.sleep(1 / TOKENS_A_SECOND)
 
 
-async def through_cled(cases: list[Collapse], fallback: int, at_once: int) -> list[Ended]:
+async def through_cled(cases: list[Collapse], fallback: int, at_once: int, program: Path) -> list[Ended]:
     met = set[str]()
 
     async def collapses(request: Record) -> AsyncIterator[str]:
@@ -77,14 +82,14 @@ async def through_cled(cases: list[Collapse], fallback: int, at_once: int) -> li
 
     flags = ["--fallback", f"http://127.0.0.1:{fallback}", "--backend", "llama.cpp"]
     async with chat_server(collapses) as primary:
-        with cled_before(primary, *flags, "--max-reruns", "100%") as (port, _):
+        with cled_before(primary, *flags, "--max-reruns", "100%", program=program) as (port, _):
             async with client_at(port) as client:
                 ended = await in_turns(ask, len(cases), at_once)
     assert len(met) == len(cases), "some requests went around their collapse"
     return ended
 
 
-async def with_a_scripted_fallback(answers: list[Record]) -> list[Ended]:
+async def with_a_scripted_fallback(answers: list[Record], program: Path) -> list[Ended]:
     cases = [collapse_of(i, r["prompt"], tokens_of(r["text"])[:220]) for i, r in enumerate(answers)]
 
     async def continues(request: Record) -> AsyncIterator[str]:
@@ -93,7 +98,7 @@ async def with_a_scripted_fallback(answers: list[Record]) -> list[Ended]:
             yield token
 
     async with chat_server(continues) as fallback:
-        return await through_cled(cases, fallback, AT_ONCE)
+        return await through_cled(cases, fallback, AT_ONCE, program)
 
 
 async def with_llama_cpp(prompts: list[str], port: int) -> list[Ended]:
@@ -116,7 +121,7 @@ async def with_llama_cpp(prompts: list[str], port: int) -> list[Ended]:
             if is_long and not judged([answer], "default")[0]["flagged"]:
                 answers.append((answer["prompt"], tokens))
     cases = [collapse_of(i, *answers[i % REAL_PROMPTS]) for i in range(REAL_CASES)]
-    return await through_cled(cases, port, 1)
+    return await through_cled(cases, port, 1, BUILD / "cled")
 
 
 def row_of(name: str, ended: list[Ended]) -> list[object]:
@@ -131,7 +136,7 @@ def row_of(name: str, ended: list[Ended]) -> list[object]:
     return [name, len(ended), percent(repaired), spread, f"{sum(same)} of {len(same)}"]
 
 
-async def first_text_delays(answers: list[Record]) -> list[float]:
+async def first_text_delays(answers: list[Record], program: Path) -> list[float]:
     tokens = [tokens_of(answer["text"][:1000]) for answer in answers]
     begun: dict[int, float] = {}
 
@@ -150,7 +155,7 @@ async def first_text_delays(answers: list[Record]) -> list[float]:
         return time.monotonic() - begun[index]
 
     async with chat_server(write) as upstream:
-        with cled_before(upstream, "--backend", "llama.cpp") as (port, _):
+        with cled_before(upstream, "--backend", "llama.cpp", program=program) as (port, _):
             async with client_at(port) as client:
                 return await in_turns(delay, len(answers), 4)
 
@@ -158,18 +163,20 @@ async def first_text_delays(answers: list[Record]) -> list[float]:
 def main() -> None:
     chance = random.Random(0)
     answers = [r for file in files_in(SHARED / "data" / "chat") for r in read_records(file)]
-    delays = asyncio.run(first_text_delays(chance.sample(answers, TIMED_ANSWERS)))
-    print(
-        f"At {TOKENS_A_SECOND} tokens a second, the first text of {len(delays)} answers is "
-        f"{median(delays):.2f} s late at the median, and {quantiles(delays, n=10)[-1]:.2f} s "
-        "at the 90th percentile.\n"
-    )
+    timed = chance.sample(answers, TIMED_ANSWERS)
+    for name, program in programs().items():
+        delays = asyncio.run(first_text_delays(timed, program))
+        print(
+            f"{name}: at {TOKENS_A_SECOND} tokens a second, the first text of {len(delays)} answers "
+            f"is {median(delays):.2f} s late at the median, and {quantiles(delays, n=10)[-1]:.2f} s "
+            "at the 90th percentile.\n"
+        )
 
     long = chance.sample([r for r in answers if len(r["text"]) >= 1200], 2 * SCRIPTED_CASES)
     # In some scripts the tokens that are streamed make too short a text to collapse late.
     long = [r for r in long if len("".join(tokens_of(r["text"][:1200])[:180])) >= 300]
     sound = [r for r in judged(long, "default") if not r["flagged"]][:SCRIPTED_CASES]
-    scripted = asyncio.run(with_a_scripted_fallback(sound))
+    scripted, *others = (asyncio.run(with_a_scripted_fallback(sound, one)) for one in programs().values())
     prompts = [r["prompt"] for r in long if r["prompt"].isascii() and len(r["prompt"]) < 100]
     with scratch_folder() as work:
         file, port = work / "model.gguf", free_port()
@@ -190,6 +197,7 @@ def main() -> None:
         [
             *(row_of(kind, [one for one in scripted if one.case.kind == kind]) for kind in KINDS),
             row_of("All five kinds", scripted),
+            *(row_of("All five kinds, with the other cled", other) for other in others),
             row_of("All five, with llama.cpp as the fallback", real),
         ],
     )

@@ -1,4 +1,5 @@
-"""Which healthy texts the proxy cuts or alters, and how soon it stops real runaways."""
+"""Whether the proxy cuts or alters any text that every attempt gives, and how soon it stops real
+runaways if it is told to."""
 
 import asyncio
 import json
@@ -6,7 +7,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 
 from common import print_table
-from corpora import ROOT, SHARED, Record, files_in, name_of, read_records
+from corpora import SHARED, Record, files_in, name_of, read_records
 from loopback import (
     ask,
     chat_request,
@@ -31,26 +32,24 @@ PROSE = (
 CHANNELS = {"reasoning": "reasoning", "tool_args": "arguments"}
 
 
-def healthy_texts() -> Iterator[Record]:
+def real_texts() -> Iterator[Record]:
     for folder in ("chat", "multilingual", "news", "translation", "traffic"):
         for file in files_in(SHARED / "data" / folder):
             name = name_of(file)
             for r in read_records(file):
-                if name != "runaway" and not r.get("label"):
-                    yield {
-                        "id": f"{name}/{r['id']}",
-                        "text": r.get("text", r.get("reference")),
-                        "prompt": r.get("prompt", r.get("input", "")),
-                        "channel": CHANNELS.get(name, "content"),
-                    }
+                yield {
+                    "id": f"{name}/{r['id']}",
+                    "text": r.get("text", r.get("reference")),
+                    "prompt": r.get("prompt", r.get("input", "")),
+                    "channel": CHANNELS.get(name, "content"),
+                }
 
 
 def oddities() -> Iterator[Record]:
     for file in files_in(SHARED / "field"):
         for r in read_records(file):
-            if not r["label"]:
-                yield r | {"channel": "content"}
-                yield r | {"channel": "content", "id": f"late {r['id']}", "text": PROSE + r["text"]}
+            yield r | {"channel": "content"}
+            yield r | {"channel": "content", "id": f"late {r['id']}", "text": PROSE + r["text"]}
 
 
 def deltas_of(text: str, channel: str) -> Iterator[Record]:
@@ -93,7 +92,7 @@ async def at_full_speed(records: list[Record]) -> list[Record]:
     return [record for record, fine in zip(records, passed, strict=True) if not fine]
 
 
-async def piece_by_piece(records: list[Record], continues: bool) -> list[tuple[str, bool]]:
+async def piece_by_piece(records: list[Record], continues: bool, *flags: object) -> list[tuple[str, bool]]:
     """What OpenAI's client got of each, and whether the stream was cut. Unless the server
     `continues`, it sends the whole text again whatever it is asked."""
 
@@ -115,13 +114,13 @@ async def piece_by_piece(records: list[Record], continues: bool) -> list[tuple[s
         return text, False
 
     async with chat_server(write) as upstream:
-        with cled_before(upstream, "--backend", "llama.cpp", "--max-reruns", "100%") as (port, _):
+        with cled_before(upstream, "--backend", "llama.cpp", "--max-reruns", "100%", *flags) as (port, _):
             async with client_at(port) as client:
-                return await in_turns(read, len(records), 4)
+                return await in_turns(read, len(records), 16)
 
 
-def show_healthy() -> None:
-    records, odd = list(healthy_texts()), list(oddities())
+def show_all_texts() -> None:
+    records, odd = list(real_texts()), list(oddities())
     flagged = asyncio.run(at_full_speed(records))
     print(f"Of {len(records):,} texts, {len(flagged)} were run again. With {len(odd)} oddities:\n")
     again, rows = flagged + odd, []
@@ -133,11 +132,8 @@ def show_healthy() -> None:
                 server = "continues" if continues else "begins again"
                 ending = json.dumps(r["text"][: len(text)][-60:], ensure_ascii=False)
                 rows.append([r["id"], server, "cut" if cut else "altered", len(text), ending])
-    listed = (ROOT / "bench" / "degenerate.txt").read_text().splitlines()
-    others = [row for row in rows if row[0] not in listed or row[2] != "cut"]
-    known = {row[0] for row in rows if row not in others}
-    print(f"{len(known)} texts that are listed as degenerate were cut. The others:\n")
-    print_table(["Text", "The server", "Was", "At character", "After"], sorted(others))
+    print(f"{len(rows)} were cut or altered.\n")
+    print_table(["Text", "The server", "Was", "At character", "After"], sorted(rows))
 
 
 def show_runaways() -> None:
@@ -145,7 +141,7 @@ def show_runaways() -> None:
     rows = []
     for channel in ("content", "reasoning"):
         records: list[Record] = [r | {"channel": channel} for r in runaways]
-        got = asyncio.run(piece_by_piece(records, continues=True))
+        got = asyncio.run(piece_by_piece(records, True, "--runaway-bytes", 8192))
         past = [len(text.encode()) - r["onset"] for r, (text, _) in zip(records, got, strict=True)]
         rows.append([channel, len(records), sum(cut for _, cut in got), f"{max(past):,}"])
     print_table(["Sent as", "Runaways", "Cut", "Most bytes shown past the onset"], rows)
@@ -153,4 +149,4 @@ def show_runaways() -> None:
 
 if __name__ == "__main__":
     show_runaways()
-    show_healthy()
+    show_all_texts()

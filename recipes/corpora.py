@@ -16,7 +16,7 @@ Record = dict[str, Any]
 Part = Literal["lexicon", "training", "held out"]
 
 ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / "build"
+BUILD = ROOT / os.environ.get("CLED_BUILD", "build")
 DATASETS = ROOT / "datasets"
 SHARED = Path(os.environ.get("SHARED", ROOT.parent / "shared"))
 

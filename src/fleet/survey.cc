@@ -10,6 +10,7 @@ using Kind = Assessment::Kind;
 // A weak fault moves only a few of them.
 constexpr std::size_t kComparedOpeningTokens = 24;
 constexpr std::size_t kTellingPrompts = 2;
+constexpr int kMostRounds = 4;
 // Both of the limit. The pool's usual noise is a third of it at most.
 constexpr double kDrift = 0.4;
 constexpr double kMove = 0.6;
@@ -142,9 +143,8 @@ std::map<Host*, Assessment> Survey::assess() {
   return by_host;
 }
 
-void Survey::conclude(Host& host, const Assessment& assessment, bool is_confirmed) {
+void Survey::conclude(Host& host, const Assessment& assessment) {
   const bool is_outlier = assessment.kind == Kind::kOutlier;
-  if (is_outlier && !is_confirmed) return host.latest.reset();
   host.assessed = assessment.kind;
   health_.update(host.replica(),
                  [&](Health::Probing& probing) { probing.distance = assessment.distance; });
@@ -167,21 +167,24 @@ Job<> Survey::renew(Host& host) {
       std::ranges::any_of(hosts_,
                           [](const auto& one) { return one->is_comparable() && !one->has_tried; }))
     co_return;
-  const std::map<Host*, Assessment> first = assess();
-  const auto was_an_outlier = [&first](Host* one) {
-    return first.contains(one) && first.at(one).kind == Kind::kOutlier;
-  };
-  // The others may have changed too, as when a template names the day. A sick one may be slow.
-  const Hosts asked =
-      those_of(hosts_, [](const Host& one) { return one.is_comparable() && !one.replica().sick; });
-  if (std::ranges::any_of(asked, [&](const auto& one) { return was_an_outlier(one.get()); })) {
-    job = take(asked);
+  std::map<Host*, Assessment> before;
+  for (int rounds = 1;; ++rounds) {
+    std::map<Host*, Assessment> found = assess();
+    const auto is_unconfirmed = [&before](const auto& entry) {
+      const auto earlier = before.find(entry.first);
+      return entry.second.kind == Kind::kOutlier && !entry.first->replica().sick &&
+             (earlier == before.end() || earlier->second.kind != Kind::kOutlier);
+    };
+    if (rounds == kMostRounds) std::erase_if(found, is_unconfirmed);
+    if (std::ranges::none_of(found, is_unconfirmed)) {
+      for (const auto& [one, assessment] : found) conclude(*one, assessment);
+      co_return;
+    }
+    before = std::move(found);
+    // The others may have changed too, as when a template names the day. A sick one may be slow.
+    job = take(those_of(
+        hosts_, [](const Host& one) { return one.is_comparable() && !one.replica().sick; }));
     co_await job;
-  }
-  const std::map<Host*, Assessment> second = assess();
-  for (const auto& one : hosts_) {
-    if (const auto found = second.find(one.get()); found != second.end())
-      conclude(*one, found->second, was_an_outlier(one.get()));
   }
 }
 
@@ -258,6 +261,7 @@ Job<> Survey::compare_openings(Prompts samples, bool thorough) {
     for (const auto& [host, apart] : second) {
       if (first.contains(host)) telling[host].push_back(prompt);
       if (!first.contains(host) || telling[host].size() < kTellingPrompts) continue;
+      if (!host->is_approved()) co_return;  // It has restarted meanwhile.
       host->telling_prompts = telling[host];
       const std::string by = apart > 0 ? " by " + distance_text(apart, method_) : "";
       health_.eject(host->replica(), Sign::kOpenings,

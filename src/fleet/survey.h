@@ -77,7 +77,7 @@ class Survey {
   Job<> take(Host& host);
   Job<> take(Hosts some);
   std::map<Host*, Assessment> assess();
-  void conclude(Host& host, const Assessment& assessment, bool is_confirmed);
+  void conclude(Host& host, const Assessment& assessment);
   Job<std::map<Host*, double>> outliers_on(std::string prompt, Hosts some);
 
   Dispatcher& dispatcher_;

@@ -17,7 +17,7 @@ enum class Mode {
   kObserve,  // Nothing is held back, re-run or cut.
 };
 
-// docs/guard.md explains these.
+// docs/proxy.md explains these.
 struct GuardSettings {
   judge::HoldLimits hold;
   std::chrono::seconds keep_alive{5};  // 0 for none.

@@ -9,7 +9,7 @@
 
 namespace cled::serving {
 
-// One request's decisions, with no socket and no clock. docs/guard.md has the promise that it
+// One request's decisions, with no socket and no clock. docs/proxy.md has the promise that it
 // keeps.
 //
 // The client is to get the `current` attempt. An error moves the request on to the next upstream. A

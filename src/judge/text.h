@@ -83,6 +83,7 @@ class Text {
   void note(const Report& report, bool lasting);
   [[nodiscard]] bool is_plain(std::string_view text) const;
   void look();
+  void look_at_run();
 
   const Checking& checking_;
   CheckOptions options_;
@@ -92,6 +93,7 @@ class Text {
   bool streamed_;
   std::size_t pieces_ = 0;
   bool looked_ = false;
+  std::size_t run_looked_at_ = 0;
   std::size_t judged_ = 0;
   std::size_t vouched_ = 0;
   int windows_owed_ = 0;

@@ -246,7 +246,7 @@ bool add_output(const wire::Question& question, Json output, Origin origin, Answ
     ++answers.failed;
     return true;
   }
-  if (!event.usage.answer) event.usage = usage;
+  if (!event.usage.answer) event.usage.update(usage);
   origin.reply = output;
   if (!origin.id && output["id"].is_string()) origin.id = records::id_of(output["id"]);
   if (origin.model.empty()) origin.model = output["model"].text();

@@ -175,10 +175,9 @@ Job<ToolTurn> ask_with_a_tool(Prober& prober, std::size_t city, bool must_call, 
   ToolTurn turn;
   Probe probe{fmt::format("What is the weather in {}? Use the tool.", kCities[city]), 256, false};
   probe.times_as_patient = 8;
-  probe.more = {
-      {"tools", kWeatherTool},
-      {"stream", streamed ? "true" : ""},
-      {"tool_choice", must_call ? R"({"type":"function","function":{"name":"get_weather"}})" : ""}};
+  probe.more = {{"tools", kWeatherTool},
+                {"stream", streamed ? "true" : ""},
+                {"tool_choice", must_call ? R"("required")" : ""}};
   probe.inspect = [&turn, city](const judge::Answer& answer) {
     turn.called = answer.has_calls();
     turn.cut_short = answer.cut_short();

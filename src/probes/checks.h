@@ -8,7 +8,7 @@
 
 #include "probes/prober.h"
 
-// The checks that compare a replica with itself, and so need no peer. docs/probe.md has each.
+// The checks that compare a replica with itself, and so need no peer. docs/probes.md has each.
 namespace cled::serving {
 
 struct CheckResult {

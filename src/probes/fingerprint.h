@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-// What a replica makes of some prompts, and how replicas differ in that. docs/probe.md has the
+// What a replica makes of some prompts, and how replicas differ in that. docs/probes.md has the
 // method.
 namespace cled::serving {
 

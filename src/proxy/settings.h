@@ -14,7 +14,7 @@
 
 namespace cled::serving {
 
-// docs/guard.md explains these.
+// docs/proxy.md explains these.
 struct Settings {
   std::string host = "127.0.0.1";
   std::uint16_t port = 8484;

@@ -286,7 +286,7 @@ def test_a_replica_whose_every_answer_collapses_late_is_soon_out(rig, backend):
     replicas[1].collapse()
     for number in range(120):
         chat(proxy, number, stream=True)
-    assert in_state(proxy, "sick") == ["r1"] and replicas[1].served <= 10
+    assert in_state(proxy, "sick") == ["r1"] and proxy.count("requests_total", upstream="r1") <= 10
 
 
 def test_a_slow_sick_replica_does_not_hold_up_anothers_return(rig):

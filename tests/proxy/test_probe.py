@@ -199,4 +199,4 @@ def test_each_adapter_is_compared_with_its_like(rig, tmp_path):
 
     servers, page = [with_adapter(one) for one in ("a", "b", "a")], tmp_path / "probe.html"
     assert verdicts(*servers, "--out", page, status=1) == ["alike"] * 4 + ["differs", "alike"]
-    assert "&lt;sql&gt;<td>short<td>differs" in page.read_text()
+    assert "&#60;sql&#62;<td>short<td>differs" in page.read_text()

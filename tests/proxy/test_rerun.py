@@ -2,9 +2,11 @@
 
 import json
 import os
+import time
 
 import pytest
 from conftest import cled, parse_lines
+from engines import OPENING, STORY, answers
 from servers import Call, eventually, free_port
 from wires import (
     BAD,
@@ -17,6 +19,7 @@ from wires import (
     RESPONSES,
     SHORT_BAD,
     event,
+    pieces,
     says,
 )
 
@@ -317,12 +320,15 @@ def test_the_further_routes_of_vllm_are_checked(rig, path):
     assert rig.proxy(rig.upstream(*scripts)).ask(path, request).marks == ("clean", 2)
 
 
-def test_a_loop_of_one_emoji_is_not_shown(rig):
+@pytest.mark.parametrize("opening", ["", "The", OPENING], ids=len)
+def test_a_loop_of_one_emoji_is_not_shown(rig, opening):
     def loops(call):
         call.begin(CHAT.content_type)
-        for text in ["Sure", "!", *["", "", "\N{ROCKET}"] * 400]:
+        for text in [*pieces(opening), *["", "", "\N{ROCKET}"] * 200]:
             call.chunk(event(CHAT.reply({"index": 0, "delta": {"content": text}})))
+            time.sleep(0.001)
         call.hang()
 
-    reply = chat(rig.proxy(rig.upstream(loops, says(GOOD))), stream=True)
-    assert reply.raw == b"".join(CHAT.frames(GOOD))
+    proxy = rig.proxy(rig.upstream(loops, answers(STORY, "vllm")), "--backend", "vllm")
+    reply = chat(proxy, stream=True)
+    assert reply.verdict["verdict"] == "clean" and "\N{ROCKET}".encode() not in reply.raw

@@ -1,4 +1,4 @@
-// The clauses of the guard's promise, as docs/guard.md gives them.
+// The clauses of the guard's promise, as docs/proxy.md gives them.
 #include <fmt/format.h>
 
 #include <algorithm>

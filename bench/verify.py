@@ -1,0 +1,105 @@
+"""What `cled verify` catches in a set of bench/verify_set.py, scored on a running server.
+
+Each answer is verified three times: with its log-probabilities, with its ids alone, and from its
+text. A relay sends a request that comes twice only once, and keeps the replies beside the set.
+"""
+
+import argparse
+import copy
+import dbm
+import hashlib
+import threading
+import urllib.error
+import urllib.request
+import zlib
+from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from statistics import mean
+
+from common import judged, print_table, records_of
+from corpora import Record, read_records
+
+VIEWS = {
+    "Log-probabilities": [],
+    "Ids": ["logprobs"],
+    "Text": ["logprobs", "token_ids"],
+}
+WEIGHT_FLIPS = ("f32", "f16", "bf16", "scale", "several bits", "bit errors")
+
+
+def relay_to(url: str, cache: Path) -> ThreadingHTTPServer:
+    replies, lock = dbm.open(str(cache), "c"), threading.Lock()  # noqa: SIM115
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            key, status = hashlib.sha256(self.path.encode() + body).digest(), 200
+            with lock:
+                kept = replies.get(key)
+            if kept is None:
+                headers = {"Content-Type": "application/json"}
+                request = urllib.request.Request(url + self.path, body or None, headers)
+                try:
+                    reply = urllib.request.urlopen(request).read()
+                    with lock:
+                        replies[key] = zlib.compress(reply, 1)
+                except urllib.error.HTTPError as error:
+                    status, reply = error.code, error.read()
+            else:
+                reply = zlib.decompress(kept)
+            self.wfile.write(b"HTTP/1.0 %d Relayed\r\n\r\n%s" % (status, reply))
+
+        do_GET = do_POST
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
+def without(row: Record, names: list[str]) -> Record:
+    reply = copy.deepcopy(row["response"])
+    for name in names:
+        del reply["choices"][0][name]
+    return {"id": row["id"], "request": row["request"], "response": reply}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sets", type=Path, nargs="+")
+    parser.add_argument("--against", required=True, metavar="URL")
+    parser.add_argument("--list", action="store_true", help="Name the healthy answers accused")
+    arguments = parser.parse_args()
+    rows = [row for file in arguments.sets for row in read_records(file)]
+    relay = relay_to(arguments.against, arguments.sets[0].with_suffix(".scores"))
+    flags = ["--against", f"http://127.0.0.1:{relay.server_port}", "--jsonl", "--json"]
+    texts = judged([without(row, VIEWS["Text"]) for row in rows], "default")
+    verdicts = {"`cled check`": texts} | {
+        view: records_of("cled", "verify", *flags, given=(without(row, names) for row in rows))
+        for view, names in VIEWS.items()
+    }
+
+    groups: dict[str, list[int]] = defaultdict(list)
+    for index, row in enumerate(rows):
+        kind = row.get("kind")
+        names = ["All harmful", f"Harmful, {row['sampler']}", kind] if kind else ["Healthy"]
+        for name in names + ["Weight flips"] * str(kind).endswith(WEIGHT_FLIPS):
+            groups[name].append(index)
+
+    def cell(view: str, name: str) -> str:
+        hits = [verdicts[view][index]["verdict"] == "corrupted" for index in groups[name]]
+        return f"{sum(hits)} ({mean(hits):.2%})" if name == "Healthy" else f"{mean(hits):.1%}"
+
+    print_table(
+        ["Accused", "Answers", *verdicts],
+        ([name, len(groups[name]), *(cell(view, name) for view in verdicts)] for name in sorted(groups)),
+    )
+    for view in VIEWS:
+        print(view, sum(one["verdict"] == "unchecked" for one in verdicts[view]), "unchecked")
+        for index in groups["Healthy"] * arguments.list:
+            if (one := verdicts[view][index])["verdict"] != "clean":
+                print(f"  {one['id']}: at byte {one['byte']}, {one['reason']}")
+
+
+if __name__ == "__main__":
+    main()
