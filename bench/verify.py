@@ -6,7 +6,6 @@ text. A relay sends a request that comes twice only once, and keeps the replies 
 
 import argparse
 import copy
-import dbm
 import hashlib
 import threading
 import urllib.error
@@ -29,25 +28,24 @@ WEIGHT_FLIPS = ("f32", "f16", "bf16", "scale", "several bits", "bit errors")
 
 
 def relay_to(url: str, cache: Path) -> ThreadingHTTPServer:
-    replies, lock = dbm.open(str(cache), "c"), threading.Lock()  # noqa: SIM115
+    cache.mkdir(exist_ok=True)
 
     class Relay(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            key, status = hashlib.sha256(self.path.encode() + body).digest(), 200
-            with lock:
-                kept = replies.get(key)
-            if kept is None:
+            kept, status = cache / hashlib.sha256(self.path.encode() + body).hexdigest(), 200
+            if body and kept.exists():
+                reply = zlib.decompress(kept.read_bytes())
+            else:
                 headers = {"Content-Type": "application/json"}
                 request = urllib.request.Request(url + self.path, body or None, headers)
                 try:
                     reply = urllib.request.urlopen(request).read()
-                    with lock:
-                        replies[key] = zlib.compress(reply, 1)
+                    partial = cache / str(threading.get_native_id())
+                    partial.write_bytes(zlib.compress(reply, 1))
+                    partial.replace(kept)
                 except urllib.error.HTTPError as error:
                     status, reply = error.code, error.read()
-            else:
-                reply = zlib.decompress(kept)
             self.wfile.write(b"HTTP/1.0 %d Relayed\r\n\r\n%s" % (status, reply))
 
         do_GET = do_POST

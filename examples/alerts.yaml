@@ -41,6 +41,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Over 5% of the answers of {{ $labels.model }} are flagged."
+      - alert: CledAnswersFailVerification
+        expr: increase(cled_verifications_total{verdict="corrupted"}[30m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "A healthy model would not have written some answers of {{ $labels.upstream }}."
       - alert: CledRerunsCapped
         expr: sum by (instance) (increase(cled_reruns_skipped_total{reason="rate_cap"}[10m])) > 0
         labels: {severity: warning}

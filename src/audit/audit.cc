@@ -1,7 +1,10 @@
 #include "audit/audit.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "audit/scorer.h"
 
@@ -9,7 +12,7 @@ namespace cled::serving {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
-constexpr int kMostSplits = 6;
+constexpr std::size_t kMostSplits = 6;
 
 std::string_view trimmed_start(std::string_view text) {
   return text.substr(std::min(text.size(), text.find_first_not_of(kBlanks)));
@@ -79,7 +82,31 @@ class Split {
         slight[score.index] = *best;  // It may still have disturbed the tokens after it.
       }
     }
-    return clear.empty() ? slight : clear;
+    if (!clear.empty() || !slight.empty()) return clear.empty() ? slight : clear;
+    return other_token_before(evidence.front().token);
+  }
+
+  // A token may be the likeliest at its own place, and still one after which the next never comes.
+  [[nodiscard]] std::map<std::size_t, Candidate> other_token_before(std::size_t place) const {
+    constexpr std::size_t kTokensBack = 3;
+    constexpr double kLeastLogprob = -10;
+    std::map<std::size_t, Candidate> best;
+    double most = kLeastLogprob;
+    for (std::size_t at = place - std::min(place, kTokensBack); at <= place; ++at) {
+      const Score& score = scores_[at];
+      for (const Candidate& one : score.likeliest) {
+        if (one.logprob <= most || one.text == score.token.text || !bytes_spelt(one, score.index))
+          continue;
+        best = {{score.index, one}};
+        most = one.logprob;
+      }
+    }
+    return best;
+  }
+
+  // How much of the text nothing speaks against.
+  [[nodiscard]] std::size_t sound_bytes() const {
+    return evidence.empty() ? std::string::npos : offsets[index_of(evidence.front())];
   }
 
   // How much of the text the token would stand for at this place.
@@ -167,24 +194,37 @@ Job<Audit> score_again(Scorer& scorer, const Subject& subject, double limit) {
     call = scorer.ids_of(subject.text);
     ids = co_await call;
   }
-  if (subject.ids.empty() && subject.ended_itself) {
+  if (subject.ids.empty() &&
+      (subject.ended_itself || (ids.empty() && subject.counted_tokens > 0))) {
     Job<std::optional<std::size_t>> end = scorer.end_token();
     if (const std::optional<std::size_t> id = co_await end) ids.push_back(*id);
   }
   if (ids.empty()) throw Unscorable("it has no tokens");
 
   // Bare text may not split as it was written, and that must not count against it.
-  for (int splits = 1;; ++splits) {
+  std::optional<Split> best;
+  std::set<TokenIds> tried;
+  while (tried.size() < kMostSplits && tried.insert(ids).second) {
     Job<std::vector<Score>> scoring = scorer.score(
         prompt, ids, subject.served.size() == subject.ids.size() && !subject.ids.empty());
     std::vector<Score> scores = co_await scoring;
-    const Split split(subject, ids, std::move(scores), limit);
-    if (subject.ids.empty() && !split.evidence.empty() && splits < kMostSplits) {
-      call = split_anew(scorer, split, subject.text, split.likelier_tokens(limit));
-      ids = co_await call;
-    }
-    if (ids == split.ids) co_return verdict_on(split, subject);
+    Split split(subject, ids, std::move(scores), limit);
+    const bool is_worse = best && split.sound_bytes() < best->sound_bytes();
+    if (!is_worse) best = std::move(split);
+    if (is_worse || !subject.ids.empty() || best->evidence.empty()) break;
+    call = split_anew(scorer, *best, subject.text, best->likelier_tokens(limit));
+    ids = co_await call;
   }
+  Audit result = verdict_on(*best, subject);
+  // The count is of the text as it splits best, so it may fall a little short.
+  if (!result.accuses() && subject.ids.empty() &&
+      subject.counted_tokens > result.tokens + result.tokens / 8 + 6) {
+    result.verdict = Audit::Verdict::kCorrupted;
+    result.why = fmt::format("it took {} tokens, and its text has only {}", subject.counted_tokens,
+                             result.tokens);
+    result.spans.assign(1, {subject.text.size(), subject.text.size()});
+  }
+  co_return result;
 }
 
 }  // namespace

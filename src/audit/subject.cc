@@ -46,6 +46,9 @@ Subject::Subject(const Format& format, Json request, const verify::Sampling& ass
   const Question question = format.read_request(request);
   model = question.model;
   cache_salt = question.cache_salt;
+  // A larger limit may not be the one that ended it, but the size of the context.
+  constexpr std::size_t kSmallLimit = 512;
+  if (question.max_tokens <= kSmallLimit) max_tokens_ = question.max_tokens.value_or(0);
   may_stop_ = question.longest_stop > 0 || request["stop_token_ids"].present();
   // llama.cpp and Ollama hold a call to a grammar of their own.
   sampling.reshaped |=
@@ -83,7 +86,8 @@ void Subject::add_tokens(Json choice) {
     served.push_back({std::string(logprobs["tokens"].item(at++).text()), logprob_in(logprob)});
 }
 
-void Subject::conclude(std::string content, bool has_more, std::string_view finish_reason) {
+void Subject::conclude(std::string content, bool has_more, std::string_view finish_reason,
+                       std::optional<std::size_t> tokens) {
   text = std::move(content);
   ended_itself = !may_stop_ && !conversation.empty() &&
                  (finish_reason == "stop" || finish_reason == "end_turn");
@@ -91,6 +95,13 @@ void Subject::conclude(std::string content, bool has_more, std::string_view fini
   if (ids_may_have_gaps_ && (has_more || std::ranges::any_of(text, is_continuation))) {
     ids.clear();
     served.clear();
+  }
+  if (names_a_limit(finish_reason)) counted_tokens = tokens.value_or(max_tokens_);
+  // The bytes behind it are lost, as when a limit cuts a character, and so are their tokens.
+  if (const std::size_t lost = text.find("\uFFFD"); ids.empty() && lost != std::string::npos) {
+    text.resize(lost);
+    ended_itself = false;
+    counted_tokens = 0;
   }
   if (obstacle.empty() && has_more && ids.empty())
     obstacle = "it has reasoning or a tool call, whose tokens only their ids can tell";

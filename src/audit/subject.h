@@ -26,7 +26,8 @@ struct Subject {
   void add_tokens(Json choice);
 
   // `has_more` says that the model also wrote reasoning or a call.
-  void conclude(std::string content, bool has_more, std::string_view finish_reason);
+  void conclude(std::string content, bool has_more, std::string_view finish_reason,
+                std::optional<std::size_t> tokens);
 
   std::string model;
   std::string cache_salt;
@@ -37,10 +38,12 @@ struct Subject {
   std::string text;
   TokenIds ids;
   std::vector<Served> served;
-  bool ended_itself = false;  // With the model's own end token.
-  std::string obstacle;       // Why it cannot be scored.
+  bool ended_itself = false;       // With the model's own end token.
+  std::size_t counted_tokens = 0;  // That its text should have, or 0.
+  std::string obstacle;            // Why it cannot be scored.
 
  private:
+  std::size_t max_tokens_ = 0;
   bool may_stop_ = false;
   bool ids_may_have_gaps_ = false;
 };

@@ -26,9 +26,12 @@ Subject subject_of(std::span<const records::Record> texts, const verify::Samplin
   subject.add_tokens(asked.choice);
   const auto content = std::ranges::find(texts, Channel::kContent, &records::Record::channel);
   const bool has_content = content != texts.end();
-  subject.conclude(
-      has_content ? std::string(content->text) : "", asked.has_more || !has_content,
-      has_content && content->ending.finish_reason == FinishReason::kStop ? "stop" : "");
+  const FinishReason reason = has_content ? content->ending.finish_reason : FinishReason::kUnknown;
+  subject.conclude(has_content ? std::string(content->text) : "", asked.has_more || !has_content,
+                   reason == FinishReason::kStop     ? "stop"
+                   : reason == FinishReason::kLength ? "length"
+                                                     : "",
+                   texts.front().answer_tokens);
   return subject;
 }
 

@@ -12,7 +12,8 @@ Problem problem_of(const CallFailure& failure) {
   if (failure.cause == Cause::kNoDescriptors) return {503, "overloaded", failure.message};
   const std::string message = "the upstream failed: " + failure.message;
   if (failure.cause == Cause::kTimeout) return {504, "upstream_timeout", message};
-  return {502, failure.cause == Cause::kUnreachable ? "upstream_unreachable" : "upstream_broken", message};
+  return {502, failure.cause == Cause::kUnreachable ? "upstream_unreachable" : "upstream_broken",
+          message};
 }
 
 Attempt::Attempt(Context& context, ReplicaPtr asked, Plan how)
@@ -52,17 +53,20 @@ void Attempt::take_head(Head given) {
   if (upstream->role == Replica::Role::kBalancer && head.status <= 500) {
     const std::string_view name = replica_named_in(head, request_.served->settings.replica_header);
     if (!name.empty() && name != upstream->name) {
-      if (ReplicaPtr named = context_.pool().health.discover(*upstream, name, context_.now())) source = std::move(named);
+      if (ReplicaPtr named = context_.pool().health.discover(*upstream, name, context_.now()))
+        source = std::move(named);
     }
   }
   answered_ = head.status != 400 && head.status != 500;
   const std::string_view encoding = head.get("Content-Encoding");
-  if (head.status != 200 || request_.unread || (!encoding.empty() && encoding != "identity")) return;
+  if (head.status != 200 || request_.unread || (!encoding.empty() && encoding != "identity"))
+    return;
   const Question& question = request_.question;
   const std::string_view type = head.get("Content-Type");
-  const bool streamed = format_->framing == Framing::kLines
-                            ? question.streamed
-                            : mentions(type, "event-stream") || (question.streamed && !mentions(type, "json"));
+  const bool streamed =
+      format_->framing == Framing::kLines
+          ? question.streamed
+          : mentions(type, "event-stream") || (question.streamed && !mentions(type, "json"));
   reading_.emplace(*format_, question, request_.checking, streamed,
                    plan.join ? std::make_unique<judge::Seam>(plan.shown, *plan.join) : nullptr);
   if (!added_) return;
@@ -113,11 +117,14 @@ bool Attempt::take(CallEvent& event) {
     occupation_.reset();
   }
   if (readable() && (failure || answer().runaway())) cancel();
-  if (readable() && answer().concluded() && !failed() && !std::exchange(examined_, true)) job_ = examine();
+  if (readable() && answer().concluded() && !failed() && !std::exchange(examined_, true))
+    job_ = examine();
   return true;
 }
 
-std::string Attempt::lane() const { return source->name + ' ' + request_.question.model.substr(0, 128); }
+std::string Attempt::lane() const {
+  return source->name + ' ' + request_.question.model.substr(0, 128);
+}
 
 void Attempt::look_for_fixed_output() {
   const judge::Text* content = answer().plain_content();
@@ -127,7 +134,8 @@ void Attempt::look_for_fixed_output() {
   (whole ? compared_whole_ : compared_opening_) = true;
   const Question& question = request_.question;
   if (context_.memory.fixed_outputs.is_fixed(
-          {lane(), question.prompts.front(), request_.sender.system_prompt, question.last_turn, content->kept, whole},
+          {lane(), question.prompts.front(), request_.sender.system_prompt, question.last_turn,
+           content->kept, whole},
           context_.now()))
     own_flag_ = {"fixed_output"};
 }
@@ -137,17 +145,20 @@ void Attempt::look_for_fixed_output() {
 Job<> Attempt::look_for_empty_tokens() {
   const Question& question = request_.question;
   const Backend& backend = context_.backend_of(*upstream);
-  if (!backend.hides_nan || request_.mode == Mode::kObserve || plan.join || flagged() || !answer().cut_short() ||
-      answer().has_calls() || question.hides_reasoning || question.echoes || answer().bytes() > kMaxKeptBytes ||
+  if (!backend.hides_nan || request_.mode == Mode::kObserve || plan.join || flagged() ||
+      !answer().cut_short() || answer().has_calls() || question.hides_reasoning ||
+      question.echoes || answer().bytes() > kMaxKeptBytes ||
       (streamed() && !question.offers_tools()))
     co_return;
   const std::size_t written = answer().usage.answer.value_or(question.max_tokens.value_or(0));
   // Tokens merge when the text is split anew, and parsers take their marks out.
-  const std::size_t slack = written / 8 + question.choices() * (answer().reasons() || question.offers_tools() ? 24 : 6);
+  const std::size_t slack =
+      written / 8 + question.choices() * (answer().reasons() || question.offers_tools() ? 24 : 6);
   std::string text;
   for (const auto& [place, one] : answer().texts()) text += one.kept;
   if (written <= slack || text.empty()) co_return;
-  const Forwarding forwarding{context_.dispatcher, upstream->upstream, backend, request_.head, question};
+  const Forwarding forwarding{context_.dispatcher, upstream->upstream, backend, request_.head,
+                              question};
   Job<std::optional<std::size_t>> count = forwarding.count_tokens(std::move(text));
   if ((co_await count).value_or(written) + slack < written)
     reading_->answer().object({}, judge::kEmptyTokens, std::string_view::npos);
@@ -160,11 +171,15 @@ bool Attempt::awaits_verification() const {
 
 Subject Attempt::take_subject() {
   const verify::Sampling assumed{.truncates_first = context_.backend_of(*upstream).truncates_first};
-  Subject subject = subject_ ? *std::exchange(subject_, std::nullopt) : Subject(request_.format, request_.json.root(), assumed);
+  Subject subject = subject_ ? *std::exchange(subject_, std::nullopt)
+                             : Subject(request_.format, request_.json.root(), assumed);
   if (!answer().concluded()) return subject;
   const judge::Text* content = answer().text(Part::kContent);
-  subject.conclude(content != nullptr ? content->kept : "", answer().reasons() || answer().has_calls(), answer().finish_reason());
-  if (answer().lost_events || answer().bytes() > kMaxKeptBytes) subject.obstacle = "cled could not read all of it";
+  subject.conclude(content != nullptr ? content->kept : "",
+                   answer().reasons() || answer().has_calls(), answer().finish_reason(),
+                   answer().usage.answer);
+  if (answer().lost_events || answer().bytes() > kMaxKeptBytes)
+    subject.obstacle = "cled could not read all of it";
   // It is scored as it was asked for.
   if (plan.varies && context_.settings.loop_temperature > 0) subject.sampling.reshaped = true;
   return subject;
@@ -178,8 +193,9 @@ Job<> Attempt::examine() {
   if (plan.join || !source->is_peer() || request_.question.choices() > 1) co_return;
   const Subject subject = take_subject();
   std::size_t tokens = 0;
-  Job<Audit> verification = context_.pool().verifier.verify(context_.dispatcher, request_.served->settings, subject, source,
-                                                            context_.breaks, context_.settings.rerun_timeout, tokens);
+  Job<Audit> verification = context_.pool().verifier.verify(
+      context_.dispatcher, request_.served->settings, subject, source, context_.breaks,
+      context_.settings.rerun_timeout, tokens);
   Audit found = co_await verification;
   if (found.accuses()) reading_->answer().object({}, kUnlikelyTokens, found.spans.front().first);
   audit = std::move(found);
@@ -190,13 +206,16 @@ std::size_t Attempt::releasable(bool can_act) {
   if (done() || reading_->gave_up() || (streamed() && request_.mode == Mode::kObserve)) return all;
   if (!streamed() || is_whole()) return 0;
   if (request_.mode == Mode::kBuffer) {
-    const bool overflowed = reading_->held_bytes() > judge::kMaxReplyBytes || reading_->taken().has_events;
+    const bool overflowed =
+        reading_->held_bytes() > judge::kMaxReplyBytes || reading_->taken().has_events;
     return overflowed ? reading_->frames_before_ending() : 0;
   }
   // A fixed output is fluent, and known only from more text than the opening needs otherwise.
   const judge::Text* content = answer().plain_content();
-  const bool suspect = !hold_.opened() && content != nullptr && !compared_opening_ && !plan.join && content->vouched() > 0 &&
-                       context_.memory.fixed_outputs.recurs(lane(), request_.sender.system_prompt, content->kept);
+  const bool suspect =
+      !hold_.opened() && content != nullptr && !compared_opening_ && !plan.join &&
+      content->vouched() > 0 &&
+      context_.memory.fixed_outputs.recurs(lane(), request_.sender.system_prompt, content->kept);
   return hold_.releasable(*reading_, {can_act, suspect}, context_.now());
 }
 
@@ -229,7 +248,8 @@ bool Attempt::judged() const {
 
 bool Attempt::lost_in_part() const {
   if (!readable()) return !failed() && !request_.unread;
-  return reading_->gave_up() || answer().lost_events || (first_text && ended_ && !failed() && !answer().recognised());
+  return reading_->gave_up() || answer().lost_events ||
+         (first_text && ended_ && !failed() && !answer().recognised());
 }
 
 }  // namespace cled::serving

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace cled::verify {
@@ -88,36 +89,39 @@ std::string exclusion(const Scored& token, const Sampling& sampling, double limi
   return {};
 }
 
-// How much likelier the token is from a damaged model than from a healthy one. Under the healthy
-// one its mean is at most 1, whatever the damaged one really does.
+// How much likelier the token is from a damaged model than from a healthy one. The damaged one is
+// taken to pick the healthy one's n-th choice with a chance of 1/n. Whatever it really does, the
+// ratio's mean under the healthy one is at most 1.
 double likelihood_ratio(const Scored& token, const Sampling& sampling) {
   constexpr double kVocabulary = 3e5;
   constexpr double kSumOfInverseRanks = 13.2;
-  const Tempered place(token, sampling.temperature);
-  // Half of its tokens are as a healthy one's, and the others come from further down.
+  const double logprob = std::max(Tempered(token, sampling.temperature).logprob(), 2 * kFloor);
   const double rank = token.rank > 0 ? static_cast<double>(token.rank) : kVocabulary;
-  const double by_rank =
-      std::exp(-std::max(place.logprob(), 2 * kFloor)) / rank / kSumOfInverseRanks;
-  const double tail = std::max(1 - place.mass_above(0), std::exp(kFloor));
-  const double by_mass = 0.25 * std::pow(tail, -0.75);
-  return 0.5 + 0.15 * by_rank + 0.35 * by_mass;
+  return std::exp(-logprob) / rank / kSumOfInverseRanks;
 }
 
-// The Shiryaev-Roberts test: the sum, over each place where damage may have begun, of the ratios'
-// product since then. Its mean grows by at most 1 a token, which bounds the false alarms.
+// The ratios' product, averaged over where the damage may have begun and how many tokens it
+// strikes. By Ville's inequality, a healthy model takes that past 1/x with a chance of at most x.
 std::optional<Evidence> unlikely_run(std::span<const Scored> tokens, const Sampling& sampling) {
-  double sum = 0;
-  double since_start = 1;
-  std::size_t start = 0;
+  struct Hypothesis {
+    double share_struck;
+    double sum = 0.5;  // A lasting fault begins with the answer.
+    double since_start = 1;
+    std::size_t start = 0;
+  };
+  std::array hypotheses = {Hypothesis{1}, Hypothesis{0.2}};
   for (std::size_t at = 0; at < tokens.size(); ++at) {
-    const double ratio = likelihood_ratio(tokens[at], sampling);
-    if (since_start <= 1) {
-      start = at;
-      since_start = 1;
+    const double struck = likelihood_ratio(tokens[at], sampling);
+    double mean = 0;
+    for (Hypothesis& one : hypotheses) {
+      const double ratio = 1 - one.share_struck + one.share_struck * struck;
+      if (one.since_start <= 1) one.start = at;
+      one.since_start = std::max(one.since_start, 1.0) * ratio;
+      one.sum = (one.sum + 0.5 / static_cast<double>(tokens.size())) * ratio;
+      mean += one.sum / hypotheses.size();
     }
-    since_start *= ratio;
-    sum = (1 + sum) * ratio;
-    if (sum * kFalseAlarms < static_cast<double>(tokens.size())) continue;
+    if (mean * kFalseAlarms < 1) continue;
+    const std::size_t start = std::ranges::max(hypotheses, {}, &Hypothesis::sum).start;
     return Evidence{
         Test::kUnlikely, start,
         at == start ? "a token is too unlikely for chance"

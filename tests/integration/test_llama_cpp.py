@@ -6,11 +6,11 @@ import urllib.request
 from contextlib import ExitStack
 
 import pytest
-from conftest import BUILD, cled
+from conftest import BUILD, as_lines, cled, parse_lines
 from engines import APIS
 from llama_file import write_gguf
 from outside import SMOL, SMOL_FAULT, TOOLS, Server, shell
-from servers import eventually, free_port
+from servers import Endpoint, eventually, free_port, taking_asides
 from streams import streamed
 from wires import CHAT, COMPLETIONS, answer_of
 
@@ -94,6 +94,7 @@ class Tap:
     def __init__(self, server):
         self.server, self.gate = server, threading.Event()
 
+    @taking_asides
     def passes(self, call):
         headers = {"Content-Type": "application/json"}
         request = urllib.request.Request(self.server.url + call.path, call.seen.raw, headers)
@@ -115,6 +116,7 @@ class Tap:
 
 
 def check_resuming(rig, server, backend, api):
+    """Returns whether the server was given the text to continue."""
     tap = Tap(server)
     primary, fallback = rig.upstream(tap.passes, tap.sticks), rig.upstream(Tap(server).passes)
     request = {"prompt": QUESTION, "temperature": 0, "limit": 52}
@@ -126,18 +128,27 @@ def check_resuming(rig, server, backend, api):
     proxy = rig.proxy(primary, *flags)
     got = streamed(api, proxy, tap.gate, **request)
     assert (got.content, got.usage) == (healthy.content, healthy.usage)
-    assert got.content.split()[2] in fallback.seen[-1].raw.decode()
     assert proxy.count("requests_total", outcome="resumed") == 1
+    return " ".join(got.content.split()[:5]) in fallback.seen[-1].raw.decode()
 
 
 @pytest.mark.parametrize("api", APIS["llama.cpp"])
 def test_llama_cpp_resumes_a_greedy_answer_word_for_word(rig, servers, api):
-    check_resuming(rig, servers[1], "llama.cpp", api)
+    assert check_resuming(rig, servers[1], "llama.cpp", api)
 
 
 @pytest.mark.parametrize("api", APIS["ollama"])
-def test_ollama_resumes_a_greedy_answer_word_for_word(rig, ollama, api):
-    check_resuming(rig, ollama, "ollama", api)
+def test_an_ollama_that_closes_the_turn_repeats_a_greedy_answer_instead(rig, ollama, api):
+    assert not check_resuming(rig, ollama, "ollama", api)
+
+
+def test_llama_cpp_verifies_a_few_places_of_each_answer(servers):
+    request = REQUEST | {"max_tokens": 16}
+    replies = [Endpoint(int(one.url.rpartition(":")[2])).ask(CHAT.path, request).body for one in servers]
+    rows = as_lines({"request": request, "response": reply} for reply in replies)
+    done = cled("verify", "--against", servers[1].url, "--json", given=rows, status=1)
+    bad, good = parse_lines(done.stdout)
+    assert (bad["verdict"], good["verdict"], good["scored"]) == ("corrupted", "clean", 12)
 
 
 def test_llama_cpp_does_not_echo_so_its_first_words_are_judged(rig, servers):

@@ -39,6 +39,10 @@ CASES = {
         {FLAGGED: "0+10x30", CLEAN: "0+90x30"},
         {FLAGGED: "0+10x30", CLEAN: "0+990x30"},
     ),
+    "CledAnswersFailVerification": (
+        {'cled_verifications_total{verdict="corrupted"}': "0x25 1+1x5"},
+        {'cled_verifications_total{verdict="corrupted"}': "0x25 1x5"},
+    ),
     "CledRerunsCapped": (
         {'cled_reruns_skipped_total{reason="rate_cap"}': "0x25 1x5"},
         {'cled_reruns_skipped_total{reason="effects"}': "0+1x30"},
