@@ -19,3 +19,6 @@ class Damage:
     def repair(self):
         for tensor, healthy in reversed(self.__dict__.pop("_saved", [])):
             tensor.copy_(healthy)
+        # A NaN in a freed block of the cache would poison the next request that is given it.
+        for cache in self.model_runner.kv_caches:
+            cache.zero_()
