@@ -48,25 +48,25 @@ Schedule set_up(const Subject& subject, const InputSource& source, const FaultSo
 }
 
 // The last fault that the goal is expected to take.
-std::size_t expected_last_fault(const Schedule& schedule, const Standing& standing) {
+std::size_t expected_last_fault(const Schedule& schedule, const Frontier& frontier) {
   if (schedule.relevant == 0) return schedule.faults;
-  const std::size_t missing = schedule.relevant - standing.relevant;
+  const std::size_t missing = schedule.relevant - frontier.relevant;
   return std::min(
       kMaxFaults,
-      standing.last_fault + missing * (standing.last_fault + 1) / (standing.relevant + 1) + 1);
+      frontier.last_fault + missing * (frontier.last_fault + 1) / (frontier.relevant + 1) + 1);
 }
 
 // A round repeats the healthy runs of its inputs, so it should try many faults on each; but only
 // whole rounds finish faults, and a --relevant campaign should not go far past its goal.
-std::size_t last_of_round(const Schedule& schedule, const Standing& standing) {
+std::size_t last_of_round(const Schedule& schedule, const Frontier& frontier) {
   constexpr std::size_t kFaultsPerInput = 256;
   constexpr std::size_t kFewestFaults = 32;
   const std::size_t most =
       kFaultsPerInput * schedule.shards * (schedule.inputs / schedule.input_count(1));
-  const std::size_t missing = expected_last_fault(schedule, standing) - standing.last_fault;
+  const std::size_t missing = expected_last_fault(schedule, frontier) - frontier.last_fault;
   const std::size_t size =
       std::min(most, schedule.relevant > 0 ? std::max(kFewestFaults, missing / 2) : missing);
-  return std::min(kMaxFaults, standing.last_fault + size);
+  return std::min(kMaxFaults, frontier.last_fault + size);
 }
 
 }  // namespace
@@ -80,26 +80,26 @@ Results run_campaign(const Subject& subject, const InputSource& source, const Fa
   Rounds rounds(subject, {{folder / kInputsFile}}, schedule, journal, faults.at);
 
   Clock::time_point published = Clock::now();
-  for (Standing standing; !(standing = standing_of(schedule, journal)).complete;) {
-    if (Clock::now() - published > std::chrono::minutes(1) || standing.last_fault == kMaxFaults) {
+  for (Frontier frontier; !(frontier = frontier_of(schedule, journal)).complete;) {
+    if (Clock::now() - published > std::chrono::minutes(1) || frontier.last_fault == kMaxFaults) {
       Results(folder).publish();
       published = Clock::now();
     }
-    if (standing.last_fault == kMaxFaults) {
+    if (frontier.last_fault == kMaxFaults) {
       throw Error(fmt::format(
           "only {} of the limit of {} faults were relevant; choose higher bits or more inputs",
-          standing.relevant, kMaxFaults));
+          frontier.relevant, kMaxFaults));
     }
-    const std::size_t last = last_of_round(schedule, standing);
+    const std::size_t last = last_of_round(schedule, frontier);
     std::uint64_t done = 0;
     std::uint64_t total = 0;
-    for (std::size_t fault = 0, end = std::max(last, expected_last_fault(schedule, standing));
+    for (std::size_t fault = 0, end = std::max(last, expected_last_fault(schedule, frontier));
          fault <= end; ++fault) {
       if (!schedule.holds(fault)) continue;
       done += schedule.inputs_below(fault, journal.through(fault));
       total += schedule.input_count(fault);
     }
-    rounds.run(standing.last_fault + 1, last,
+    rounds.run(frontier.last_fault + 1, last,
                [&](std::size_t more) { progress("generations", done + more, total); });
   }
   Results results(folder);

@@ -123,9 +123,9 @@ bool Journal::may_follow(const Entry& entry) const {
 }
 
 void Journal::note(const Entry& entry, std::size_t line_size) {
-  tallies_.resize(std::max(tallies_.size(), entry.number + 1));
-  tallies_[entry.number].through = entry.through;
-  tallies_[entry.number].has_outputs |= !entry.outputs.empty();
+  coverage_.resize(std::max(coverage_.size(), entry.number + 1));
+  coverage_[entry.number].through = entry.through;
+  coverage_[entry.number].has_outputs |= !entry.outputs.empty();
   lines_.push_back(
       {static_cast<std::uint32_t>(entry.number), static_cast<std::uint32_t>(line_size), size_});
   size_ += line_size;

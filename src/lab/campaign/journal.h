@@ -33,13 +33,13 @@ class Journal {
   Journal(std::filesystem::path file, const Schedule& schedule);
 
   [[nodiscard]] std::size_t through(std::size_t fault) const {
-    return fault < tallies_.size() ? tallies_[fault].through : 0;
+    return fault < coverage_.size() ? coverage_[fault].through : 0;
   }
   [[nodiscard]] bool is_done(std::size_t fault) const {
     return through(fault) >= schedule_.end_input(fault);
   }
   [[nodiscard]] bool is_relevant(std::size_t fault) const {
-    return fault < tallies_.size() && tallies_[fault].has_outputs;
+    return fault < coverage_.size() && coverage_[fault].has_outputs;
   }
 
   // On disk when it returns. The caller holds the folder's lock.
@@ -49,7 +49,7 @@ class Journal {
   void for_each(const std::function<void(const Entry&)>& visit) const;
 
  private:
-  struct Tally {
+  struct Coverage {
     std::size_t through = 0;
     bool has_outputs = false;
   };
@@ -64,7 +64,7 @@ class Journal {
 
   std::filesystem::path file_;
   Schedule schedule_;
-  std::vector<Tally> tallies_;
+  std::vector<Coverage> coverage_;
   std::vector<Line> lines_;
   std::uint64_t size_ = 0;  // Of the whole lines.
 };

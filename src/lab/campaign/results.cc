@@ -34,16 +34,16 @@ std::string csv_line(const FaultResult& result) {
 
 }  // namespace
 
-Standing standing_of(const Schedule& schedule, const Journal& journal) {
-  Standing standing;
-  if (!journal.is_done(0)) return standing;
+Frontier frontier_of(const Schedule& schedule, const Journal& journal) {
+  Frontier frontier;
+  if (!journal.is_done(0)) return frontier;
   for (;;) {
-    standing.complete = schedule.relevant > 0 ? standing.relevant == schedule.relevant
-                                              : standing.last_fault == schedule.faults;
-    const std::size_t next = standing.last_fault + 1;
-    if (standing.complete || (schedule.holds(next) && !journal.is_done(next))) return standing;
-    standing.last_fault = next;
-    standing.relevant += journal.is_relevant(next) ? 1 : 0;
+    frontier.complete = schedule.relevant > 0 ? frontier.relevant == schedule.relevant
+                                              : frontier.last_fault == schedule.faults;
+    const std::size_t next = frontier.last_fault + 1;
+    if (frontier.complete || (schedule.holds(next) && !journal.is_done(next))) return frontier;
+    frontier.last_fault = next;
+    frontier.relevant += journal.is_relevant(next) ? 1 : 0;
   }
 }
 
@@ -55,11 +55,11 @@ Results::Results(const std::filesystem::path& folder, const Manifest& manifest)
       schedule_(manifest.schedule),
       names_faults_(manifest.version() >= 2),
       journal_(folder / kJournalFile, schedule_),
-      standing_(standing_of(schedule_, journal_)) {}
+      frontier_(frontier_of(schedule_, journal_)) {}
 
 void Results::for_each_entry(const std::function<void(const Entry&)>& visit) const {
   journal_.for_each([&](const Entry& entry) {
-    if (entry.number <= standing_.last_fault) visit(entry);
+    if (entry.number <= frontier_.last_fault) visit(entry);
   });
 }
 
@@ -91,7 +91,7 @@ void Results::for_each_fault(const std::function<void(const FaultResult&)>& visi
 }
 
 Summary Results::summary() const {
-  Summary summary{.healthy = journal_.through(0), .relevant = standing_.relevant};
+  Summary summary{.healthy = journal_.through(0), .relevant = frontier_.relevant};
   for_each_fault([&](const FaultResult& result) {
     summary.faults += result.flip ? 1 : 0;
     summary.changed += result.changed;

@@ -30,12 +30,12 @@ struct Summary {
 };
 
 // How far the faults are done without a gap, up to the goal.
-struct Standing {
+struct Frontier {
   std::size_t last_fault = 0;
   std::size_t relevant = 0;
   bool complete = false;
 };
-Standing standing_of(const Schedule& schedule, const Journal& journal);
+Frontier frontier_of(const Schedule& schedule, const Journal& journal);
 
 // The finished faults of a campaign, in order: the same whatever the threads, shards and stops.
 // Every method throws Error.
@@ -45,7 +45,7 @@ class Results {
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
-  [[nodiscard]] bool complete() const { return standing_.complete; }
+  [[nodiscard]] bool complete() const { return frontier_.complete; }
 
   void for_each_entry(const std::function<void(const Entry&)>& visit) const;
   void for_each_fault(const std::function<void(const FaultResult&)>& visit) const;
@@ -62,7 +62,7 @@ class Results {
   Schedule schedule_;
   bool names_faults_;  // In a last column of faults.csv, from version 2 on.
   Journal journal_;
-  Standing standing_;
+  Frontier frontier_;
 };
 
 std::string record_line(const Entry& entry, const Output& output);

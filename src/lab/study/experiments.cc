@@ -91,7 +91,7 @@ double Experiments::work_left() const {
   constexpr double kChangingCost = 1.3;
   const auto left = [this](const Part& part, double cost) {
     const Journal journal(folder_ / part.name / kJournalFile, part.schedule);
-    const Standing standing = standing_of(part.schedule, journal);
+    const Frontier frontier = frontier_of(part.schedule, journal);
     double work = 0;
     for (std::size_t fault = 0; fault <= part.schedule.faults; ++fault) {
       work += (fault == 0 ? 1.2 : cost) *
@@ -105,7 +105,7 @@ double Experiments::work_left() const {
     const std::size_t faults_for_one =
         sought.injection.site == Site::kDeployment ? 2 : bits * 3 / 2;
     const std::size_t missing =
-        part.schedule.relevant > 0 ? part.schedule.relevant - standing.relevant : 0;
+        part.schedule.relevant > 0 ? part.schedule.relevant - frontier.relevant : 0;
     return work +
            cost * static_cast<double>(missing * faults_for_one * part.schedule.input_count(1));
   };

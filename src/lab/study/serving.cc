@@ -95,18 +95,18 @@ using Scheme = std::function<int(const Request&)>;
 
 Json serve(const Runs& runs, std::span<const Request> requests, Metric metric,
            const Scheme& scheme) {
-  struct Tally {
+  struct Totals {
     double requests = 0;
     double bad = 0;
     double extra = 0;
     Quality quality;
   };
-  std::vector<Tally> units(runs.by_input.size() + runs.faults);
+  std::vector<Totals> units(runs.by_input.size() + runs.faults);
   std::size_t bad = 0;
   for (const Request& request : requests) {
     const int extra = scheme(request) - 1;
     const Output& answer = *request.at(extra)->output;
-    Tally& unit = units[request[0]->unit];
+    Totals& unit = units[request[0]->unit];
     ++unit.requests;
     unit.bad += answer.harmful() ? 1 : 0;
     unit.extra += extra;
@@ -115,7 +115,7 @@ Json serve(const Runs& runs, std::span<const Request> requests, Metric metric,
   }
   std::vector<Estimate> found =
       resample({runs.by_input.size(), runs.faults}, [&](std::span<const std::size_t> drawn) {
-        Tally sum;
+        Totals sum;
         for (const std::size_t unit : drawn) {
           sum.requests += units[unit].requests;
           sum.bad += units[unit].bad;
