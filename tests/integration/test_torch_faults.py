@@ -16,6 +16,7 @@ from labs import INPUTS, MODELS, generate, lab, read_faults, rounded
 import cled
 import cled.torch
 from cled.torch import Subject, flipped
+from cled.torch._harm import Answer, shortfall
 
 pytestmark = pytest.mark.filterwarnings("ignore:inputs.* is cut")
 
@@ -224,6 +225,41 @@ def test_a_journal_is_safe_from_other_campaigns_and_damage_is_found(tmp_path):
 def test_a_journal_of_format_1_goes_on_as_it_began(tmp_path):
     journal = shutil.copy(DATA / "torch-journal-format-1", tmp_path)
     assert list(campaign(journal)) == rounded(list(campaign(None)))
+
+
+def test_a_stored_sampled_journal_has_its_regrets_measured_again(tmp_path):
+    journal = shutil.copy(DATA / "torch-journal-format-1-sampled", tmp_path)
+    sampling = {"faults": 4, "subject": subject_of("t5-gated", search={"do_sample": True})}
+    assert list(campaign(journal, **sampling)) == list(campaign(None, **sampling))
+
+
+@pytest.mark.parametrize(
+    "search", [{}, {"temperature": 0.7, "top_p": 0.9, "top_k": 0}], ids=["usual", "nucleus"]
+)
+def test_regret_under_sampling_is_against_the_choice_with_the_same_noise(search):
+    subject = subject_of("qwen3", search={"do_sample": True, **search}, batch_size=3)
+    texts = [record["input"] for record in read_lines(INPUTS)]
+    for index, tokens in enumerate(subject.answer(texts)):
+        assert shortfall(subject, texts, index, Answer(tokens)) == pytest.approx(0, abs=1e-3)
+    slight = [r for r in cled.torch.generate(subject, texts, "rope-scale:0.995") if r["changed"]]
+    assert slight and all(r["regret"] < 2 for r in slight)
+    grave = cled.torch.generate(subject, texts, "model.layers.0.mlp.down_proj.weight:5:30")
+    assert all(r["harmful"] for r in grave)
+
+
+def test_served_log_probabilities_are_those_of_pytorch():
+    subject, given = subject_of("llama"), {"input": "Hello there."}
+    for fault in (None, "model.layers.0.mlp.up_proj.weight:5:25", "cache/layers.0.values:9:24@3"):
+        flags = [*flags_of("llama"), "--replies", *(["--fault", fault] if fault else [])]
+        [choice] = generate(*flags, given=as_lines([given]))[0]["response"]["choices"]
+        ids = torch.tensor([subject.encode(given["input"])])
+        kept = {"output_logits": True, "return_dict_in_generate": True}
+        with flipped(subject.model, fault):
+            run = subject.model.generate(ids, max_new_tokens=MAX_NEW, do_sample=False, **kept)
+        assert choice["token_ids"] == run.sequences[0, ids.shape[1] :].tolist()
+        theirs = [float(step.log_softmax(-1).max()) for step in run.logits]
+        ours = [entry["logprob"] for entry in choice["logprobs"]["content"]]
+        assert ours == pytest.approx(theirs, abs=1e-3)
 
 
 @pytest.mark.parametrize(

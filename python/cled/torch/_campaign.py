@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,9 @@ from cled.torch._deployment import answers_under
 from cled.torch._draws import Selection, random_faults
 from cled.torch._faults import PlacedFlip
 from cled.torch._formats import Storage
+from cled.torch._harm import Answer, is_harmful, shortfall
 from cled.torch._journal import Journal
-from cled.torch._names import Fault, Flip, Injection, parse_fault
+from cled.torch._names import Fault, Injection, Mistake, parse_fault
 from cled.torch._subject import Subject, Tokens
 
 Record = dict[str, Any]
@@ -37,7 +38,7 @@ class _Baseline:
             if not isinstance(given.get("input"), str):
                 raise Error(f'inputs[{index}] has no string at "input"; add one')
         self.texts = [str(given["input"]) for given in self.inputs]
-        self._healthy_regrets: dict[int, float] = {}
+        self._healthy_shortfalls: dict[int, float] = {}
         roomier = replace(subject, max_input=subject.max_input + 1)
         for index, text in enumerate(self.texts):
             if len(roomier.encode(text)) > subject.max_input:
@@ -55,38 +56,46 @@ class _Baseline:
     def records(self, fault: Fault | None) -> list[Record]:
         fields = dict[str, Any](fault=None)
         if fault is None:
-            generated = delivered = self.healthy
-        elif isinstance(fault, Flip):
+            answers = list(map(Answer, self.healthy))
+        elif isinstance(fault, Mistake):
+            fields = fault.record_fields()
+            answers = answers_under(fault, self.subject, self.texts, self.healthy)
+        else:
             placed = PlacedFlip(self.subject.model, fault)
             fields = placed.record_fields
             with placed.applied():
-                generated = delivered = self.subject.answer(self.texts)
-        else:
-            fields = fault.record_fields()
-            generated, delivered = answers_under(fault, self.subject, self.texts, self.healthy)
-        return [
-            self._record(index, *tokens) | fields
-            for index, tokens in enumerate(zip(generated, delivered, strict=True))
-        ]
+                answers = list(map(Answer, self.subject.answer(self.texts)))
+        return [self._record(index, answer) | fields for index, answer in enumerate(answers)]
 
-    def _regret(self, index: int, answer: Tokens) -> float:
-        subject, text = self.subject, self.texts[index]
-        if index not in self._healthy_regrets:
-            self._healthy_regrets[index] = subject._regret(text, self.healthy[index])
-        return max(0, subject._regret(text, answer) - self._healthy_regrets[index])
+    def _regret(self, index: int, answer: Answer) -> float:
+        measure = partial(shortfall, self.subject, self.texts, index)
+        if index not in self._healthy_shortfalls:
+            self._healthy_shortfalls[index] = measure(Answer(self.healthy[index]))
+        return max(0, measure(answer) - self._healthy_shortfalls[index])
 
-    def _record(self, index: int, generated: Tokens, delivered: Tokens) -> Record:
-        changed = delivered != self.healthy[index]
+    def _record(self, index: int, answer: Answer) -> Record:
+        changed = answer.delivered != self.healthy[index]
+        text = self.subject.decode(answer.delivered)
+        regret = self._regret(index, answer) if changed else 0
         return {
             "id": self.inputs[index]["id"],
-            "text": self.subject.decode(delivered),
+            "text": text,
             "label": int(changed),
             "input_id": self.inputs[index]["id"],
             "changed": changed,
-            "regret": self._regret(index, delivered) if changed else 0,
-            "tokens": len(generated),
-            "cut": self.subject._was_cut(generated),
+            "regret": regret,
+            "harmful": is_harmful(regret, text, self.subject.decode(self.healthy[index])),
+            "tokens": len(answer.generated),
+            "cut": self.subject._was_cut(answer.generated),
         }
+
+    def changed_records(self, number: int, fault: Fault | None) -> list[Record]:
+        """With a campaign's ids. All of the healthy pass count."""
+        return [
+            record | {"id": f"{number}/{position}"}
+            for position, record in enumerate(self.records(fault), 1)
+            if fault is None or record["changed"]
+        ]
 
 
 def generate(
@@ -178,15 +187,17 @@ def inject(
         if journal is not None:
             file = files.enter_context(Path(journal).open("a+b"))
             kept = Journal(Path(journal), file, _settings(baseline, selection, seed))
+        healthy_texts: dict[str, str] = {}
         for number, fault in enumerate(itertools.chain([None], drawn)):
             records = kept.next_records() if kept else None
             if records is None:
-                records = [
-                    record | {"id": f"{number}/{position}"}
-                    for position, record in enumerate(baseline.records(fault), 1)
-                    if fault is None or record["changed"]
-                ]
+                records = baseline.changed_records(number, fault)
                 if kept:
                     kept.append(records)
-            yield from records
+            elif fault and records and "harmful" not in records[0] and subject._is_sampled:
+                # The regrets of an earlier release took no account of the sampler's noise.
+                records = baseline.changed_records(number, fault)
+            for record in records:
+                healthy = healthy_texts.setdefault(record["id"].partition("/")[2], record["text"])
+                yield record | {"harmful": is_harmful(record["regret"], record["text"], healthy)}
             progress("faults", number, faults)

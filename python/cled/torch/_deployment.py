@@ -9,6 +9,7 @@ import torch
 from transformers import DynamicCache
 
 from cled._errors import Error
+from cled.torch._harm import Answer
 from cled.torch._names import TEMPLATES, Mistake
 from cled.torch._steps import Step, Stored, cache_among, steps_of, stored_in
 from cled.torch._subject import Subject, Tokens
@@ -130,23 +131,23 @@ def _with_top_dropped(subject: Subject, texts: Sequence[str], mistake: Mistake) 
         return faulty.answer(texts)
 
 
-def _miscopied(subject: Subject, answer: Tokens, mistake: Mistake) -> Tokens:
+def _miscopied(subject: Subject, tokens: Tokens, mistake: Mistake) -> Answer:
     copies = 0 if mistake.kind == "lost-tokens" else 2
-    return [
-        token
-        for at, token in enumerate(answer)
-        for _ in range(copies if token not in subject._ends and _strikes(mistake, at) else 1)
+    kept = [
+        step
+        for step, token in enumerate(tokens)
+        for _ in range(copies if token not in subject._ends and _strikes(mistake, step) else 1)
     ]
+    return Answer(tokens, kept)
 
 
 def answers_under(
     mistake: Mistake, subject: Subject, texts: Sequence[str], healthy: list[Tokens]
-) -> tuple[list[Tokens], list[Tokens]]:
-    """The tokens that the model generates, and those that reach the user."""
+) -> list[Answer]:
     if obstacle := obstacle_to(subject, mistake.kind, mistake.injection.onset):
         raise Error(f"{mistake.kind}: {obstacle}")
     if mistake.kind.endswith("tokens"):
-        return healthy, [_miscopied(subject, answer, mistake) for answer in healthy]
+        return [_miscopied(subject, answer, mistake) for answer in healthy]
     if mistake.kind.endswith("blocks"):
         answers, previous = [], None
         for index, text in enumerate(texts):
@@ -156,4 +157,4 @@ def answers_under(
     else:
         ways = {"template": _with_wrong_template, "drop-top": _with_top_dropped}
         answers = ways.get(mistake.kind, _with_wrong_rope)(subject, texts, mistake)
-    return answers, answers
+    return list(map(Answer, answers))

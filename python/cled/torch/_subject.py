@@ -1,5 +1,6 @@
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
@@ -96,14 +97,20 @@ class Subject:
         search: dict[str, Any] = {**_GREEDY, "max_new_tokens": self.max_new, **self.search}
         if search["do_sample"]:
             search["logits_processor"] = [*search.get("logits_processor", []), _samplable]
-        device = self.model.device
-        devices = [] if device.type == "cpu" else [device]
-        with torch.inference_mode(), torch.random.fork_rng(devices, device_type=device.type):
-            # An input gets the same noise with and without a fault.
-            torch.manual_seed(zlib.crc32(repr(list(texts)).encode()))
+        with torch.inference_mode(), self._seeded(texts):
             output = self.model.generate(input_ids=ids, attention_mask=mask, **search)
         rows = output[:, 1 if self._has_encoder else ids.shape[1] :].tolist()
         return [row[: self._length(row)] for row in rows]
+
+    @contextmanager
+    def _seeded(self, batch: Sequence[str]) -> Iterator[None]:
+        """An input gets the same noise with and without a fault."""
+        device = self.model.device
+        with torch.random.fork_rng(
+            [] if device.type == "cpu" else [device], device_type=device.type
+        ):
+            torch.manual_seed(zlib.crc32(repr(list(batch)).encode()))
+            yield
 
     def _length(self, row: Tokens) -> int:
         ends = self._ends
@@ -122,16 +129,9 @@ class Subject:
             inputs = {"input_ids": prompt, "decoder_input_ids": written}
         return {key: torch.tensor([ids], device=self.model.device) for key, ids in inputs.items()}
 
-    def _regret(self, text: str, answer: Tokens) -> float:
-        """In nats, leaving out the tokens that the search forces."""
-        config, answer = self.model.generation_config, answer or [*self._ends, 0][:1]
-        with torch.inference_mode():
-            logits = (
-                self.model(**self._model_inputs(text, answer)).logits[0, -len(answer) :].float()
-            )
-        losses = logits.amax(-1) - logits[range(len(answer)), answer]
-        forced = {0: config.forced_bos_token_id, self.max_new - 1: config.forced_eos_token_id}
-        return float(losses[[at for at in range(len(answer)) if forced.get(at) is None]].sum())
+    @property
+    def _is_sampled(self) -> bool:
+        return bool(self.search.get("do_sample")) and self.search.get("num_beams", 1) == 1
 
     @property
     def _is_chat(self) -> bool:
