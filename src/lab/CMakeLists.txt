@@ -20,7 +20,7 @@ set_source_files_properties(runtime/kernels/product.cc runtime/kernels/rows.cc
 cled_layer(lab/faults
   SOURCES
     baseline.cc deployment.cc fault.cc flip.cc memory.cc negligible.cc population.cc reach.cc
-    targets.cc trials.cc weight_bits.cc
+    retrace.cc targets.cc trials.cc weight_bits.cc
   USES cled_lab_runtime)
 
 cled_layer(lab/quality SOURCES quality.cc USES cled_lab_runtime)
@@ -28,7 +28,7 @@ cled_layer(lab/quality SOURCES quality.cc USES cled_lab_runtime)
 cled_layer(lab/campaign
   SOURCES
     campaign.cc folder.cc generation.cc inputs.cc journal.cc manifest.cc merge.cc output.cc
-    results.cc rounds.cc subject.cc
+    reply.cc results.cc rounds.cc subject.cc upgrade.cc
   USES cled_lab_faults cled_lab_quality LINKS ZLIB::ZLIB)
 
 cled_layer(lab/study

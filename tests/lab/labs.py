@@ -37,6 +37,13 @@ def results_of(campaign):
     return [(campaign / name).read_text() for name in ("records.jsonl", "faults.csv")]
 
 
+def assert_keeps(campaign, stored):
+    """That it has every record and column of a stored campaign, whatever it has gained."""
+    for read in (lambda folder: read_lines(folder / "records.jsonl"), read_faults):
+        for now, before in zip(read(campaign), read(stored), strict=True):
+            assert before.items() <= now.items()
+
+
 def write_inputs(file, count, prefix=""):
     """The references are the tiny model's own healthy answers, so a fault can lower a score."""
     words = " ".join(record["input"] for record in read_lines(INPUTS)).split()

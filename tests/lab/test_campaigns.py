@@ -7,7 +7,17 @@ import time
 
 import pytest
 from conftest import BUILD, DATA, as_lines, cled, disk_of, read_lines
-from labs import INPUTS, TINY, generate, lab, read_faults, refusal, results_of, write_inputs
+from labs import (
+    INPUTS,
+    TINY,
+    assert_keeps,
+    generate,
+    lab,
+    read_faults,
+    refusal,
+    results_of,
+    write_inputs,
+)
 
 INJECT = ["inject", *TINY, "--inputs", INPUTS]
 
@@ -136,11 +146,43 @@ def test_cled_trains_on_a_campaign_and_on_its_balanced_data_set(tmp_path):
         cled("train", file, "--out", tmp_path / "mine.cled")
 
 
-def test_a_campaign_of_format_1_opens_and_goes_on_as_it_began(tmp_path):
-    stored = DATA / "campaign-format-1"
+STORED = {
+    "1": ["--bits", "24-31"],
+    "2": [
+        "--limit",
+        "3",
+        "--site",
+        "cache",
+        "--fault-format",
+        "q8_0",
+        "--part",
+        "scale",
+        "--bits",
+        "12-15",
+    ],
+}
+
+
+@pytest.mark.parametrize("version", STORED)
+def test_a_campaign_of_each_format_opens_and_goes_on_as_it_began(tmp_path, version):
+    stored = DATA / f"campaign-format-{version}"
     folder = shutil.copytree(stored, tmp_path / "old")
+    lab("merge", folder, "--out", tmp_path / "merged")
+    assert_keeps(tmp_path / "merged", stored)
     for name in ("records.jsonl", "faults.csv"):
         (folder / name).unlink()
-    assert results_of(inject(folder, "--faults", 6, "--bits", "24-31")) == results_of(stored)
-    fresh = inject(tmp_path / "new", "--faults", 12, "--bits", "24-31")
-    assert read_faults(inject(folder, "--faults", 12, "--bits", "24-31")) == read_faults(fresh)
+    assert_keeps(inject(folder, "--faults", 6, *STORED[version]), stored)
+    for out in (folder, tmp_path / "new"):
+        inject(out, "--faults", 12, *STORED[version])
+        assert json.loads((out / "manifest.json").read_text())["version"] == 3
+    assert read_faults(folder) == read_faults(tmp_path / "new")
+
+
+def test_a_stored_sampled_campaign_has_its_regrets_measured_again(tmp_path):
+    stored = DATA / "campaign-format-2-sampled"
+    flags = ["--limit", 3, "--temperature", 1, "--site", "deployment", "--faults", 6]
+    folder = inject(shutil.copytree(stored, tmp_path / "old"), *flags)
+    assert results_of(folder) == results_of(inject(tmp_path / "new", *flags))
+    before, after = (read_lines(one / "records.jsonl") for one in (stored, folder))
+    assert [r["text"] for r in before] == [r["text"] for r in after]
+    assert [r["regret"] for r in before] != [r["regret"] for r in after]

@@ -1,10 +1,7 @@
 """Faults beyond the paper's, as the program takes, records and resumes them."""
 
-import json
-import shutil
-
 import pytest
-from conftest import DATA, as_lines, parse_lines, read_lines
+from conftest import as_lines, parse_lines, read_lines
 from labs import INPUTS, MODELS, TINY, generate, lab, read_faults, refusal, results_of
 
 CHAT = ["--model", MODELS / "qwen3", "--max-new", 10, "--inputs", INPUTS]
@@ -135,21 +132,6 @@ def test_tensors_lists_what_each_site_takes():
 def test_mistakes_are_named(tmp_path, arguments, message):
     command = ["inject", "--out", tmp_path] if "--faults" in arguments else ["generate"]
     assert message in refusal(*command, *TINY, "--inputs", INPUTS, *arguments)
-
-
-def test_a_campaign_of_format_2_opens_and_goes_on_as_it_began(tmp_path):
-    stored = DATA / "campaign-format-2"
-    folder = shutil.copytree(stored, tmp_path / "old")
-    for name in ("records.jsonl", "faults.csv"):
-        (folder / name).unlink()
-    faults = ["--site", "cache", "--fault-format", "q8_0", "--part", "scale", "--bits", "12-15"]
-    command = ["inject", *TINY, "--inputs", INPUTS, "--limit", 3, *faults]
-    lab(*command, "--faults", 6, "--out", folder)
-    assert results_of(folder) == results_of(stored)
-    for out in (folder, tmp_path / "new"):
-        lab(*command, "--faults", 12, "--out", out)
-    assert read_faults(folder) == read_faults(tmp_path / "new")
-    assert json.loads((tmp_path / "new" / "manifest.json").read_text())["version"] == 2
 
 
 @pytest.mark.parametrize("name", ["t5-gated", "marian", "llama3", "mistral"])

@@ -87,4 +87,11 @@ def test_scores_are_those_of_rouge_score_and_sacrebleu():
     ]
     given = as_lines({"text": text, "reference": reference} for text, reference in pairs)
     scores = json.loads(lab("score", "--json", given=given).stdout)
-    assert scores == pytest.approx({"texts": 4, "rouge1": 0.55357143, "bleu": 33.676294})
+    assert scores == pytest.approx(
+        {"texts": 4, "rouge1": 0.55357143, "bleu": 33.676294, "exact": 0}
+    )
+
+
+def test_exact_match_overlooks_only_the_white_space_at_the_ends():
+    given = as_lines({"text": text, "reference": "42 "} for text in ("42", "\n42", "42.", "4 2"))
+    assert json.loads(lab("score", "--json", given=given).stdout)["exact"] == 0.5

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/place.h"
 #include "cli/common/console.h"
 #include "cli/lab/commands.h"
 #include "cli/lab/options.h"
@@ -16,6 +17,14 @@ struct GenerateArguments {
   lab::Injection injection;
 };
 
+std::string line_of(const lab::Generation& run) {
+  const lab::Input& input = run.input;
+  if (!run.output.reply.empty()) return lab::reply_line(input.id, run.output, run.fault);
+  return fmt::format(
+      "{{{}{}}}", lab::record_members(input.id, run.output, run.fault),
+      input.reference ? R"(, "reference": )" + records::json_string(*input.reference) : "");
+}
+
 int run(const GenerateArguments& options) {
   if (!options.fault && options.source.fault_field.empty() &&
       options.injection != lab::Injection()) {
@@ -28,15 +37,16 @@ int run(const GenerateArguments& options) {
                           : std::nullopt;
   const Progress progress = progress_display();
   const lab::Subject subject(options.settings, progress, print_warning);
-  std::size_t done = 0;
-  lab::generate_each(
-      subject, options.source, common, options.injection,
-      [&](const lab::Input& input, const lab::Fault* fault, const lab::Output& output) {
-        print(fmt::format(
-            "{{{}{}}}\n", lab::record_members(input.id, output, fault),
-            input.reference ? R"(, "reference": )" + records::json_string(*input.reference) : ""));
-        progress("generations", ++done, 0);
-      });
+  if (common) lab::make_patch(subject.deployment(), *common);  // No input is to blame if it fails.
+  const auto fault_for = [&](const lab::Input& input) -> lab::FaultsToRun {
+    if (!input.fault) return {common};
+    return {
+        at_place(input.place, [&] { return lab::parse_fault(*input.fault, options.injection); })};
+  };
+  lab::generate_each(subject, options.source, fault_for, [&](const lab::Generation& one) {
+    print(line_of(one) + '\n');
+    progress("generations", one.input.index + 1, 0);
+  });
   return 0;
 }
 
@@ -51,6 +61,9 @@ Action define_generate(CLI::App& command) {
   cled-lab generate ... --fault doubled-tokens:0.1)");
   auto options = std::make_shared<GenerateArguments>();
   add_prompt_options(command, options->settings, options->source);
+  command.add_flag("--replies", options->settings.replies,
+                   "Print each run as a chat request and its response, with token ids and "
+                   "log-probabilities");
   add_search_options(command, options->settings);
   command
       .add_option("--fault", options->fault,

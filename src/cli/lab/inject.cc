@@ -72,6 +72,9 @@ Examples:
           "Run one of N parts, for `cled-lab merge`")
       ->option_text("I/N")
       ->excludes(relevant);
+  command.add_flag("--replies", options->settings.replies,
+                   "Also write replies.jsonl: each run as a chat request and its response, with "
+                   "token ids and log-probabilities");
   add_search_options(command, options->settings);
   add_selection_options(command, options->settings, options->selection);
   command.callback([faults, relevant] {

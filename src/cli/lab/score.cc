@@ -24,17 +24,18 @@ int run(const ScoreArguments& options) {
     }
     total.add(lab::compare(record.text, *record.reference));
   });
-  print(options.json ? fmt::format("{{\"texts\": {}, \"rouge1\": {}, \"bleu\": {}}}\n", total.texts,
-                                   total.rouge1(), total.bleu())
-                     : fmt::format("{} texts: ROUGE-1 recall {:.4f}, BLEU {:.2f}\n", total.texts,
-                                   total.rouge1(), total.bleu()));
+  print(options.json
+            ? fmt::format("{{\"texts\": {}, \"rouge1\": {}, \"bleu\": {}, \"exact\": {}}}\n",
+                          total.texts, total.rouge1(), total.bleu(), total.exact())
+            : fmt::format("{} texts: ROUGE-1 recall {:.4f}, BLEU {:.2f}, exact match {:.4f}\n",
+                          total.texts, total.rouge1(), total.bleu(), total.exact()));
   return 0;
 }
 
 }  // namespace
 
 Action define_score(CLI::App& command) {
-  command.description("Give ROUGE-1 and corpus BLEU of records with a text and a reference");
+  command.description("Give ROUGE-1, corpus BLEU and exact match of records with a reference");
   command.footer(
       "Example:\n  cled-lab generate --model google-t5/t5-small --inputs news.jsonl --prefix "
       "'summarize: ' | cled-lab score");

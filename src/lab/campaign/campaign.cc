@@ -8,6 +8,7 @@
 #include "lab/campaign/folder.h"
 #include "lab/campaign/manifest.h"
 #include "lab/campaign/rounds.h"
+#include "lab/campaign/upgrade.h"
 #include "lab/runtime/checkpoint/digest.h"
 
 namespace cled::lab {
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 
 // Stores the manifest and a copy of the inputs, unless the folder holds another campaign.
 Schedule set_up(const Subject& subject, const InputSource& source, const FaultSource& faults,
-                Schedule schedule, const fs::path& folder) {
+                Schedule schedule, const fs::path& folder, const Progress& progress) {
   const bool resumed = exists(folder / kManifestFile);
   if (!resumed) require_free_names(folder, kCampaignFiles);
 
@@ -34,16 +35,17 @@ Schedule set_up(const Subject& subject, const InputSource& source, const FaultSo
   schedule.inputs = ids.size();
 
   const Manifest manifest(subject, faults, schedule, digest.hex());
-  if (const std::string difference =
-          resumed ? Manifest(folder / kManifestFile).difference(manifest) : "";
-      !difference.empty()) {
+  if (!resumed) manifest.write(folder / kManifestFile);
+  const Manifest stored(folder / kManifestFile);
+  if (const std::string difference = stored.difference(manifest); !difference.empty()) {
     throw Error(
         fmt::format("{}: it holds another campaign, whose {}; repeat its settings to go on with "
                     "it, or give a new --out",
                     folder.string(), difference));
   }
-  manifest.write(folder / kManifestFile);
   inputs.commit();
+  if (stored.version < kCampaignVersion) upgrade_journal(subject, schedule, folder, progress);
+  manifest.write(folder / kManifestFile);
   return schedule;
 }
 
@@ -75,7 +77,7 @@ Results run_campaign(const Subject& subject, const InputSource& source, const Fa
                      Schedule schedule, const fs::path& folder, const Progress& progress) {
   using Clock = std::chrono::steady_clock;
   const File lock = lock_folder(folder);
-  schedule = set_up(subject, source, faults, schedule, folder);
+  schedule = set_up(subject, source, faults, schedule, folder, progress);
   Journal journal(folder / kJournalFile, schedule);
   Rounds rounds(subject, {{folder / kInputsFile}}, schedule, journal, faults.at);
 

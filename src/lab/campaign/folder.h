@@ -13,8 +13,9 @@ inline constexpr const char* kInputsFile = "inputs";  // Not *.jsonl, which is f
 inline constexpr const char* kJournalFile = "journal";
 inline constexpr const char* kRecordsFile = "records.jsonl";
 inline constexpr const char* kFaultsFile = "faults.csv";
+inline constexpr const char* kRepliesFile = "replies.jsonl";
 inline constexpr std::array kCampaignFiles = {kManifestFile, kInputsFile, kJournalFile,
-                                              kRecordsFile, kFaultsFile};
+                                              kRecordsFile,  kFaultsFile, kRepliesFile};
 
 // Makes the folder, and keeps other writers out for as long as the result lives. Removes the
 // temporary files of a writer that was killed. Throws Error.

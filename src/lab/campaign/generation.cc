@@ -1,5 +1,7 @@
 #include "lab/campaign/generation.h"
 
+#include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "base/place.h"
@@ -7,62 +9,89 @@
 namespace cled::lab {
 namespace {
 
-struct Job {
-  Input input;
-  std::optional<Fault> fault;
-  std::shared_ptr<const Patch> patch;
-  std::size_t prompt = 0;  // Neighbours with the same one share its healthy run.
-};
+class Batches {
+ public:
+  Batches(const Subject& subject, const std::function<void(const Generation&)>& visit)
+      : subject_(subject), visit_(visit) {}
 
-void run_batch(const Subject& subject, const std::vector<Job>& jobs, std::vector<Prompt> prompts,
-               const VisitOutput& visit) {
-  const auto baselines = run_baselines(subject.model(), subject.search(), std::move(prompts));
-  std::vector<Trial> trials;
-  for (const Job& job : jobs) {
-    if (job.fault)
-      trials.push_back(subject.trial_of(job.input, *baselines[job.prompt], *job.fault, *job.patch));
+  void add(Input input, const std::optional<Fault>& fault, Prompt prompt) {
+    const auto is_shared = [&] {
+      return !prompts_.empty() && prompts_.back().tokens == prompt.tokens &&
+             prompts_.back().noise == prompt.noise;
+    };
+    if (jobs_.size() == kMostPatches || (!is_shared() && !subject_.has_room(prompts_, prompt)))
+      flush();
+    if (is_shared()) {
+      prompts_.back().purpose = std::max(prompts_.back().purpose, prompt.purpose);
+    } else {
+      prompts_.push_back(std::move(prompt));
+    }
+    auto patch = fault ? patch_of(*fault, input) : nullptr;
+    if (!(fault && fault->mistake) && !subject_.settings().replies) input.forget_texts();
+    jobs_.push_back({std::move(input), fault, std::move(patch), prompts_.size() - 1});
   }
-  const std::vector<Effect> effects =
-      run_trials(subject.model(), subject.search(), trials, [](std::size_t /*settled*/) {});
-  auto effect = effects.begin();
-  for (const Job& job : jobs) {
-    visit(job.input, job.fault ? &*job.fault : nullptr,
-          subject.output_of(job.input, *baselines[job.prompt], job.patch ? *effect++ : Effect()));
+
+  void flush() {
+    const std::vector<Job> jobs = std::exchange(jobs_, {});
+    const auto baselines =
+        run_baselines(subject_.model(), subject_.search(), std::exchange(prompts_, {}));
+    std::vector<Trial> trials;
+    for (const Job& job : jobs) {
+      const Baseline& baseline = *baselines[job.prompt];
+      trials.push_back(job.fault ? subject_.trial_of(job.input, baseline, *job.fault, *job.patch)
+                                 : Trial{&baseline, nullptr});
+    }
+    const std::vector<Effect> effects =
+        run_trials(subject_.model(), subject_.search(), trials, [](std::size_t /*settled*/) {});
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      const Job& job = jobs[i];
+      visit_({job.input, job.fault ? &*job.fault : nullptr, trials[i], effects[i],
+              subject_.output_of(job.input, trials[i], effects[i])});
+    }
   }
-}
+
+ private:
+  struct Job {
+    Input input;
+    std::optional<Fault> fault;
+    std::shared_ptr<const Patch> patch;
+    std::size_t prompt;  // Neighbours with the same one share its healthy run.
+  };
+
+  // One fault on many inputs is made once.
+  std::shared_ptr<const Patch> patch_of(const Fault& fault, const Input& input) {
+    if (fault != last_fault_) {
+      last_patch_ = at_place(input.place, [&] {
+        return std::make_shared<const Patch>(make_patch(subject_.deployment(), fault));
+      });
+      last_fault_ = fault;
+    }
+    return last_patch_;
+  }
+
+  const Subject& subject_;
+  const std::function<void(const Generation&)>& visit_;
+  std::vector<Job> jobs_;
+  std::vector<Prompt> prompts_;
+  std::optional<Fault> last_fault_;
+  std::shared_ptr<const Patch> last_patch_;
+};
 
 }  // namespace
 
 void generate_each(const Subject& subject, const InputSource& source,
-                   const std::optional<Fault>& fault, Injection injection,
-                   const VisitOutput& visit) {
-  const auto patch_for = [&](const Fault& one) {
-    return std::make_shared<const Patch>(make_patch(subject.deployment(), one));
-  };
-  const std::shared_ptr<const Patch> common = fault ? patch_for(*fault) : nullptr;
-  std::vector<Job> jobs;
-  std::vector<Prompt> prompts;
-  for_each_input(source, [&](Input input) {
-    Job job{std::move(input), fault, common};
-    if (job.input.fault) {
-      job.patch = at_place(job.input.place, [&] {
-        return patch_for(job.fault.emplace(parse_fault(*job.input.fault, injection)));
-      });
-    }
-    Prompt prompt = subject.prompt_for(job.input, job.patch ? Purpose::kTrials : Purpose::kAnswer);
-    const auto is_shared = [&] {
-      return !prompts.empty() && prompts.back().tokens == prompt.tokens &&
-             prompts.back().noise == prompt.noise && prompts.back().purpose >= prompt.purpose;
-    };
-    if (jobs.size() == kMostPatches || (!is_shared() && !subject.has_room(prompts, prompt))) {
-      run_batch(subject, std::exchange(jobs, {}), std::exchange(prompts, {}), visit);
-    }
-    if (!is_shared()) prompts.push_back(std::move(prompt));
-    job.prompt = prompts.size() - 1;
-    if (!job.fault || !job.fault->mistake) job.input.forget_texts();
-    jobs.push_back(std::move(job));
+                   const std::function<FaultsToRun(const Input&)>& faults_for,
+                   const std::function<void(const Generation&)>& visit) {
+  Batches batches(subject, visit);
+  for_each_input(source, [&](const Input& input) {
+    const FaultsToRun faults = faults_for(input);
+    if (faults.empty()) return;
+    const bool has_fault = std::ranges::any_of(faults, &std::optional<Fault>::has_value);
+    const Prompt prompt =
+        subject.prompt_for(input, has_fault ? Purpose::kTrials : Purpose::kAnswer);
+    for (const std::optional<Fault>& fault : faults) batches.add(input, fault, prompt);
   });
-  run_batch(subject, jobs, std::move(prompts), visit);
+  batches.flush();
 }
 
 }  // namespace cled::lab

@@ -2,17 +2,27 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "lab/campaign/subject.h"
 
 namespace cled::lab {
 
-// Generates for each input, in batches, and calls visit() in their order. An input runs under its
-// own fault if it has one, and otherwise under `fault`, if there is one. Throws Error.
-using VisitOutput =
-    std::function<void(const Input& input, const Fault* fault, const Output& output)>;
+// For one input. An empty one stands for a healthy run.
+using FaultsToRun = std::vector<std::optional<Fault>>;
+
+struct Generation {
+  const Input& input;
+  const Fault* fault;  // Null for a healthy run, whose trial has no patch.
+  const Trial& trial;
+  const Effect& effect;
+  const Output& output;
+};
+
+// Generates for each input under each of its faults, in batches, and calls visit() in that order.
+// Throws Error.
 void generate_each(const Subject& subject, const InputSource& source,
-                   const std::optional<Fault>& fault, Injection injection,
-                   const VisitOutput& visit);
+                   const std::function<FaultsToRun(const Input&)>& faults_for,
+                   const std::function<void(const Generation&)>& visit);
 
 }  // namespace cled::lab

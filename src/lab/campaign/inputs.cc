@@ -82,6 +82,7 @@ void for_each_input(const InputSource& source, const std::function<void(Input)>&
         const std::string place = fmt::format("{}:{}", file, number);
         Input input = at_place(place, [&] { return parser.parse(line, ++count); });
         input.place = place;
+        input.index = count - 1;
         if (!latest || *latest != input.text)
           previous = std::exchange(latest, std::make_shared<const std::string>(input.text));
         input.previous = previous;

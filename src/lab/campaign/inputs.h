@@ -31,8 +31,9 @@ struct Input {
   std::optional<std::string> fault;
   // The last earlier text that differs from this one, as the request that a server ran before it.
   std::shared_ptr<const std::string> previous{};
+  std::size_t index = 0;  // Among its source's inputs.
 
-  // Once it has its tokens, only a fault of deployment reads them again.
+  // Once it has its tokens, only a fault of deployment or a reply reads them again.
   void forget_texts() {
     std::string().swap(text);
     previous.reset();

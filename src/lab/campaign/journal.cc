@@ -15,9 +15,11 @@ namespace cled::lab {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Quality, texts, recall_sum, reference_words, grams, matches)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Output, input, input_id, text, tokens, cut, changed, regret,
-                                   quality)
+// Before version 3 there was no equal_texts or reply.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Quality, texts, equal_texts, recall_sum,
+                                                reference_words, grams, matches)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Output, input, input_id, text, tokens, cut, changed,
+                                                regret, quality, reply)
 
 namespace {
 
@@ -28,25 +30,17 @@ std::string checksum(std::string_view bytes) {
                      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
-// Values are kept as bits, since JSON has no NaN or infinity. Version 1 spells out the parts of a
-// fault, and the faults of version 2 go by their names.
+// Values are kept as bits, since JSON has no NaN or infinity.
 json flip_json(const Flip& flip) {
-  const Fault& fault = flip.fault;
-  json found = {{"role", name_in(kRoleNames, flip.role)},
-                {"side", name_in(kSideNames, flip.side)},
-                {"layer", flip.layer ? json(*flip.layer) : json()},
-                {"before", std::bit_cast<std::uint32_t>(flip.before)},
-                {"after", std::bit_cast<std::uint32_t>(flip.after)}};
-  found.update(fault.injection.flips_float_weights()
-                   ? json{{"tensor", fault.tensor},
-                          {"index", fault.index},
-                          {"bit", fault.bit},
-                          {"format", name_in(kFormatNames, fault.injection.storage.format)},
-                          {"onset", fault.injection.onset}}
-                   : json{{"name", fault.name()}});
-  return found;
+  return {{"name", flip.fault.name()},
+          {"role", name_in(kRoleNames, flip.role)},
+          {"side", name_in(kSideNames, flip.side)},
+          {"layer", flip.layer ? json(*flip.layer) : json()},
+          {"before", std::bit_cast<std::uint32_t>(flip.before)},
+          {"after", std::bit_cast<std::uint32_t>(flip.after)}};
 }
 
+// Earlier versions spelt out the parts of a flip in float weights.
 Flip flip_from(const json& flip) {
   const auto text = [&](const char* key) { return flip.at(key).get<std::string>(); };
   const auto number = [&](const char* key) { return flip.at(key).get<std::size_t>(); };
@@ -149,12 +143,17 @@ void Journal::for_each(const std::function<void(const Entry&)>& visit) const {
   std::vector<Line> ordered = lines_;
   std::ranges::stable_sort(ordered, {}, &Line::fault);
   std::ifstream input(file_, std::ios::binary);
+  std::vector<bool> healthy_is_blank(schedule_.inputs);
   for (const Line& line : ordered) {
     std::string text(line.size, '\0');
     input.seekg(static_cast<std::streamoff>(line.offset)).read(text.data(), line.size);
-    const std::optional<Entry> entry = parse_entry(text);
+    std::optional<Entry> entry = parse_entry(text);
     if (!entry)
       throw Error(fmt::format("{}: the file changed while it was read; run again", file_.string()));
+    for (Output& output : entry->outputs) {
+      if (!entry->flip) healthy_is_blank[output.input] = is_blank(output.text);
+      output.harmful = is_harmful(output, healthy_is_blank[output.input]);
+    }
     visit(*entry);
   }
 }

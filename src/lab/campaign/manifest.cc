@@ -13,23 +13,24 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kVersion = 2;
 constexpr const char* kKind = "cled-lab campaign";
 
 Json settings_json(const Settings& settings) {
   const Search& search = settings.search;
-  return {{"prefix", settings.prefix},
-          {"chat_template", settings.chat_template},
-          {"max_input", settings.max_input},
-          {"max_new", search.max_new},
-          {"min_length", search.min_length},
-          {"no_repeat_ngram_size", search.no_repeat_ngram_size},
-          {"beams", search.beams},
-          {"length_penalty", search.length_penalty},
-          {"early_stopping", search.early_stopping},
-          {"temperature", search.temperature},
-          {"top_k", search.top_k},
-          {"top_p", search.top_p}};
+  Json found = {{"prefix", settings.prefix},
+                {"chat_template", settings.chat_template},
+                {"max_input", settings.max_input},
+                {"max_new", search.max_new},
+                {"min_length", search.min_length},
+                {"no_repeat_ngram_size", search.no_repeat_ngram_size},
+                {"beams", search.beams},
+                {"length_penalty", search.length_penalty},
+                {"early_stopping", search.early_stopping},
+                {"temperature", search.temperature},
+                {"top_k", search.top_k},
+                {"top_p", search.top_p}};
+  if (settings.replies) found["replies"] = true;
+  return found;
 }
 
 Json selection_json(const Selection& selection) {
@@ -44,7 +45,6 @@ Json selection_json(const Selection& selection) {
                 {"layers", selection.layers},
                 {"format", name_in(kFormatNames, injection.storage.format)},
                 {"onset", injection.onset}};
-  if (injection.flips_float_weights()) return found;
   found["site"] = name_in(kSiteNames, injection.site);
   found["part"] = name_in(kPartNames, injection.storage.part);
   found["kinds"] = Json::array();
@@ -64,8 +64,7 @@ FaultSource random_faults(const Subject& subject, const Selection& selection) {
   return {
       text_of(selection_json(selection)),
       [population = Population(subject.deployment(), selection), seed = subject.settings().seed](
-          std::size_t number) { return population.draw(seed, number); },
-      selection.injection.flips_float_weights()};
+          std::size_t number) { return population.draw(seed, number); }};
 }
 
 Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Schedule& planned,
@@ -73,7 +72,7 @@ Manifest::Manifest(const Subject& subject, const FaultSource& faults, const Sche
     : schedule(planned) {
   const std::string& revision = subject.checkpoint().revision;
   const Json root = {{"kind", kKind},
-                     {"version", faults.flips_float_weights ? 1 : kVersion},
+                     {"version", version},
                      {"model",
                       {{"name", subject.settings().model},
                        {"revision", revision.empty() ? Json() : Json(revision)},
@@ -91,7 +90,8 @@ Manifest::Manifest(const std::filesystem::path& file) {
   const JsonFile manifest(file.string(), text);
   if (manifest.text("kind", "") != kKind)
     manifest.refuse("not the manifest of a campaign; name another folder");
-  if (manifest.size("version") > kVersion)
+  version = manifest.size("version");
+  if (version > kCampaignVersion)
     manifest.refuse("written by a later release of cled-lab; upgrade to open it");
   schedule.inputs = manifest.size("/inputs/count");
   schedule.shards = manifest.size("/shard/of");
@@ -105,11 +105,16 @@ Manifest::Manifest(const std::filesystem::path& file) {
       std::max(schedule.faults, schedule.relevant) > kMaxFaults) {
     manifest.refuse_as_damaged("its shard or its goal is out of range");
   }
-  rest_ = std::make_shared<const Json>(Json::parse(text));
+  Json root = Json::parse(text);
+  // Version 1 had only flips in float weights.
+  if (version == 1 && manifest.has("/faults/bits"))
+    root["faults"].update({{"site", "weights"}, {"part", "value"}, {"kinds", Json::array()}});
+  rest_ = std::make_shared<const Json>(std::move(root));
 }
 
 Json Manifest::as_json() const {
   Json root = *rest_;
+  root["version"] = version;
   root["inputs_per_fault"] = schedule.inputs_per_fault;
   root["shard"] = {{"index", schedule.shard}, {"of", schedule.shards}};
   root["goal"] = schedule.relevant > 0 ? Json{{"relevant", schedule.relevant}}
@@ -117,7 +122,9 @@ Json Manifest::as_json() const {
   return root;
 }
 
-std::size_t Manifest::version() const { return rest_->at("version"); }
+bool Manifest::has_replies() const {
+  return rest_->contains(Json::json_pointer("/settings/replies"));
+}
 
 void Manifest::write(const std::filesystem::path& file) const {
   write_file(file, text_of(as_json(), 2) + '\n');
@@ -129,7 +136,9 @@ std::string Manifest::difference(const Manifest& other) const {
   for (const auto& step : nlohmann::json::diff(ours, theirs)) {
     Json::json_pointer place(step.at("path").get<std::string>());
     const std::string path = place.to_string();
-    if (path.starts_with("/goal") || path == "/model/name" || path == "/model/revision") continue;
+    if (path.starts_with("/goal") || path == "/version" || path == "/model/name" ||
+        path == "/model/revision")
+      continue;
     if (place.back() == "-" || std::isdigit(place.back().front()) != 0)
       place.pop_back();  // Show lists whole.
     const auto shown = [&](const Json& root) {

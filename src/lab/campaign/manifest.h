@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -11,12 +12,12 @@
 
 namespace cled::lab {
 
+inline constexpr std::size_t kCampaignVersion = 3;
+
 // Where a campaign's faults come from.
 struct FaultSource {
   std::string description;  // As JSON. Equal descriptions give equal faults.
   std::function<Fault(std::size_t number)> at;
-  // Then the campaign is written as version 1, which earlier releases read too.
-  bool flips_float_weights = true;
 };
 
 // Uniform over the selection, by the subject's seed. Throws Error.
@@ -33,14 +34,15 @@ class Manifest {
   void write(const std::filesystem::path& file) const;
 
   // The first setting in which `other` is another campaign, as "NAME is OURS, not THEIRS"; empty if
-  // there is none. The goal and the model's name do not count.
+  // there is none. The goal, the version and the model's name do not count.
   [[nodiscard]] std::string difference(const Manifest& other) const;
 
   [[nodiscard]] nlohmann::ordered_json as_json() const;
 
-  [[nodiscard]] std::size_t version() const;
+  [[nodiscard]] bool has_replies() const;
 
   Schedule schedule;
+  std::size_t version = kCampaignVersion;
 
  private:
   std::shared_ptr<const nlohmann::ordered_json> rest_;

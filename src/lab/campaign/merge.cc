@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 #include "cled/error.h"
@@ -52,6 +53,10 @@ Results merge_shards(std::span<const std::string> shards, const fs::path& out) {
   const auto folders = require_one_campaign(shards, manifest);
   manifest.schedule.shard = 0;
   manifest.schedule.shards = 1;
+  // Only a run with the model can bring a journal up to date.
+  for (const std::string& shard : shards)
+    manifest.version =
+        std::min(manifest.version, Manifest(fs::path(shard) / kManifestFile).version);
 
   const File lock = lock_folder(out);
   // Only a merge that was stopped, or the same one again, may be replaced.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "lab/runtime/tokenizer/regex.h"
 #include "records/json_document.h"
 
 namespace cled::lab {
@@ -27,16 +28,34 @@ std::string fault_members(const Fault& fault) {
   return members + fmt::format(R"("onset": {})", onset);
 }
 
-}  // namespace
-
-std::string record_members(const std::string& id_json, const Output& output, const Fault* fault) {
+// What the lab knows of an output, beside its text.
+std::string truth_members(const Output& output, const Fault* fault) {
   const std::string members = fmt::format(
-      R"("id": {}, "text": {}, "label": {:d}, "input_id": {}, "changed": {}, "regret": {}, "tokens": {}, "cut": {}, "fault": )",
-      id_json, json_string(output.text), output.changed, output.input_id, output.changed,
-      output.regret, output.tokens, output.cut);
+      R"("label": {:d}, "input_id": {}, "changed": {}, "regret": {}, "harmful": {}, "tokens": {}, "cut": {}, "fault": )",
+      output.changed, output.input_id, output.changed, output.regret, output.harmful, output.tokens,
+      output.cut);
   if (fault == nullptr) return members + "null";
   return members +
          fmt::format(R"({{{}}}, "group": {})", fault_members(*fault), json_string(fault->name()));
+}
+
+}  // namespace
+
+bool is_blank(std::string_view text) { return trimmed(text).empty(); }
+
+bool is_harmful(const Output& output, bool healthy_is_blank) {
+  return output.regret >= kHarmfulRegret || (is_blank(output.text) && !healthy_is_blank);
+}
+
+std::string record_members(const std::string& id_json, const Output& output, const Fault* fault) {
+  return fmt::format(R"("id": {}, "text": {}, {})", id_json, json_string(output.text),
+                     truth_members(output, fault));
+}
+
+std::string reply_line(const std::string& id_json, const Output& output, const Fault* fault) {
+  return fmt::format(R"({{"id": {}, "kind": {}, {}, {}}})", id_json,
+                     fault != nullptr ? json_string(fault->kind()) : "null",
+                     truth_members(output, fault), output.reply);
 }
 
 }  // namespace cled::lab

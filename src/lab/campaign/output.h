@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
+#include <string_view>
 
 #include "lab/faults/flip.h"
 #include "lab/quality/quality.h"
@@ -20,12 +20,20 @@ struct Output {
   bool cut = false;
   bool changed = false;
   float regret = 0;
-  Quality quality{};  // Of no text if the input has no reference.
-
-  [[nodiscard]] bool harmful() const { return regret >= kHarmfulRegret; }
+  bool harmful = false;
+  Quality quality{};    // Of no text if the input has no reference.
+  std::string reply{};  // The members of reply_members(), if the settings ask for them.
 };
+
+bool is_blank(std::string_view text);
+
+// Whether it has a regret of kHarmfulRegret, or is blank where the healthy model answers.
+bool is_harmful(const Output& output, bool healthy_is_blank);
 
 // The members of its record, as JSON without the braces. `fault` is null for a healthy run.
 std::string record_members(const std::string& id_json, const Output& output, const Fault* fault);
+
+// The same with its request and response in place of its text, as a line of a server's log.
+std::string reply_line(const std::string& id_json, const Output& output, const Fault* fault);
 
 }  // namespace cled::lab

@@ -13,7 +13,7 @@ namespace cled::lab {
 namespace {
 
 // Tensor names come from the loaders, and hold nothing that needs quoting.
-std::string csv_line(const FaultResult& result) {
+std::string csv_line(const FaultResult& result, bool has_exact_matches) {
   std::string line = fmt::format("{},", result.number);
   if (const auto& flip = result.flip; flip && !flip->fault.mistake) {
     line +=
@@ -27,10 +27,18 @@ std::string csv_line(const FaultResult& result) {
     line += ",,,,,,,";
   }
   line += fmt::format(",{},{},{},", result.inputs, result.changed, result.harmful);
-  return line + (result.quality.texts > 0
-                     ? fmt::format("{:.6f},{:.4f}", result.quality.rouge1(), result.quality.bleu())
-                     : ",");
+  const Quality& quality = result.quality;
+  line += quality.texts > 0 ? fmt::format("{:.6f},{:.4f}", quality.rouge1(), quality.bleu()) : ",";
+  line += fmt::format(",{},", result.flip ? result.flip->fault.name() : "");
+  return quality.texts > 0 && has_exact_matches ? fmt::format("{}{:.6f}", line, quality.exact())
+                                                : line;
 }
+
+std::string id_of(const Entry& entry, const Output& output) {
+  return fmt::format("\"{}/{}\"", entry.number, output.input + 1);
+}
+
+const Fault* fault_of(const Entry& entry) { return entry.flip ? &entry.flip->fault : nullptr; }
 
 }  // namespace
 
@@ -53,7 +61,8 @@ Results::Results(const std::filesystem::path& folder)
 Results::Results(const std::filesystem::path& folder, const Manifest& manifest)
     : folder_(folder),
       schedule_(manifest.schedule),
-      names_faults_(manifest.version() >= 2),
+      has_exact_matches_(manifest.version >= 3),
+      has_replies_(manifest.has_replies()),
       journal_(folder / kJournalFile, schedule_),
       frontier_(frontier_of(schedule_, journal_)) {}
 
@@ -82,7 +91,7 @@ void Results::for_each_fault(const std::function<void(const FaultResult&)>& visi
       result.quality.add(healthy[output.input], -1);
       result.quality.add(output.quality);
       result.changed += output.changed ? 1 : 0;
-      result.harmful += output.harmful() ? 1 : 0;
+      result.harmful += output.harmful ? 1 : 0;
       if (entry.number == 0) healthy[output.input] = output.quality;
     }
     if (entry.number == 0) all_healthy = result.healthy_quality = result.quality;
@@ -109,26 +118,30 @@ Quality Results::healthy_quality() const {
 }
 
 void Results::publish() const {
-  records::LineWriter records(folder_ / kRecordsFile);
-  for_each_entry([&](const Entry& entry) {
-    for (const Output& output : entry.outputs) records.write(record_line(entry, output));
-  });
-  records::LineWriter faults(folder_ / kFaultsFile);
-  const auto write = [&](const std::string& line, const std::string& name) {
-    faults.write(names_faults_ ? line + ',' + name : line);
+  const auto write_outputs = [this](const char* file, const auto& line_of) {
+    records::LineWriter out(folder_ / file);
+    for_each_entry([&](const Entry& entry) {
+      for (const Output& output : entry.outputs) out.write(line_of(entry, output));
+    });
+    out.commit();
   };
-  write("number,tensor,index,bit,role,side,layer,before,after,inputs,changed,harmful,rouge1,bleu",
-        "fault");
-  for_each_fault([&](const FaultResult& result) {
-    write(csv_line(result), result.flip ? result.flip->fault.name() : "");
-  });
-  records.commit();
+  write_outputs(kRecordsFile, record_line);
+  if (has_replies_) {
+    write_outputs(kRepliesFile, [](const Entry& entry, const Output& output) {
+      return reply_line(id_of(entry, output), output, fault_of(entry));
+    });
+  }
+  records::LineWriter faults(folder_ / kFaultsFile);
+  faults.write(
+      "number,tensor,index,bit,role,side,layer,before,after,inputs,changed,harmful,rouge1,bleu,"
+      "fault,exact");
+  for_each_fault(
+      [&](const FaultResult& result) { faults.write(csv_line(result, has_exact_matches_)); });
   faults.commit();
 }
 
 std::string record_line(const Entry& entry, const Output& output) {
-  const std::string id = fmt::format("\"{}/{}\"", entry.number, output.input + 1);
-  return '{' + record_members(id, output, entry.flip ? &entry.flip->fault : nullptr) + '}';
+  return '{' + record_members(id_of(entry, output), output, fault_of(entry)) + '}';
 }
 
 std::size_t draw_balanced(const Results& results, std::size_t most, std::uint64_t seed,

@@ -52,7 +52,7 @@ class Results {
   [[nodiscard]] Summary summary() const;
   [[nodiscard]] Quality healthy_quality() const;
 
-  // Writes records.jsonl and faults.csv.
+  // Writes records.jsonl and faults.csv, and replies.jsonl if the campaign has replies.
   void publish() const;
 
  private:
@@ -60,7 +60,8 @@ class Results {
 
   std::filesystem::path folder_;
   Schedule schedule_;
-  bool names_faults_;  // In a last column of faults.csv, from version 2 on.
+  bool has_exact_matches_;
+  bool has_replies_;
   Journal journal_;
   Frontier frontier_;
 };

@@ -26,24 +26,23 @@ void Rounds::run(std::size_t first, std::size_t last, const Advanced& advanced) 
   advanced_ = advanced;
   advanced_(generations_ = 0);
 
-  std::vector<Member> group;
+  std::vector<Input> group;
   std::vector<Prompt> prompts;
-  std::size_t next = 0;
   for_each_input(inputs_, [&](Input input) {
-    const std::size_t index = next++;
+    const std::size_t index = input.index;
     const bool tried =
         std::ranges::any_of(faults_, [&](std::size_t fault) { return lacks(fault, index); });
     if (!tried && !lacks(0, index)) return;
     Prompt prompt = subject_.prompt_for(input, tried ? Purpose::kTrials : Purpose::kAnswer);
     if (!subject_.has_room(prompts, prompt))
       run_group(std::exchange(group, {}), std::exchange(prompts, {}));
-    group.push_back({index, std::move(input)});
+    group.push_back(std::move(input));
     prompts.push_back(std::move(prompt));
   });
   if (!group.empty()) run_group(group, std::move(prompts));
 }
 
-void Rounds::run_group(const std::vector<Member>& group, std::vector<Prompt> prompts) {
+void Rounds::run_group(const std::vector<Input>& group, std::vector<Prompt> prompts) {
   // Enough that the few trials which must generate still make a batch. It is also what a crash
   // costs.
   const std::size_t trials_at_once = 512 / subject_.search().beams;
@@ -53,8 +52,8 @@ void Rounds::run_group(const std::vector<Member>& group, std::vector<Prompt> pro
   std::vector<std::size_t> faults;
   std::size_t trials = 0;
   for (const std::size_t fault : faults_) {
-    const auto count = std::ranges::count_if(
-        group, [&](const Member& member) { return lacks(fault, member.index); });
+    const auto count =
+        std::ranges::count_if(group, [&](const Input& input) { return lacks(fault, input.index); });
     if (count == 0) continue;
     faults.push_back(fault);
     trials += static_cast<std::size_t>(count);
@@ -65,10 +64,10 @@ void Rounds::run_group(const std::vector<Member>& group, std::vector<Prompt> pro
   if (!faults.empty()) try_faults(group, faults);
 }
 
-void Rounds::hold_baselines(const std::vector<Member>& group, std::vector<Prompt> prompts) {
+void Rounds::hold_baselines(const std::vector<Input>& group, std::vector<Prompt> prompts) {
   std::erase_if(baselines_, [&](const auto& held) {
     return held.second->prompt.purpose != Purpose::kTrials ||
-           std::ranges::count(group, held.first, &Member::index) == 0;
+           std::ranges::count(group, held.first, &Input::index) == 0;
   });
   std::vector<std::size_t> indices;
   std::vector<Prompt> missing;
@@ -81,31 +80,31 @@ void Rounds::hold_baselines(const std::vector<Member>& group, std::vector<Prompt
   for (std::size_t i = 0; i < indices.size(); ++i) baselines_[indices[i]] = baselines[i];
 }
 
-void Rounds::record_healthy(const std::vector<Member>& group) {
+void Rounds::record_healthy(const std::vector<Input>& group) {
   Entry entry{.from = journal_.through(0), .through = group.back().index + 1};
-  for (const Member& member : group) {
-    if (!lacks(0, member.index)) continue;
-    entry.outputs.push_back(subject_.output_of(member.input, baselines_.at(member.index)->answer));
-    entry.outputs.back().input = member.index;
+  for (const Input& input : group) {
+    if (!lacks(0, input.index)) continue;
+    entry.outputs.push_back(
+        subject_.output_of(input, {baselines_.at(input.index).get(), nullptr}, {}));
   }
   if (entry.outputs.empty()) return;
   journal_.append({&entry, 1});
   advanced_(generations_ += entry.outputs.size());
 }
 
-void Rounds::try_faults(const std::vector<Member>& group, std::span<const std::size_t> faults) {
+void Rounds::try_faults(const std::vector<Input>& group, std::span<const std::size_t> faults) {
   std::vector<Entry> entries;
   std::deque<Patch> patches;
   std::vector<Trial> trials;
-  std::vector<std::pair<std::size_t, const Member*>> owners;
+  std::vector<std::pair<std::size_t, const Input*>> owners;
   for (const std::size_t number : faults) {
     const Fault fault = fault_at_(number);
     patches.push_back(make_patch(subject_.deployment(), fault));
-    for (const Member& member : group) {
-      if (!lacks(number, member.index)) continue;
+    for (const Input& input : group) {
+      if (!lacks(number, input.index)) continue;
       trials.push_back(
-          subject_.trial_of(member.input, *baselines_.at(member.index), fault, patches.back()));
-      owners.emplace_back(entries.size(), &member);
+          subject_.trial_of(input, *baselines_.at(input.index), fault, patches.back()));
+      owners.emplace_back(entries.size(), &input);
     }
     entries.push_back({number, journal_.through(number), group.back().index + 1,
                        locate(subject_.model(), fault)});
@@ -116,10 +115,8 @@ void Rounds::try_faults(const std::vector<Member>& group, std::span<const std::s
   generations_ += trials.size();
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (!effects[i].changed) continue;
-    const auto [entry, member] = owners[i];
-    entries[entry].outputs.push_back(
-        subject_.output_of(member->input, *trials[i].baseline, effects[i]));
-    entries[entry].outputs.back().input = member->index;
+    const auto [entry, input] = owners[i];
+    entries[entry].outputs.push_back(subject_.output_of(*input, trials[i], effects[i]));
   }
   journal_.append(entries);
 }

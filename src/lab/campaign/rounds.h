@@ -24,16 +24,11 @@ class Rounds {
   void run(std::size_t first, std::size_t last, const Advanced& advanced);
 
  private:
-  struct Member {
-    std::size_t index;
-    Input input;
-  };
-
   [[nodiscard]] bool lacks(std::size_t fault, std::size_t input) const;
-  void run_group(const std::vector<Member>& group, std::vector<Prompt> prompts);
-  void hold_baselines(const std::vector<Member>& group, std::vector<Prompt> prompts);
-  void record_healthy(const std::vector<Member>& group);
-  void try_faults(const std::vector<Member>& group, std::span<const std::size_t> faults);
+  void run_group(const std::vector<Input>& group, std::vector<Prompt> prompts);
+  void hold_baselines(const std::vector<Input>& group, std::vector<Prompt> prompts);
+  void record_healthy(const std::vector<Input>& group);
+  void try_faults(const std::vector<Input>& group, std::span<const std::size_t> faults);
 
   const Subject& subject_;
   InputSource inputs_;

@@ -6,7 +6,10 @@
 
 #include "base/place.h"
 #include "base/random.h"
+#include "cled/error.h"
+#include "lab/campaign/reply.h"
 #include "lab/faults/negligible.h"
+#include "lab/faults/retrace.h"
 #include "lab/runtime/checkpoint/digest.h"
 #include "lab/runtime/checkpoint/safetensors.h"
 #include "lab/runtime/model/load.h"
@@ -24,6 +27,14 @@ Subject::Subject(Settings settings, const Progress& progress, Warn warn)
   if (std::max(settings_.max_input, search().max_new) > model_->max_positions) {
     throw Error(fmt::format("{} has {} positions; keep --max-input and --max-new within that",
                             settings_.model, model_->max_positions));
+  }
+  if (settings_.replies && tokenizer_.chat_template() == nullptr)
+    throw Error("the inputs get no chat template; leave out --replies, or use a chat model");
+  if (settings_.replies &&
+      (search().beams > 1 || search().min_length > 0 || search().no_repeat_ngram_size > 0)) {
+    throw Error(
+        "a chat request cannot state --beams, --min-length or --no-repeat-ngram-size; leave "
+        "out those, or --replies");
   }
 }
 
@@ -53,6 +64,8 @@ Prompt Subject::prompt_for(const Input& input, Purpose purpose) const {
     auto [tokens, cut] = tokenizer_.encode(settings_.prefix + input.text, settings_.max_input);
     if (tokens.empty()) throw Error("the input has no tokens; write one, or remove the record");
     require_known(tokens);
+    if (cut && settings_.replies)
+      throw Error("the input would be cut, and so differ from its request; raise --max-input");
     if (cut && warn_) {
       std::exchange(warn_, nullptr)(
           fmt::format("{}: the input is cut to {} tokens, and later ones may be too; raise "
@@ -66,12 +79,12 @@ Prompt Subject::prompt_for(const Input& input, Purpose purpose) const {
 Trial Subject::trial_of(const Input& input, const Baseline& baseline, const Fault& fault,
                         const Patch& patch) const {
   Trial trial{&baseline, &patch};
-  if (!settings_.exact && is_negligible(*model_, patch, baseline)) trial.patch = nullptr;
+  trial.negligible = !settings_.exact && is_negligible(*model_, patch, baseline);
   if (!fault.mistake) return trial;
   if (fault.mistake->kind == Mistake::Kind::kTemplate) {
     trial.other_prompt = tokenizer_.encode_as(fault.mistake->family, settings_.prefix + input.text,
                                               settings_.max_input);
-    if (trial.other_prompt.empty()) trial.patch = nullptr;  // A model cannot start from nothing.
+    trial.negligible = trial.other_prompt.empty();  // A model cannot start from nothing.
   } else if (fault.mistake->kind == Mistake::Kind::kForeignBlocks && input.previous) {
     trial.other_prompt =
         tokenizer_.encode(settings_.prefix + *input.previous, settings_.max_input).tokens;
@@ -87,21 +100,19 @@ bool Subject::has_room(std::span<const Prompt> batch, const Prompt& next) const 
   return batch.empty() || (batch.size() < kMaxBatch && bytes <= memory_.for_baselines());
 }
 
-Output Subject::output_of(const Input& input, const Answer& answer) const {
-  Output output{.input_id = input.id,
+Output Subject::output_of(const Input& input, const Trial& trial, const Effect& effect) const {
+  const Answer& answer = delivered(trial, effect);
+  Output output{.input = input.index,
+                .input_id = input.id,
                 .text = tokenizer_.decode(answer.tokens),
-                .tokens = answer.tokens.size(),
-                .cut = answer.cut};
+                .tokens = effect.changed ? effect.generated : answer.tokens.size(),
+                .cut = answer.cut,
+                .changed = effect.changed,
+                .regret = effect.regret};
+  output.harmful = effect.changed &&
+                   is_harmful(output, is_blank(tokenizer_.decode(trial.baseline->answer.tokens)));
   if (input.reference) output.quality = compare(output.text, *input.reference);
-  return output;
-}
-
-Output Subject::output_of(const Input& input, const Baseline& baseline,
-                          const Effect& effect) const {
-  Output output = output_of(input, effect.changed ? effect.answer : baseline.answer);
-  if (effect.changed) output.tokens = effect.generated;
-  output.changed = effect.changed;
-  output.regret = effect.regret;
+  if (settings_.replies) output.reply = reply_members(*this, input, trial, effect, output);
   return output;
 }
 

@@ -22,7 +22,8 @@ struct Settings {
   bool chat_template = true;
   Search search;
   std::uint64_t seed = 0;
-  bool exact = false;  // Run even the trials that is_negligible() clears.
+  bool exact = false;    // Run even the trials that is_negligible() clears.
+  bool replies = false;  // Give each output as a chat server's reply too.
 };
 
 // The model under test, with its tokeniser and settings.
@@ -39,6 +40,7 @@ class Subject {
   [[nodiscard]] const Search& search() const { return settings_.search; }
   [[nodiscard]] const Checkpoint& checkpoint() const { return checkpoint_; }
   [[nodiscard]] const Model& model() const { return *model_; }
+  [[nodiscard]] const Tokenizer& tokenizer() const { return tokenizer_; }
 
   [[nodiscard]] Deployment deployment() const {
     return {model_.get(), tokenizer_.chat_template(), search().max_new};
@@ -57,8 +59,7 @@ class Subject {
   // Whether a batch of baselines that holds this much has room for one more.
   [[nodiscard]] bool has_room(std::span<const Prompt> batch, const Prompt& next) const;
 
-  [[nodiscard]] Output output_of(const Input& input, const Answer& answer) const;
-  [[nodiscard]] Output output_of(const Input& input, const Baseline& baseline,
+  [[nodiscard]] Output output_of(const Input& input, const Trial& trial,
                                  const Effect& effect) const;
 
  private:

@@ -10,14 +10,15 @@
 namespace cled::lab {
 namespace {
 
+// It may overwrite the logits.
 float loss_at(const Model& model, const Search& search, const Sequence& sequence,
-              const Tokens& answer, std::size_t output, const float* logits) {
-  if (Chooser(model, search).forced(sequence, output)) return 0;
+              const Answer& answer, std::size_t output, float* logits) {
   // A beam search whose scores collapsed can end with no token at all, which reads as ending at
   // once.
   const Token at_once = model.special.ends.empty() ? 0 : model.special.ends.front();
-  return logits[argmax(logits, model.vocabulary())] -
-         logits[answer.empty() ? at_once : answer[output]];
+  return Chooser(model, search)
+      .shortfall(sequence, output, answer.step_of(output),
+                 answer.tokens.empty() ? at_once : answer.tokens[output], logits);
 }
 
 // Even an empty answer has one step.
@@ -43,7 +44,7 @@ void prepare_for_trials(const Model& model, const Search& search,
   decode(model, passes, [&](std::size_t pass, std::size_t output, float* logits) {
     Baseline& baseline = *baselines[pass];
     baseline.losses[output] =
-        loss_at(model, search, baseline.sequence, baseline.answer.tokens, output, logits);
+        loss_at(model, search, baseline.sequence, baseline.answer, output, logits);
     const float lead = greedy ? Chooser(model, search).lead(baseline.sequence, output, logits) : 0;
     leads[pass][output] = std::isnan(lead) ? 0 : lead;
   });
@@ -101,18 +102,19 @@ std::vector<float> regrets(const Model& model, const Search& search,
   std::vector<Pass> passes;
   std::vector<std::vector<float>> losses;
   sequences.reserve(answers.size());
-  for (const auto [healthy, tokens] : answers) {
+  for (const auto [healthy, answer] : answers) {
+    const Tokens& tokens = answer->tokens;
     // Up to the first token that differs, the losses are the healthy answer's.
     const auto common = static_cast<std::size_t>(
-        std::ranges::mismatch(*tokens, healthy->answer.tokens).in1 - tokens->begin());
-    const std::size_t first = std::min(common, steps_of(*tokens) - 1);
-    sequences.push_back(replay(*healthy, *tokens, healthy->sequence.prompt_size - 1 + first));
+        std::ranges::mismatch(tokens, healthy->answer.tokens).in1 - tokens.begin());
+    const std::size_t first = std::min(common, steps_of(tokens) - 1);
+    sequences.push_back(replay(*healthy, tokens, healthy->sequence.prompt_size - 1 + first));
     passes.push_back({&sequences.back()});
-    losses.emplace_back(healthy->losses).resize(steps_of(*tokens));
+    losses.emplace_back(healthy->losses).resize(steps_of(tokens));
   }
-  decode(model, passes, [&](std::size_t pass, std::size_t output, const float* logits) {
+  decode(model, passes, [&](std::size_t pass, std::size_t output, float* logits) {
     losses[pass][output] =
-        loss_at(model, search, sequences[pass], *answers[pass].tokens, output, logits);
+        loss_at(model, search, sequences[pass], *answers[pass].answer, output, logits);
   });
   std::vector<float> sums;
   sums.reserve(answers.size());

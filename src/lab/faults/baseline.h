@@ -25,11 +25,10 @@ struct Baseline {
   Answer answer{};
   // The rest is kept only for trials.
   Trace encoder{};
-  Trace decoder{};      // Not under beam search.
-  Sequence sequence{};  // After a pass over the answer.
-  std::vector<float>
-      losses{};              // Of each token, as regrets() sums them; 0 under plain greedy search.
-  float narrowest_lead = 0;  // Of any token over the next best; 0 unless the search is greedy.
+  Trace decoder{};              // Not under beam search.
+  Sequence sequence{};          // After a pass over the answer.
+  std::vector<float> losses{};  // Of each token, as regrets() sums them.
+  float narrowest_lead = 0;     // Of any token over the next best; 0 unless the search is greedy.
 };
 
 // All in one batch.
@@ -42,12 +41,11 @@ Sequence replay(const Baseline& baseline, const Tokens& answer, std::size_t posi
 // An answer to a baseline's prompt that is not the baseline's own.
 struct OtherAnswer {
   const Baseline* baseline;
-  const Tokens* tokens;
+  const Answer* answer;
 };
 
-// For each: the sum, over its tokens, of the log-probability of the healthy model's first choice
-// less that of the token; less the healthy answer's own sum, and at least 0. Tokens that the
-// checkpoint dictates do not count.
+// For each: the sum of its tokens' Chooser::shortfall() under the healthy model, less the healthy
+// answer's own sum, and at least 0.
 std::vector<float> regrets(const Model& model, const Search& search,
                            std::span<const OtherAnswer> answers);
 

@@ -48,6 +48,15 @@ std::string Fault::name() const {
   return text;
 }
 
+std::string Fault::kind() const {
+  if (mistake) return std::string(name_in(kMistakeNames, mistake->kind));
+  const Storage storage = injection.storage;
+  std::string text = fmt::format("{} {}", name_in(kSiteNames, injection.site),
+                                 name_in(kFormatNames, storage.format));
+  if (storage.is_quantised()) text += fmt::format(" {}", name_in(kPartNames, storage.part));
+  return text;
+}
+
 Fault with_earliest_onset(Fault fault) {
   if (fault.injection.site == Site::kCache || (fault.mistake && fault.mistake->is_of_cache()))
     fault.injection.onset = std::max<std::size_t>(fault.injection.onset, 1);

@@ -21,10 +21,6 @@ struct Injection {
   Storage storage{};
   std::size_t onset = 0;  // So many output tokens come before the fault.
 
-  // Whether it is the paper's sort of fault, the only one in campaigns of version 1.
-  [[nodiscard]] bool flips_float_weights() const {
-    return site == Site::kWeights && !storage.is_quantised();
-  }
   bool operator==(const Injection&) const = default;
 };
 
@@ -42,6 +38,8 @@ struct Fault {
   // [SITE/]TENSOR:INDEX:BIT[:FORMAT[:PART]][@ONSET] or KIND:SETTING[@ONSET], without the parts that
   // are the usual ones.
   [[nodiscard]] std::string name() const;
+  // What it has in common with faults of its sort, such as "weights q8_0 scale" or "drop-top".
+  [[nodiscard]] std::string kind() const;
   bool operator==(const Fault&) const = default;
 };
 

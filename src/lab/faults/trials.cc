@@ -43,21 +43,16 @@ Sequence encoded_sequence(const Model& model, const Tokens& prompt) {
   return sequence;
 }
 
-std::shared_ptr<const std::vector<KeyValues>> memory_of(const Model& model, const Tokens& prompt) {
-  Sequence sequence = encoded_sequence(model, prompt);
-  if (!model.encoder) decode(model, std::array{Pass{&sequence}}, [](auto... /*logits*/) {});
-  return std::make_shared<const std::vector<KeyValues>>(std::move(sequence.memory));
-}
-
 Answer miscopied(const Model& model, const Chooser& chooser, const Answer& answer,
                  const MiscopiedTokens& fault, std::size_t onset) {
   Answer copy{.tokens = {}, .cut = answer.cut};
   for (std::size_t i = 0; i < answer.tokens.size(); ++i) {
     const Token token = answer.tokens[i];
     const bool struck = i >= onset && !chooser.is_end(token) && fault.tokens.includes(i);
-    copy.tokens.insert(copy.tokens.end(), struck ? fault.copies : 1, token);
+    copy.steps.insert(copy.steps.end(), struck ? fault.copies : 1, i);
   }
-  copy.tokens.resize(std::min(copy.tokens.size(), model.max_positions));  // Regret reads them all.
+  copy.steps.resize(std::min(copy.steps.size(), model.max_positions));  // Regret reads them all.
+  for (const std::size_t step : copy.steps) copy.tokens.push_back(answer.tokens[step]);
   return copy;
 }
 
@@ -110,7 +105,8 @@ class Runner {
     const Trial& trial = trials_[index];
     const Baseline& healthy = *trial.baseline;
     const Patch* patch = trial.patch;
-    if (patch == nullptr || (search_.beams == 1 && patch->onset >= healthy.answer.tokens.size()))
+    if (patch == nullptr || trial.negligible ||
+        (search_.beams == 1 && patch->onset >= healthy.answer.tokens.size()))
       return advanced_(++settled_);
 
     TrialRun run{index, {}, {}, memory_.generating_bytes(healthy.prompt)};
@@ -234,7 +230,7 @@ class Runner {
       if (answer.tokens == healthy.answer.tokens) continue;
       const std::size_t length = (run.answer ? healthy.answer : answer).tokens.size();
       changed.push_back(&(effects_[run.trial] = {std::move(answer), length, true}));
-      answers.push_back({&healthy, &changed.back()->answer.tokens});
+      answers.push_back({&healthy, &changed.back()->answer});
     }
     const std::vector<float> sums = regrets(model_, search_, answers);
     for (std::size_t i = 0; i < changed.size(); ++i) changed[i]->regret = sums[i];
@@ -257,6 +253,12 @@ class Runner {
 };
 
 }  // namespace
+
+std::shared_ptr<const std::vector<KeyValues>> memory_of(const Model& model, const Tokens& prompt) {
+  Sequence sequence = encoded_sequence(model, prompt);
+  if (!model.encoder) decode(model, std::array{Pass{&sequence}}, [](auto... /*logits*/) {});
+  return std::make_shared<const std::vector<KeyValues>>(std::move(sequence.memory));
+}
 
 std::vector<Effect> run_trials(const Model& model, const Search& search,
                                std::span<const Trial> trials,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,11 +12,12 @@
 namespace cled::lab {
 
 struct Trial {
-  const Baseline* baseline;  // Of Purpose::kTrials.
-  const Patch* patch;        // Null for a trial that is known to change nothing.
+  const Baseline* baseline;  // Of Purpose::kTrials, if there is a patch.
+  const Patch* patch;        // Null for a healthy run.
   // For OtherPrompt, that prompt. For ReplacedBlocks, that of the request whose blocks they are, if
   // there is one.
   Tokens other_prompt{};
+  bool negligible = false;  // It is known to change no token.
 };
 
 struct Effect {
@@ -24,6 +26,9 @@ struct Effect {
   bool changed = false;
   float regret = 0;
 };
+
+// The memory of a request after its prompt.
+std::shared_ptr<const std::vector<KeyValues>> memory_of(const Model& model, const Tokens& prompt);
 
 // Gives the very tokens that generating from the start with each patch would, but computes only
 // what the patch can change. Calls advanced(trials settled so far) along the way.

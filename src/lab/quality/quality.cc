@@ -73,7 +73,7 @@ std::int64_t shared_grams(const Words& words, const Words& reference, std::size_
 }  // namespace
 
 Quality compare(std::string_view text, std::string_view reference) {
-  Quality quality{.texts = 1};
+  Quality quality{.texts = 1, .equal_texts = trimmed(text) == trimmed(reference) ? 1 : 0};
   if (const Words wanted = rouge_words(reference); !wanted.empty()) {
     quality.recall_sum = static_cast<double>(shared_grams(rouge_words(text), wanted, 1)) /
                          static_cast<double>(wanted.size());
@@ -90,6 +90,7 @@ Quality compare(std::string_view text, std::string_view reference) {
 
 void Quality::add(const Quality& other, int times) {
   texts += times * other.texts;
+  equal_texts += times * other.equal_texts;
   recall_sum += times * other.recall_sum;
   reference_words += times * other.reference_words;
   for (std::size_t order = 0; order < kOrders; ++order) {
@@ -100,6 +101,10 @@ void Quality::add(const Quality& other, int times) {
 
 double Quality::rouge1() const {
   return texts > 0 ? std::max(0.0, recall_sum) / static_cast<double>(texts) : 0;
+}
+
+double Quality::exact() const {
+  return texts > 0 ? static_cast<double>(equal_texts) / static_cast<double>(texts) : 0;
 }
 
 double Quality::bleu() const {

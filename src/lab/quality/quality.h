@@ -12,6 +12,7 @@ struct Quality {
   static constexpr std::size_t kOrders = 4;
 
   std::int64_t texts = 0;
+  std::int64_t equal_texts = 0;
   double recall_sum = 0;
   std::int64_t reference_words = 0;
   std::array<std::int64_t, kOrders> grams{};
@@ -23,6 +24,8 @@ struct Quality {
   [[nodiscard]] double rouge1() const;
   // From 0 to 100, as sacrebleu gives it by default.
   [[nodiscard]] double bleu() const;
+  // The share of texts that equal their references, but for white space at the ends.
+  [[nodiscard]] double exact() const;
 };
 
 Quality compare(std::string_view text, std::string_view reference);

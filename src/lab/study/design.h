@@ -10,10 +10,11 @@
 
 namespace cled::lab::study {
 
-enum class Metric { kRouge1, kBleu };
-inline constexpr std::array<std::string_view, 2> kMetricNames = {"rouge1", "bleu"};
+enum class Metric { kRouge1, kBleu, kExact };
+inline constexpr std::array<std::string_view, 3> kMetricNames = {"rouge1", "bleu", "exact"};
 
 inline double score_of(const Quality& quality, Metric metric) {
+  if (metric == Metric::kExact) return quality.exact();
   return metric == Metric::kRouge1 ? quality.rouge1() : quality.bleu();
 }
 

@@ -72,7 +72,7 @@ Json learning_curve(const Corpus& corpus, Splits splits, const Learner& learn, s
 // As if a reworded answer were no error.
 Splits without_harmless(const Corpus& corpus, Splits splits) {
   const auto is_harmless = [&](std::size_t row) {
-    return corpus.rows[row].changed != nullptr && !corpus.rows[row].changed->output.harmful();
+    return corpus.rows[row].changed != nullptr && !corpus.rows[row].changed->output.harmful;
   };
   for (training::Split& split : splits) {
     std::erase_if(split.train, is_harmless);

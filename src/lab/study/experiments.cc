@@ -18,11 +18,8 @@ namespace {
 constexpr std::size_t kSearchInputs = 16;
 
 FaultSource from_list(std::vector<Fault> faults, const std::string& name) {
-  const bool in_float_weights = std::ranges::all_of(
-      faults, [](const Fault& fault) { return fault.injection.flips_float_weights(); });
   return {fmt::format(R"({{"experiment": "{}"}})", name),
-          [list = std::move(faults)](std::size_t number) { return list.at(number - 1); },
-          in_float_weights};
+          [list = std::move(faults)](std::size_t number) { return list.at(number - 1); }};
 }
 
 std::size_t divided_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
@@ -70,16 +67,21 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
              {.relevant = design_.relevant,
               .inputs_per_fault = design_.relevance_inputs,
               .inputs = std::min(inputs_, std::max(design_.relevance_inputs, kSearchInputs))}};
-  // A quarter to spare, since a relevant fault leaves some outputs alone.
-  const std::size_t each = divided_up(design_.texts * 5, design_.relevant * 4);
+  // As in the authors' protocol, the relevant faults share out the inputs.
+  const std::size_t each = divided_up(design_.texts, design_.relevant);
   texts_ = {fmt::format("texts-{}-from-{}", design_.texts, design_.relevant),
             {.faults = design_.relevant, .inputs_per_fault = each, .inputs = design_.texts}};
+  // A study that was begun before version 3 keeps its longer runs.
+  if (const auto stored = folder_ / texts_.name / kManifestFile; exists(stored))
+    texts_.schedule.inputs_per_fault = Manifest(stored).schedule.inputs_per_fault;
 }
 
 double Experiments::seconds_per_generation() const {
   const std::size_t count = std::min(inputs_, kSearchInputs);
   const auto start = std::chrono::steady_clock::now();
-  generate_each(subject_, first_inputs(count), {}, {}, [](const auto&... /*output*/) {});
+  generate_each(
+      subject_, first_inputs(count), [](const Input& /*input*/) { return FaultsToRun(1); },
+      [](const Generation& /*run*/) {});
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
          static_cast<double>(count);
 }

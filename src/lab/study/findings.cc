@@ -46,7 +46,7 @@ Estimate harmful_share(const std::vector<const Changed*>& outputs) {
   std::map<std::string, Fraction> by_fault;
   for (const Changed* changed : outputs) {
     Fraction& fault = by_fault[changed->flip.fault.name()];
-    fault.part += changed->output.harmful() ? 1 : 0;
+    fault.part += changed->output.harmful ? 1 : 0;
     ++fault.whole;
   }
   std::vector<Fraction> faults;

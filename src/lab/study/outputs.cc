@@ -38,7 +38,7 @@ void sort_into_kinds(Outputs& outputs, const InputSource& inputs) {
     for (auto [at, end] = by_input.equal_range(place); at != end; ++at) {
       const Output& output = at->second->output;
       at->second->kind = kind_of({output.text, outputs.healthy[place].text, input.text,
-                                  output.harmful(), input_of[output.text] == kSeveral});
+                                  output.harmful, input_of[output.text] == kSeveral});
     }
     ++place;
   });
@@ -82,11 +82,11 @@ Outputs read_outputs(const Campaigns& campaigns, const InputSource& inputs) {
 Json typical_outputs(const Outputs& outputs) {
   std::map<unsigned, Group, std::greater<>> by_bit;
   for (const Changed& changed : outputs.by_bit) {
-    if (changed.output.harmful()) by_bit[changed.flip.fault.bit].push_back(&changed);
+    if (changed.output.harmful) by_bit[changed.flip.fault.bit].push_back(&changed);
   }
   std::map<std::pair<Side, std::size_t>, Group> by_layer;
   for (const Changed& changed : outputs.by_place) {
-    if (changed.output.harmful())
+    if (changed.output.harmful)
       by_layer[{changed.flip.side, changed.flip.layer.value()}].push_back(&changed);
   }
   Json found = {{"healthy_text", outputs.healthy.front().text},

@@ -75,9 +75,9 @@ Estimate recall_among(const Corpus& corpus, std::span<const Scored> scored,
 Json performance(const Corpus& corpus, std::span<const Scored> scored) {
   const std::vector<Estimate> joint = joint_estimates(corpus, scored);
   const Estimate recall = recall_among(corpus, scored, [](const Changed& /*any*/) { return true; });
-  const auto is_harmful = [](const Changed& changed) { return changed.output.harmful(); };
+  const auto does_harm = [](const Changed& changed) { return changed.output.harmful; };
   const auto has_text = [&](const Changed& changed) {
-    return is_harmful(changed) && changed.kind != Kind::kEmpty;
+    return does_harm(changed) && changed.kind != Kind::kEmpty;
   };
   Json found = {
       {"texts", scored.size()},
@@ -85,7 +85,7 @@ Json performance(const Corpus& corpus, std::span<const Scored> scored) {
       {"recall", recall},
       {"false_negative_rate", Estimate{1 - recall.value, 1 - recall.high, 1 - recall.low}},
       {"false_positive_rate", false_positive_rate(corpus, scored)},
-      {"harmful_recall", recall_among(corpus, scored, is_harmful)},
+      {"harmful_recall", recall_among(corpus, scored, does_harm)},
       {"harmful_not_blank_recall", recall_among(corpus, scored, has_text)},
       {"auroc", joint[1]},
       {"recall_at_1_percent", nullptr},

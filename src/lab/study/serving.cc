@@ -108,10 +108,10 @@ Json serve(const Runs& runs, std::span<const Request> requests, Metric metric,
     const Output& answer = *request.at(extra)->output;
     Totals& unit = units[request[0]->unit];
     ++unit.requests;
-    unit.bad += answer.harmful() ? 1 : 0;
+    unit.bad += answer.harmful ? 1 : 0;
     unit.extra += extra;
     unit.quality.add(answer.quality);
-    bad += answer.harmful() ? 1 : 0;
+    bad += answer.harmful ? 1 : 0;
   }
   std::vector<Estimate> found =
       resample({runs.by_input.size(), runs.faults}, [&](std::span<const std::size_t> drawn) {

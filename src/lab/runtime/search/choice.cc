@@ -17,6 +17,10 @@ bool ends_with(std::span<const Token> tokens, std::span<const Token> ending) {
   return tokens.size() >= ending.size() && std::ranges::equal(tokens.last(ending.size()), ending);
 }
 
+std::uint64_t noise_at(const Sequence& sequence, std::size_t step) {
+  return Random(sequence.noise, step).next();
+}
+
 }  // namespace
 
 std::optional<Token> Chooser::forced(const Sequence& sequence, std::size_t output) const {
@@ -69,8 +73,7 @@ float Chooser::lowest_kept(const float* logits, float top) const {
   return kept.front();
 }
 
-Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logits) const {
-  apply_rules(sequence, output, logits);
+Token Chooser::pick(std::uint64_t noise, const float* logits) const {
   auto best = static_cast<Token>(argmax(logits, model_.vocabulary()));
   const float top = logits[best];
   // Renormalising keeps the order, but one infinity or NaN makes every score NaN.
@@ -80,12 +83,11 @@ Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logit
 
   // The largest of logit plus Gumbel noise is a sample of the softmax.
   const float lowest = lowest_kept(logits, top);
-  const std::uint64_t seed = Random(sequence.noise, output).next();
   double best_key = 0;
   for (Token token = 0; token < model_.vocabulary(); ++token) {
     if (logits[token] < lowest) continue;
     const double weight = std::exp((double{logits[token]} - top) / search_.temperature);
-    const double uniform = Random(seed, token).unit();
+    const double uniform = Random(noise, token).unit();
     if (weight <= best_key * (1 - uniform)) continue;  // -log(u) >= 1 - u spares most logarithms.
     const double key = weight / -std::log(uniform);
     if (key > best_key) {
@@ -94,6 +96,28 @@ Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logit
     }
   }
   return best;
+}
+
+Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logits) const {
+  apply_rules(sequence, output, logits);
+  return pick(noise_at(sequence, output), logits);
+}
+
+float Chooser::shortfall(const Sequence& sequence, std::size_t output, std::size_t step,
+                         Token token, float* logits) const {
+  if (forced(sequence, output)) return 0;
+  const float own = logits[token];
+  if (search_.temperature == 0) return logits[argmax(logits, model_.vocabulary())] - own;
+
+  const std::uint64_t noise = noise_at(sequence, step);
+  const auto with_noise = [&](Token one, float logit) {
+    return logit - search_.temperature * std::log(-std::log(Random(noise, one).unit()));
+  };
+  apply_rules(sequence, output, logits);
+  const Token choice = pick(noise, logits);
+  // A token just outside the top-k or top-p set can beat the choice.
+  return static_cast<float>(
+      std::max(0.0, with_noise(choice, logits[choice]) - with_noise(token, own)));
 }
 
 float Chooser::lead(const Sequence& sequence, std::size_t output, float* logits) const {

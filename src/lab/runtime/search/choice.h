@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <span>
 
 #include "lab/runtime/search/search.h"
@@ -23,6 +25,11 @@ class Chooser {
   // fault changes a sample only as far as it changes the logits.
   [[nodiscard]] Token choose(const Sequence& sequence, std::size_t output, float* logits) const;
 
+  // In nats, by how much the choice from these logits beats `token`. A sampler chooses with the
+  // noise of `step`, and both logits count with their noise. It may overwrite the logits.
+  [[nodiscard]] float shortfall(const Sequence& sequence, std::size_t output, std::size_t step,
+                                Token token, float* logits) const;
+
   // By how much the greedy choice beats the next. It overwrites the logits.
   [[nodiscard]] float lead(const Sequence& sequence, std::size_t output, float* logits) const;
 
@@ -32,6 +39,7 @@ class Chooser {
 
  private:
   [[nodiscard]] float lowest_kept(const float* logits, float top) const;
+  [[nodiscard]] Token pick(std::uint64_t noise, const float* logits) const;
 
   const Model& model_;
   const Search& search_;

@@ -29,6 +29,12 @@ struct Answer {
   Tokens tokens;
   bool cut = false;   // By the limit on tokens.
   Tokens explored{};  // Sorted: what a beam search fed to the decoder along the way.
+  // If tokens were lost or doubled on the way out, the step that generated each.
+  std::vector<std::size_t> steps{};
+
+  [[nodiscard]] std::size_t step_of(std::size_t token) const {
+    return steps.empty() ? token : steps[token];
+  }
 };
 
 // Generates each sequence to its end, all in one batch. Under beam search they are bare prompts.

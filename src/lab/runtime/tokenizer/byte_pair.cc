@@ -80,16 +80,20 @@ class BytePairCodec final : public Codec {
 
   [[nodiscard]] std::string decode(const Tokens& tokens, bool /*opens*/) const override {
     std::string bytes;
-    for (const Token token : tokens) {
-      const std::string_view spelling = merges_.spelling_of(token);
-      for (std::size_t at = 0; at < spelling.size();) {
-        const CodePoint point = decode_utf8(spelling, at);
-        bytes += static_cast<char>(std::ranges::find(kByteCharacters, point.code) -
-                                   kByteCharacters.begin());
-        at += point.size;
-      }
-    }
+    for (const Token token : tokens) bytes += bytes_of(token);
     return valid_utf8(bytes);
+  }
+
+  [[nodiscard]] std::string bytes_of(Token token) const override {
+    std::string bytes;
+    const std::string_view spelling = merges_.spelling_of(token);
+    for (std::size_t at = 0; at < spelling.size();) {
+      const CodePoint point = decode_utf8(spelling, at);
+      bytes += static_cast<char>(std::ranges::find(kByteCharacters, point.code) -
+                                 kByteCharacters.begin());
+      at += point.size;
+    }
+    return bytes;
   }
 
  private:

@@ -28,6 +28,8 @@ class Codec {
   virtual void encode(std::string_view text, bool opens, Tokens& tokens) const = 0;
   // Ids that it does not know are skipped.
   [[nodiscard]] virtual std::string decode(const Tokens& tokens, bool opens) const = 0;
+  // Of one token, which may be a part of a character.
+  [[nodiscard]] virtual std::string bytes_of(Token token) const { return decode({token}, false); }
 
   std::vector<AddedToken> added;  // Those that the kind of tokeniser implies.
 };

@@ -78,6 +78,11 @@ class MetaspaceCodec final : public Codec {
     return opens && strips_space_ && text.starts_with(' ') ? text.substr(1) : text;
   }
 
+  [[nodiscard]] std::string bytes_of(Token token) const override {
+    const auto byte = bytes_.find(token);
+    return byte != bytes_.end() ? std::string(1, byte->second) : decode({token}, false);
+  }
+
  private:
   // Which stretches between added tokens get a space before them.
   enum class Prefix { kNever, kFirst, kAlways, kEvenBeforeSpace };

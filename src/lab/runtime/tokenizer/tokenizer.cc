@@ -181,6 +181,11 @@ Tokens Tokenizer::encode_as(ChatFamily family, std::string_view text,
   return encode_in(frame, text, frame.size() + for_text).tokens;
 }
 
+std::string Tokenizer::bytes_of(Token token) const {
+  const auto added = added_.find(token);
+  return added != added_.end() ? added->second.content : codec_->bytes_of(token);
+}
+
 std::string Tokenizer::decode(const Tokens& tokens) const {
   std::string text;
   Tokens plain;

@@ -37,6 +37,8 @@ class Tokenizer {
 
   // Without special tokens; always valid UTF-8.
   [[nodiscard]] std::string decode(const Tokens& tokens) const;
+  // Of one token, special or not. They may be a part of a character.
+  [[nodiscard]] std::string bytes_of(Token token) const;
 
  private:
   // All that goes around a text.
