@@ -1,0 +1,113 @@
+"""Makes a set of chat replies on which to try `cled verify`: healthy, and harmed by each fault.
+
+The seed draws the prompts, the faults and the sampling noise. Each kind of fault is aimed as in
+recipes/cases.py, and its answers are split evenly among three samplers. Flips in quantised values
+are left out, since they hardly ever do harm. A stopped run resumes from OUT.work.
+"""
+
+import argparse
+import random
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+from cases import KINDS, SMOL, VALUES, Kind, chat, own_chat
+from corpora import BUILD, Record, read_records, write_records
+
+MAX_NEW = 56
+LONGEST_PROMPT = 300  # Bytes.
+FAULTS_PER_ANSWER = 200  # A kind that needs more is an error.
+SAMPLERS = {
+    "greedy": [],
+    "nucleus": ["--temperature", "0.7", "--top-p", "0.9"],
+    "plain": ["--temperature", "1"],
+}
+HARMING = {name: kind for name, kind in KINDS.items() if name not in VALUES}
+
+
+def prompts_for(seed: int) -> list[Record]:
+    texts = {*chat("alpaca_eval", 0, {}).inputs().values(), *own_chat(0, {}).inputs().values()}
+    short = sorted(text for text in texts if len(text.encode()) <= LONGEST_PROMPT)
+    random.Random(seed).shuffle(short)
+    return [{"id": number, "input": text} for number, text in enumerate(short)]
+
+
+@dataclass
+class Campaigns:
+    """Those of one sampler."""
+
+    program: Path
+    work: Path
+    seed: int
+    sampler: str
+
+    def rows(self, name: str, kind: Kind, prompts: list[Record], faults: int) -> list[Record]:
+        folder = self.work / f"{self.sampler} {name}"
+        write_records(inputs := self.work / "inputs.jsonl", prompts)
+        seed = random.Random(f"{self.seed} {folder.name}").randrange(10**9)
+        flags = [
+            *("--model", SMOL, "--inputs", inputs, "--max-new", MAX_NEW, "--seed", seed),
+            *("--faults", faults, "--inputs-per-fault", 1, "--replies", "--out", folder),
+            *SAMPLERS[self.sampler],
+            *f"{kind.flags} {kind.aim}".split(),
+        ]
+        subprocess.run([self.program, "inject", *map(str, flags)], check=True)
+        return [
+            row | {"id": f"{folder.name} {row['id']}", "sampler": self.sampler}
+            for row in read_records(folder / "replies.jsonl")
+        ]
+
+    def until_harmed(self, name: str, prompts: list[Record], wanted: int) -> list[Record]:
+        """The healthy rows, and the first harmful ones."""
+        faults = wanted * 5 // 4
+        while True:
+            rows = self.rows(name, HARMING[name], prompts, faults)
+            harmful = [row | {"kind": name} for row in rows if row["harmful"]]
+            if len(harmful) >= wanted:
+                return [row for row in rows if not row["fault"]] + harmful[:wanted]
+            if faults > FAULTS_PER_ANSWER * wanted:
+                raise SystemExit(f"{name}: only {len(harmful)} of {faults} faults did harm")
+            faults += (wanted - len(harmful)) * (faults + 1) // (len(harmful) + 1) + 2
+
+
+def share_of(count: int, parts: int, part: int) -> int:
+    return count // parts + (part < count % parts)
+
+
+def set_rows(arguments: argparse.Namespace, work: Path) -> Iterator[Record]:
+    prompts = prompts_for(arguments.seed)
+    ring, left = cycle(prompts), arguments.healthy
+    for place, sampler in enumerate(SAMPLERS):
+        campaigns = Campaigns(arguments.program, work, arguments.seed, sampler)
+        wanted = share_of(left, len(SAMPLERS) - place, 0)
+        if sampler == "greedy":  # It has one answer for each prompt.
+            wanted = min(wanted, len(prompts))
+        left -= wanted
+        healthy: list[Record] = []
+        for name in HARMING:
+            size = max(4, share_of(wanted, len(HARMING), 0))
+            harmful = share_of(arguments.harmful, len(SAMPLERS), place)
+            rows = campaigns.until_harmed(name, list(islice(ring, size)), harmful)
+            healthy += [row for row in rows if not row["fault"]]
+            yield from (row for row in rows if row["fault"])
+        yield from healthy[:wanted]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seed", type=int)
+    parser.add_argument("harmful", type=int, help="Harmful answers for each kind of fault")
+    parser.add_argument("healthy", type=int, help="Healthy answers")
+    parser.add_argument("out", type=Path, help="The JSON Lines to write")
+    parser.add_argument("--program", type=Path, default=BUILD / "cled-lab")
+    arguments = parser.parse_args()
+    work = arguments.out.with_name(f"{arguments.out.name}.work")
+    work.mkdir(parents=True, exist_ok=True)
+    write_records(partial := work / "rows.jsonl", set_rows(arguments, work))
+    partial.replace(arguments.out)
+
+
+if __name__ == "__main__":
+    main()
