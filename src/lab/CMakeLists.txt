@@ -19,9 +19,9 @@ set_source_files_properties(runtime/kernels/product.cc runtime/kernels/rows.cc
 
 cled_layer(lab/faults
   SOURCES
-    baseline.cc deployment.cc fault.cc flip.cc memory.cc negligible.cc population.cc reach.cc
-    retrace.cc targets.cc trials.cc weight_bits.cc
-  USES cled_lab_runtime)
+    baseline.cc bit_errors.cc deployment.cc fault.cc flip.cc memory.cc negligible.cc population.cc
+    reach.cc retrace.cc targets.cc trials.cc weight_bits.cc
+  USES cled_lab_runtime LINKS ZLIB::ZLIB)
 
 cled_layer(lab/quality SOURCES quality.cc USES cled_lab_runtime)
 

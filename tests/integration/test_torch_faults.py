@@ -43,11 +43,7 @@ def drawn(folder, name, count, *selection):
     flags = [*flags_of(name), "--faults", 60, "--out", out, *selection]
     lab("inject", *flags, given=as_lines(GIVEN))
     faults = sorted(read_faults(out), key=lambda fault: fault["changed"] == "0")
-    form = selection[selection.index("--fault-format") + 1] if "--fault-format" in selection else ""
-    return [
-        fault.get("fault") or f"{fault['tensor']}:{fault['index']}:{fault['bit']}:{form or 'f32'}"
-        for fault in [*faults[:count], faults[-1]]
-    ]
+    return [fault["fault"] for fault in [*faults[:count], faults[-1]]]
 
 
 def assert_same_records(subject, name, faults, *flags):
@@ -72,7 +68,7 @@ def test_every_format_at_every_site(tmp_path, name, site):
 def test_the_first_step_a_late_onset_and_every_deployment(tmp_path, name):
     faults = drawn(tmp_path, name, 5, "--site", "activations", "--onset", 0, "--bits", "29-31")
     faults += drawn(tmp_path, name, 3, "--site", "cache", "--bits", "29-31")
-    faults += [f"{fault}@3" for fault in drawn(tmp_path, name, 2, "--onset", 3, "--bits", 30)]
+    faults += drawn(tmp_path, name, 2, "--onset", 3, "--bits", 30)
     faults += ["lost-blocks:1:2@2", "drop-top:0.4:3", "lost-tokens:0.3:1@2", "doubled-tokens:0.5"]
     if name in ("llama", "qwen3", "mistral"):
         faults += ["rope-base:20", "rope-scale:0.25", "rope-scale:3@4"]
@@ -80,6 +76,19 @@ def test_the_first_step_a_late_onset_and_every_deployment(tmp_path, name):
     subject = subject_of(name)
     assert_same_records(subject, name, faults)
     assert_same_records(subject, name, ["foreign-blocks:0:9@2"])
+
+
+@pytest.mark.parametrize("name", ["t5-gated", "t5-plain", "bart", "marian", "llama"])
+def test_several_bits_stuck_bits_and_bit_errors(tmp_path, name):
+    faults = []
+    for site in ("weights", "activations", "cache"):
+        for how in (["--bits-at-once", 2], ["--stuck-at", 0], ["--stuck-at", 1]):
+            faults += drawn(tmp_path, name, 1, "--site", site, "--bits", "23-25,29,31", *how)
+    late = ["--site", "activations", "--stuck-at", 1, "--onset", 3, "--bits", 30]
+    faults += drawn(tmp_path, name, 1, *late)
+    faults += ["*:ber=2e-5:1", "*.1.*+*.0.*v*:ber=1e-4:2:bf16", "*:ber=0.002:3:int8"]
+    faults += ["*:ber=0.01:4:q4_0", "*:ber=5e-4:5:q8_0:scale"]
+    assert_same_records(subject_of(name), name, faults)
 
 
 def test_all_beams_are_struck_alike():
@@ -163,8 +172,10 @@ def test_a_row_changes_as_with_the_types_of_pytorch(tmp_path, form):
         {"site": "cache", "bits": [14]},
         {"site": "deployment"},
         {"fault_format": "q8_0", "part": "scale", "bits": [14], "onset": 2},
+        {"site": "activations", "stuck_at": 1, "bits": [13, 14, 15], "bits_at_once": 2},
+        {"bit_error_rate": 1e-3, "tensors": ["*.mlp.*"]},
     ],
-    ids=lambda selection: selection.get("site", "weights"),
+    ids=lambda selection: " ".join(selection),
 )
 def test_campaigns_on_an_architecture_that_the_lab_lacks(selection):
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODELS / "llama")

@@ -10,6 +10,16 @@ SELECTIONS = {
     "cache": ["--site", "cache", "--fault-format", "bf16", "--bits", "12-15"],
     "quantised": ["--fault-format", "q4_0", "--part", "scale", "--direction", "0to1"],
     "deployment": ["--site", "deployment"],
+    "several bits": ["--bits-at-once", 3, "--bits", "26-31"],
+    "stuck bits": ["--site", "activations", "--stuck-at", 1, "--bits", "29-31"],
+    "bit errors": [
+        "--bit-error-rate",
+        1e-4,
+        "--fault-format",
+        "bf16",
+        "--tensors",
+        "*.mlp.*,*.v_*",
+    ],
 }
 
 
@@ -121,6 +131,13 @@ def test_tensors_lists_what_each_site_takes():
         (["--fault", "rope:2", "--site", "deployment"], "one of rope-base"),
         (["--fault", "drop-top:1", "--fault-format", "fp8"], "flips no bit"),
         (["--site", "cache"], "add --fault"),
+        (["--fault", "lm_head.weight:0:3+32"], "the bit 32 is out of range"),
+        (["--fault", "lm_head.weight:0:3=2"], "write TENSOR:INDEX:BIT"),
+        (["--fault", "*:ber=0.5"], "above 0 and up to 0.01"),
+        (["--fault", "*:ber=1e-9@3"], "from the start"),
+        (["--fault", "*norm*:ber=1e-9"], "no linear layer or embedding"),
+        (["--faults", 1, "--bit-error-rate", 1e-9, "--bits", 30], "--tensors alone"),
+        (["--faults", 1, "--bits-at-once", 3, "--bits", "1-2"], "only 2 bits"),
         (["--faults", 1, "--site", "cache", "--direction", "0to1"], "leave out --direction"),
         (["--faults", 1, "--site", "cache", "--side", "encoder"], "no bit of the model fits"),
         (["--faults", 1, "--site", "deployment", "--bits", 30], "with --kinds"),

@@ -14,7 +14,7 @@ from cled._arguments import File, Progress, ignore_progress
 from cled._errors import Error
 from cled.torch._deployment import answers_under
 from cled.torch._draws import Selection, random_faults
-from cled.torch._faults import PlacedFlip
+from cled.torch._faults import placed_in
 from cled.torch._formats import Storage
 from cled.torch._harm import Answer, is_harmful, shortfall
 from cled.torch._journal import Journal
@@ -61,7 +61,7 @@ class _Baseline:
             fields = fault.record_fields()
             answers = answers_under(fault, self.subject, self.texts, self.healthy)
         else:
-            placed = PlacedFlip(self.subject.model, fault)
+            placed = placed_in(self.subject.model, fault)
             fields = placed.record_fields
             with placed.applied():
                 answers = list(map(Answer, self.subject.answer(self.texts)))
@@ -107,11 +107,12 @@ def generate(
     fault_format: str | None = None,
     part: str = "value",
     onset: int = 0,
+    stuck_at: int | None = None,
 ) -> list[Record]:
     """As `cled-lab generate`, with its faults and options: a record for each input."""
-    injection = Injection(site, Storage(fault_format, part), onset)
+    injection = Injection(site, Storage(fault_format, part), onset, stuck_at)
     if fault is None and injection != Injection():
-        raise Error("site, fault_format, part and onset describe a fault; give one")
+        raise Error("site, fault_format, part, onset and stuck_at describe a fault; give one")
     parsed = None if fault is None else parse_fault(fault, injection)
     baseline = _Baseline(subject, inputs)
     return [
@@ -148,6 +149,10 @@ def _settings(baseline: _Baseline, selection: Selection, seed: int) -> Record:
         "bits": selection.bits_below(64),
         "tensors": list(selection.patterns),
         "kinds": selection.kinds,
+        # A journal that lacks one of these reads as having None.
+        "stuck_at": injection.stuck_at,
+        "bits_at_once": selection.bits_at_once if selection.bits_at_once > 1 else None,
+        "bit_error_rate": selection.error_rate,
     }
 
 
@@ -164,6 +169,9 @@ def inject(
     part: str = "value",
     onset: int | None = None,
     kinds: str | Sequence[str] | None = None,
+    stuck_at: int | None = None,
+    bits_at_once: int = 1,
+    bit_error_rate: float | None = None,
     journal: File | None = None,
     progress: Progress = ignore_progress,
 ) -> Iterator[Record]:
@@ -173,11 +181,13 @@ def inject(
     `journal`, the same call resumes: it yields the records in that file, and then goes on.
     """
     selection = Selection(
-        Injection(site, Storage(fault_format, part), onset or 0),
+        Injection(site, Storage(fault_format, part), onset or 0, stuck_at),
         onset is not None,
         bits,
         [tensors] if isinstance(tensors, str) else tensors,
         kinds if kinds is None else sorted({kinds} if isinstance(kinds, str) else set(kinds)),
+        bits_at_once,
+        bit_error_rate,
     )
     drawn = itertools.islice(random_faults(subject, selection, seed), faults)
     progress("faults", 0, faults)

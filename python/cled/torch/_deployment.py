@@ -11,25 +11,16 @@ from transformers import DynamicCache
 from cled._errors import Error
 from cled.torch._harm import Answer
 from cled.torch._names import TEMPLATES, Mistake
+from cled.torch._random import uniform_draws
 from cled.torch._steps import Step, Stored, cache_among, steps_of, stored_in
 from cled.torch._subject import Subject, Tokens
 
 _BLOCK = 16  # Positions.
-_GOLDEN, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
-
-
-def _mix(bits: int) -> int:
-    bits &= _MASK
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ bits >> shift) * factor & _MASK
-    return bits ^ bits >> 31
 
 
 def _strikes(mistake: Mistake, output: int) -> bool:
-    """By cled-lab's SplitMix64, so that both strike the same tokens."""
     share, seed = mistake.numbers
-    chance = (_mix(_mix(_mix(int(seed) + _GOLDEN) + output) + _GOLDEN) >> 11) / 2**53
-    return output >= mistake.injection.onset and chance < share
+    return output >= mistake.injection.onset and next(uniform_draws(int(seed), output)) < share
 
 
 def rope_base(model: Any) -> float | None:

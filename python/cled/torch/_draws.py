@@ -8,8 +8,18 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from cled._errors import Error
+from cled.torch._bit_errors import matrices_matching
 from cled.torch._deployment import obstacle_to, rope_base
-from cled.torch._names import KINDS, TEMPLATES, Fault, Flip, Injection, parse_fault, require_one_of
+from cled.torch._names import (
+    KINDS,
+    TEMPLATES,
+    BitErrors,
+    Fault,
+    Flip,
+    Injection,
+    parse_fault,
+    require_one_of,
+)
 from cled.torch._subject import Subject
 from cled.torch._targets import can_be_quantised, targets_of
 
@@ -26,12 +36,31 @@ class Selection:
     bits: Sequence[int] | None
     patterns: Sequence[str]
     kinds: Sequence[str] | None
+    bits_at_once: int
+    error_rate: float | None
 
     def matches(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.patterns)
 
     def bits_below(self, width: int) -> list[int]:
         return [bit for bit in range(width) if self.bits is None or bit in self.bits]
+
+    def draw_bits(self, allowed: list[int], chance: random.Random) -> list[int]:
+        if not 1 <= self.bits_at_once <= len(allowed):
+            raise Error(f"bits_at_once is {self.bits_at_once}; give 1 to {len(allowed)}")
+        return sorted(chance.sample(allowed, self.bits_at_once), reverse=True)
+
+
+def _at_error_rate(subject: Subject, selection: Selection) -> Draw:
+    if selection.bits is not None or selection.bits_at_once != 1:
+        raise Error(
+            "bit errors strike every bit of whole matrices; choose those with tensors alone"
+        )
+    errors = BitErrors(
+        "+".join(selection.patterns), selection.error_rate or 0, 0, selection.injection
+    )
+    matrices_matching(subject.model, errors.patterns)
+    return lambda chance: replace(errors, seed=chance.randrange(10**9))
 
 
 def _in_weights(subject: Subject, selection: Selection) -> Draw:
@@ -54,7 +83,7 @@ def _in_weights(subject: Subject, selection: Selection) -> Draw:
 
     def draw(chance: random.Random) -> Fault:
         name, size, allowed = choices[bisect.bisect(ends, chance.randrange(ends[-1]))]
-        return Flip(name, chance.randrange(size), chance.choice(allowed), injection)
+        return Flip(name, chance.randrange(size), selection.draw_bits(allowed, chance), injection)
 
     return draw
 
@@ -63,6 +92,7 @@ def _in_passing_values(subject: Subject, selection: Selection) -> Draw:
     """In activations or a cache: first the step, and then a number among those that it uses."""
     targets, injection = targets_of(subject.model), selection.injection
     first = int(injection.site == "cache")
+    lasts = injection.stuck_at is not None and not first  # So it has no one step or position.
     widths = {n: w for n, w in targets.widths[injection.site].items() if selection.matches(n)}
     later = {n: w for n, w in widths.items() if first or n in targets.in_every_step}
     bits = selection.bits_below(injection.storage.bits(subject.model.dtype))
@@ -71,12 +101,12 @@ def _in_passing_values(subject: Subject, selection: Selection) -> Draw:
 
     def draw(chance: random.Random) -> Fault:
         step = max(first, injection.onset)
-        if later and not selection.fixed_onset:
+        if later and not selection.fixed_onset and not lasts:
             step = chance.randrange(first, max(subject.max_new, first + 1))
         used = later if step else widths
         (name,) = chance.choices(list(used), list(used.values()))
-        index = chance.randrange(used[name] * (_POSITIONS if first or not step else 1))
-        return Flip(name, index, chance.choice(bits), replace(injection, onset=step))
+        index = chance.randrange(used[name] * (_POSITIONS if first or not (step or lasts) else 1))
+        return Flip(name, index, selection.draw_bits(bits, chance), replace(injection, onset=step))
 
     return draw
 
@@ -102,7 +132,7 @@ def _draw_setting(subject: Subject, kind: str, chance: random.Random) -> str:
 
 def _in_deployment(subject: Subject, selection: Selection) -> Draw:
     injection = selection.injection
-    if selection.bits is not None or list(selection.patterns) != ["*"]:
+    if (selection.bits, selection.bits_at_once, list(selection.patterns)) != (None, 1, ["*"]):
         raise Error("a fault of deployment has no bit or tensor; choose among them with kinds")
     for kind in selection.kinds or []:
         require_one_of("kinds", kind, KINDS)
@@ -124,5 +154,5 @@ def random_faults(subject: Subject, selection: Selection, seed: int) -> Iterator
     if site != "deployment" and selection.kinds is not None:
         raise Error('kinds chooses among faults of deployment; add site="deployment"')
     ways = {"weights": _in_weights, "deployment": _in_deployment}
-    draw = ways.get(site, _in_passing_values)(subject, selection)
-    return map(draw, itertools.repeat(random.Random(seed)))
+    way = ways.get(site, _in_passing_values) if selection.error_rate is None else _at_error_rate
+    return map(way(subject, selection), itertools.repeat(random.Random(seed)))

@@ -9,8 +9,9 @@ import torch
 from transformers.pytorch_utils import Conv1D
 
 from cled._errors import Error
-from cled.torch._formats import Storage, name_of
-from cled.torch._names import Flip, Injection, Mistake, parse_fault
+from cled.torch._bit_errors import PlacedErrors
+from cled.torch._formats import BadBits, Storage, name_of
+from cled.torch._names import BitErrors, Flip, Injection, Mistake, parse_fault
 from cled.torch._steps import Step, steps_of, stored_in
 from cled.torch._targets import can_be_quantised, targets_of
 
@@ -29,7 +30,7 @@ class PlacedFlip:
 
     def __init__(self, model: Any, flip: Flip) -> None:
         self.model, self.flip, site = model, flip, flip.injection.site
-        written = f"{flip.tensor}:{flip.index}:{flip.bit}"
+        written = f"{flip.tensor}:{flip.index}:{flip.bits[0]}"
         dtype = model.dtype
         if site == "weights":
             tensors = model.state_dict()
@@ -42,7 +43,7 @@ class PlacedFlip:
             runs_once = site == "activations" and self.path not in targets.in_every_step
             if runs_once and flip.injection.onset > 0:
                 raise Error(f"{written}: it runs only before the first token; leave out the onset")
-        if flip.bit >= (width := flip.injection.storage.bits(dtype)):
+        if flip.bits[0] >= (width := flip.injection.storage.bits(dtype)):
             form = flip.injection.storage.format or dtype
             raise Error(f"{written}: the format is {form}; give a bit from 0 to {width - 1}")
         self.record_fields = flip.record_fields(name_of(dtype))
@@ -65,7 +66,8 @@ class PlacedFlip:
         return self._in_weights() if site == "weights" else self._in_activations()
 
     def _flip(self, row: torch.Tensor, column: int) -> None:
-        self.flip.injection.storage.flip(row, column, self.flip.bit)
+        injection = self.flip.injection
+        injection.storage.flip(row, column, BadBits(self.flip.bits, injection.stuck_at), row)
 
     @contextmanager
     def _in_weights(self) -> Iterator[None]:
@@ -98,9 +100,17 @@ class PlacedFlip:
         module = self.model.get_submodule(self.path)
 
         def flip_output(module: Any, arguments: Any, output: torch.Tensor) -> torch.Tensor:
+            position, column = divmod(self.flip.index, output.shape[-1])
+            if (
+                self.flip.injection.stuck_at is not None
+                and step.number >= self.flip.injection.onset
+            ):
+                rows = output.reshape(-1, output.shape[-1]).clone()
+                for numbers in rows:
+                    self._flip(numbers, column)
+                return rows.view(output.shape)
             if step.number != self.flip.injection.onset:
                 return output
-            position, column = divmod(self.flip.index, output.shape[-1])
             # Some architectures fold the positions into the batch.
             batch = len(output) if output.dim() > 2 or step.mask is None else len(step.mask)
             rows = output.reshape(batch, -1, output.shape[-1]).clone()
@@ -127,6 +137,10 @@ class PlacedFlip:
                 held.copy_(numbers.view(held.shape))
 
 
+def placed_in(model: Any, fault: Flip | BitErrors) -> PlacedFlip | PlacedErrors:
+    return PlacedFlip(model, fault) if isinstance(fault, Flip) else PlacedErrors(model, fault)
+
+
 @contextmanager
 def flipped(
     model: Any,
@@ -136,16 +150,17 @@ def flipped(
     fault_format: str | None = None,
     part: str = "value",
     onset: int = 0,
+    stuck_at: int | None = None,
 ) -> Iterator[None]:
-    """Flips TENSOR:INDEX:BIT in every generation inside it, and restores all whatever happens.
+    """Flips the fault's bits in every generation inside it, and restores all whatever happens.
 
     The options are those of cled-lab, but the usual format is the tensor's own. The output layer's
     name spares an embedding that is tied to it.
     """
     with ExitStack() as restore:
         if fault is not None:
-            flip = parse_fault(fault, Injection(site, Storage(fault_format, part), onset))
+            flip = parse_fault(fault, Injection(site, Storage(fault_format, part), onset, stuck_at))
             if isinstance(flip, Mistake):
                 raise Error(f"{fault} flips no bit; pass it to cled.torch.generate")
-            restore.enter_context(PlacedFlip(model, flip).applied())
+            restore.enter_context(placed_in(model, flip).applied())
         yield

@@ -1,6 +1,6 @@
 """The forms in which a server may hold a row of numbers, and what one flipped bit does in each."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -67,11 +67,20 @@ def name_of(dtype: torch.dtype) -> str:
     return next(names, str(dtype).removeprefix("torch."))
 
 
-def _with_flip(numbers: Tensor, index: int, bit: int) -> Tensor:
-    copy = numbers.clone(memory_format=torch.contiguous_format)
-    bits = copy.view(_INTEGERS[copy.element_size()])
-    bits[index] ^= torch.ones_like(bits[index]) << bit
-    return copy
+@dataclass(frozen=True)
+class BadBits:
+    """Which bits of a number go wrong, and how."""
+
+    bits: Sequence[int]
+    stuck_at: int | None = None  # Otherwise they flip.
+
+    def applied_to(self, numbers: Tensor, index: int) -> Tensor:
+        copy = numbers.clone(memory_format=torch.contiguous_format)
+        stored = copy.view(_INTEGERS[copy.element_size()])
+        for bit in self.bits:
+            if int(stored[index] >> bit & 1) != self.stuck_at:
+                stored[index] ^= torch.ones_like(stored[index]) << bit
+        return copy
 
 
 @dataclass(frozen=True)
@@ -91,11 +100,18 @@ class Storage:
         quantiser = QUANTISED[self.format]
         return 8 * quantiser.scale_type.itemsize if self.part == "scale" else quantiser.value_bits
 
-    def flip(self, row: Tensor, column: int, bit: int) -> None:
-        """In place. A quantised block gains what the flip adds, and no error of quantising."""
+    def sharers(self, width: int) -> int:
+        """How many numbers of a row that wide share one value or scale."""
+        return QUANTISED[str(self.format)].block or width if self.part == "scale" else 1
+
+    def flip(self, row: Tensor, column: int, bad: BadBits, out: Tensor) -> None:
+        """Into `out`, which is the row or a copy with flips in other values or scales.
+
+        A quantised block gains what the flip adds, and no error of quantising.
+        """
         if self.format not in QUANTISED:
             number = row[column : column + 1].to(FLOATS[self.format] if self.format else row.dtype)
-            row[column : column + 1] = _with_flip(number, 0, bit).to(row.dtype)
+            out[column : column + 1] = bad.applied_to(number, 0).to(row.dtype)
             return
         quantiser = QUANTISED[self.format]
         size = quantiser.block or len(row)
@@ -105,8 +121,12 @@ class Storage:
         values, scale = quantiser.encode(block, exact_scale), exact_scale.to(quantiser.scale_type)
         before = (values.float() - quantiser.zero) * scale.float()
         if self.part == "scale":
-            scale = _with_flip(scale, 0, bit)
+            scale = bad.applied_to(scale, 0)
         else:
-            values = _with_flip(values, column % size, bit)
+            values = bad.applied_to(values, column % size)
         after = (values.float() - quantiser.zero) * scale.float()
-        row[place] = (block + (after - before)).to(row)
+        changed = (block + (after - before)).to(row)
+        if self.part == "scale":
+            out[place] = changed
+        else:
+            out[column] = changed[column % size]

@@ -1,6 +1,7 @@
 """Faults as cled-lab names and records them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,7 +37,9 @@ KINDS = {
     "doubled-tokens": _TOKENS,
 }
 _FLIP = re.compile(
-    rf"(?:(?P<site>weights|activations|cache)/)?(?P<tensor>.+):(?P<index>\d+):(?P<bit>\d+)"
+    r"(?:(?P<site>weights|activations|cache)/)?(?P<tensor>.+):"
+    r"(?:(?P<index>\d+):(?P<bits>\d+(?:\+\d+)*)(?:=(?P<stuck_at>[01]))?"
+    rf"|ber=(?P<rate>{_NUMBER})(?::(?P<seed>\d+))?)"
     rf"(?::(?P<format>{'|'.join([*FLOATS, *QUANTISED])})(?::(?P<part>value|scale))?)?"
 )
 
@@ -53,6 +56,7 @@ class Injection:
     site: str = "weights"
     storage: Storage = Storage()  # noqa: RUF009 (It is frozen.)
     onset: int = 0
+    stuck_at: int | None = None  # The bits are held at this value, and not flipped.
 
     def __post_init__(self) -> None:
         require_one_of("site", self.site, SITES)
@@ -60,8 +64,12 @@ class Injection:
         require_one_of("part", self.storage.part, PARTS)
         if self.storage.part == "scale" and not self.storage.is_quantised:
             raise Error(f"only {', '.join(QUANTISED)} have a scale; give one as fault_format")
-        if self.site == "deployment" and self.storage != Storage():
-            raise Error("a fault of deployment flips no bit; leave out fault_format and part")
+        if self.site == "deployment" and (self.storage, self.stuck_at) != (Storage(), None):
+            raise Error(
+                "a fault of deployment flips no bit; leave out fault_format, part and stuck_at"
+            )
+        if self.stuck_at not in (None, 0, 1):
+            raise Error(f"stuck_at: {self.stuck_at!r} is not 0 or 1")
         if self.onset < 0:
             raise Error(f"onset: {self.onset} is negative; give a number of tokens")
 
@@ -74,24 +82,62 @@ def _fields(name: str, members: dict[str, Any], injection: Injection) -> dict[st
     }
 
 
+def _stored_fields(
+    name: str, members: dict[str, Any], injection: Injection, own_format: str
+) -> dict[str, Any]:
+    storage = injection.storage
+    members["format"] = storage.format or own_format
+    if {members["format"], own_format} != {"f32"}:
+        name += f":{members['format']}"
+    if storage.is_quantised:
+        members["part"] = storage.part
+        name += f":{storage.part}"
+    return _fields(name, members, injection)
+
+
 @dataclass(frozen=True)
 class Flip:
+    """Bad bits in one number."""
+
     tensor: str
     index: int
-    bit: int
+    bits: Sequence[int]  # From the highest down.
     injection: Injection
 
     def record_fields(self, own_format: str) -> dict[str, Any]:
-        site, storage = self.injection.site, self.injection.storage
-        members: dict[str, Any] = {"tensor": self.tensor, "index": self.index, "bit": self.bit}
-        name = ("" if site == "weights" else f"{site}/") + ":".join(map(str, members.values()))
-        members["format"] = storage.format or own_format
-        if {members["format"], own_format} != {"f32"}:
-            name += f":{members['format']}"
-        if storage.is_quantised:
-            members["part"] = storage.part
-            name += f":{storage.part}"
-        return _fields(name, members, self.injection)
+        site, stuck_at = self.injection.site, self.injection.stuck_at
+        members: dict[str, Any] = {"tensor": self.tensor, "index": self.index, "bit": self.bits[0]}
+        name = "" if site == "weights" else f"{site}/"
+        name += f"{self.tensor}:{self.index}:{'+'.join(map(str, self.bits))}"
+        if len(self.bits) > 1:
+            members["bits"] = list(self.bits)
+        if stuck_at is not None:
+            members["stuck_at"] = int(stuck_at)
+            name += f"={stuck_at:d}"
+        return _stored_fields(name, members, self.injection, own_format)
+
+
+@dataclass(frozen=True)
+class BitErrors:
+    """Each stored bit of some matrices flips with one chance."""
+
+    patterns: str  # With "+" between them.
+    rate: float
+    seed: int
+    injection: Injection
+
+    def __post_init__(self) -> None:
+        if not 0 < self.rate <= 0.01:
+            raise Error(f"the bit error rate is {self.rate}; give one above 0 and up to 0.01")
+        if self.injection != Injection(storage=self.injection.storage):
+            raise Error(
+                "bit errors flip weights from the start; leave out site, onset and stuck_at"
+            )
+
+    def record_fields(self, own_format: str) -> dict[str, Any]:
+        members = {"tensor": self.patterns, "rate": self.rate, "seed": self.seed}
+        name = f"{self.patterns}:ber={self.rate}:{self.seed}"
+        return _stored_fields(name, members, self.injection, own_format)
 
 
 @dataclass(frozen=True)
@@ -111,7 +157,7 @@ class Mistake:
         return _fields(f"{self.kind}:{self.setting}", members, self.injection)
 
 
-Fault = Flip | Mistake
+Fault = Flip | BitErrors | Mistake
 
 
 def _parse_mistake(written: str, injection: Injection) -> Mistake:
@@ -142,12 +188,16 @@ def parse_fault(written: str, injection: Injection) -> Fault:
     if injection.site == "deployment" or name.partition(":")[0] in KINDS:
         return _parse_mistake(name, injection)
     if not (parts := _FLIP.fullmatch(name)):
-        raise Error(f"{written!r} is not a fault; write TENSOR:INDEX:BIT")
+        raise Error(f"{written!r} is not a fault; write TENSOR:INDEX:BIT or PATTERN:ber=RATE:SEED")
     storage = injection.storage
     if parts["format"]:
         unnamed_part = storage.part if parts["format"] in QUANTISED else "value"
         storage = Storage(parts["format"], parts["part"] or unnamed_part)
     site = parts["site"] or injection.site
+    stuck_at = int(parts["stuck_at"]) if parts["stuck_at"] else injection.stuck_at
     # The first token is computed with the cache that it fills.
-    injection = Injection(site, storage, max(injection.onset, int(site == "cache")))
-    return Flip(parts["tensor"], int(parts["index"]), int(parts["bit"]), injection)
+    injection = Injection(site, storage, max(injection.onset, int(site == "cache")), stuck_at)
+    if parts["rate"]:
+        return BitErrors(parts["tensor"], float(parts["rate"]), int(parts["seed"] or 0), injection)
+    bits = sorted(set(map(int, parts["bits"].split("+"))), reverse=True)
+    return Flip(parts["tensor"], int(parts["index"]), bits, injection)

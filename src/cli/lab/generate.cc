@@ -29,7 +29,7 @@ int run(const GenerateArguments& options) {
   if (!options.fault && options.source.fault_field.empty() &&
       options.injection != lab::Injection()) {
     throw Error(
-        "--site, --fault-format, --part and --onset describe a fault; add --fault or "
+        "--site, --fault-format, --part, --stuck-at and --onset describe a fault; add --fault or "
         "--fault-field");
   }
   const auto common = options.fault
@@ -58,6 +58,7 @@ Action define_generate(CLI::App& command) {
   cled-lab generate --model google-t5/t5-small --inputs examples/inputs.jsonl --prefix 'translate English to German: '
   cled-lab generate ... --fault encoder.block.2.layer.0.SelfAttention.v.weight:1000:30 | cled check --jsonl
   cled-lab generate ... --site cache --fault layers.3.cross_values:700:30 --onset 5
+  cled-lab generate ... --fault '*:ber=1e-8:7'
   cled-lab generate ... --fault doubled-tokens:0.1)");
   auto options = std::make_shared<GenerateArguments>();
   add_prompt_options(command, options->settings, options->source);
@@ -67,8 +68,9 @@ Action define_generate(CLI::App& command) {
   add_search_options(command, options->settings);
   command
       .add_option("--fault", options->fault,
-                  "The bit to flip: a row-major index, and a bit from 0 (lowest). Or a fault of "
-                  "deployment, as KIND:SETTING")
+                  "The bit to flip: a row-major index, and a bit from 0 (lowest). Several bits are "
+                  "BIT+BIT. Or bit errors, as PATTERN:ber=RATE:SEED, or a fault of deployment, as "
+                  "KIND:SETTING")
       ->option_text("TENSOR:INDEX:BIT")
       ->group("Faults");
   command

@@ -51,6 +51,7 @@ Examples:
   cled-lab inject ... --faults 500 --bits 26-30 --direction 0to1 --roles W_V,W_O --side decoder --out run
   cled-lab inject ... --faults 500 --site activations --bits 30 --out run
   cled-lab inject ... --faults 500 --fault-format q8_0 --part scale --out run
+  cled-lab inject ... --faults 20 --bit-error-rate 1e-4 --fault-format int8 --out run
   cled-lab inject ... --faults 50 --site deployment --kinds lost-blocks,drop-top --out run
   cled train run/records.jsonl --out mine.cled)");
   auto options = std::make_shared<InjectArguments>();

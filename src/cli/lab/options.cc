@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/common/arguments.h"
 #include "cli/common/console.h"
 #include "lab/campaign/folder.h"
 
@@ -81,6 +82,12 @@ void add_injection_options(CLI::App& command, lab::Settings& settings, lab::Inje
   add_choice(
       command, "--part", injection.storage.part, lab::kPartNames,
       "In a quantised format, flip the number's own bits or its block's scale (default: value)");
+  command
+      .add_option_function<std::size_t>(
+          "--stuck-at", [&injection](std::size_t value) { injection.stuck_at = value == 1; },
+          "Hold the bit at this value, in place of flipping it")
+      ->transform(whole_number(0, 1))
+      ->option_text("0|1");
   auto* onset = add_count(command, "--onset", injection.onset,
                           "Generate N tokens before the fault begins", 0, lab::kMaxTokens);
   if (fixed_onset != nullptr)
@@ -102,6 +109,11 @@ void add_selection_options(CLI::App& command, lab::Settings& settings, lab::Sele
   command.option_defaults()->group("Faults");
   add_ranges(command, "--bits", selection.bits, "Only these bits, like 30,23-26; 0 is the lowest",
              31);
+  add_count(command, "--bits-at-once", selection.bits_at_once,
+            "Strike N bits of one number (default: 1)", 1, 32);
+  add_real(command, "--bit-error-rate", selection.error_rate,
+           "Make each fault flip every bit of the matrices with this chance", 1e-15,
+           lab::kMaxErrorRate);
   add_choice(command, "--direction", selection.direction, lab::kDirectionNames,
              "Only flips this way");
   command

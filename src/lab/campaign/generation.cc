@@ -19,7 +19,8 @@ class Batches {
       return !prompts_.empty() && prompts_.back().tokens == prompt.tokens &&
              prompts_.back().noise == prompt.noise;
     };
-    if (jobs_.size() == kMostPatches || (!is_shared() && !subject_.has_room(prompts_, prompt)))
+    if (jobs_.size() == kMostPatches || (load_ >= kMostPatches && fault != last_fault_) ||
+        (!is_shared() && !subject_.has_room(prompts_, prompt)))
       flush();
     if (is_shared()) {
       prompts_.back().purpose = std::max(prompts_.back().purpose, prompt.purpose);
@@ -33,6 +34,7 @@ class Batches {
 
   void flush() {
     const std::vector<Job> jobs = std::exchange(jobs_, {});
+    load_ = 0;
     const auto baselines =
         run_baselines(subject_.model(), subject_.search(), std::exchange(prompts_, {}));
     std::vector<Trial> trials;
@@ -61,10 +63,12 @@ class Batches {
   // One fault on many inputs is made once.
   std::shared_ptr<const Patch> patch_of(const Fault& fault, const Input& input) {
     if (fault != last_fault_) {
+      last_patch_.reset();
       last_patch_ = at_place(input.place, [&] {
         return std::make_shared<const Patch>(make_patch(subject_.deployment(), fault));
       });
       last_fault_ = fault;
+      load_ += load_of(*last_patch_);
     }
     return last_patch_;
   }
@@ -73,6 +77,7 @@ class Batches {
   const std::function<void(const Generation&)>& visit_;
   std::vector<Job> jobs_;
   std::vector<Prompt> prompts_;
+  std::size_t load_ = 0;  // Of the patches made for these jobs.
   std::optional<Fault> last_fault_;
   std::shared_ptr<const Patch> last_patch_;
 };

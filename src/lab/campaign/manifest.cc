@@ -50,6 +50,9 @@ Json selection_json(const Selection& selection) {
   found["kinds"] = Json::array();
   for (const Mistake::Kind kind : selection.kinds)
     found["kinds"].push_back(name_in(kMistakeNames, kind));
+  if (selection.bits_at_once > 1) found["bits_at_once"] = selection.bits_at_once;
+  if (injection.stuck_at) found["stuck_at"] = *injection.stuck_at ? 1 : 0;
+  if (selection.error_rate > 0) found["bit_error_rate"] = selection.error_rate;
   if (injection.site != Site::kWeights && !selection.fixed_onset) found["onset"] = nullptr;
   return found;
 }

@@ -1,6 +1,9 @@
 #include "lab/campaign/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <vector>
 
 #include "lab/runtime/tokenizer/regex.h"
 #include "records/json_document.h"
@@ -12,17 +15,24 @@ using records::json_string;
 
 // The site is left out for weights, and the part for floats.
 std::string fault_members(const Fault& fault) {
-  const auto [site, storage, onset] = fault.injection;
+  const auto [site, storage, onset, stuck_at] = fault.injection;
   std::string members =
       site == Site::kWeights ? "" : fmt::format(R"("site": "{}", )", name_in(kSiteNames, site));
   if (fault.mistake) {
     members += fmt::format(R"("kind": "{}", "setting": "{}", )",
                            name_in(kMistakeNames, fault.mistake->kind), fault.mistake->setting());
+  } else if (fault.errors) {
+    members += fmt::format(R"("tensor": {}, "rate": {}, "seed": {}, )", json_string(fault.tensor),
+                           fault.errors->rate, fault.errors->seed);
   } else {
-    members += fmt::format(R"("tensor": {}, "index": {}, "bit": {}, "format": "{}", )",
-                           json_string(fault.tensor), fault.index, fault.bit,
-                           name_in(kFormatNames, storage.format));
+    const std::vector<unsigned> bits = fault.bits();
+    members += fmt::format(R"("tensor": {}, "index": {}, "bit": {}, )", json_string(fault.tensor),
+                           fault.index, bits.front());
+    if (bits.size() > 1) members += fmt::format(R"("bits": [{}], )", fmt::join(bits, ", "));
+    if (stuck_at) members += fmt::format(R"("stuck_at": {:d}, )", *stuck_at);
   }
+  if (!fault.mistake)
+    members += fmt::format(R"("format": "{}", )", name_in(kFormatNames, storage.format));
   if (storage.is_quantised())
     members += fmt::format(R"("part": "{}", )", name_in(kPartNames, storage.part));
   return members + fmt::format(R"("onset": {})", onset);

@@ -1,6 +1,7 @@
 #include "lab/campaign/results.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 
@@ -15,11 +16,11 @@ namespace {
 // Tensor names come from the loaders, and hold nothing that needs quoting.
 std::string csv_line(const FaultResult& result, bool has_exact_matches) {
   std::string line = fmt::format("{},", result.number);
-  if (const auto& flip = result.flip; flip && !flip->fault.mistake) {
-    line +=
-        fmt::format("{},{},{},{},{},{},", flip->fault.tensor, flip->fault.index, flip->fault.bit,
-                    name_in(kRoleNames, flip->role), name_in(kSideNames, flip->side),
-                    flip->layer ? std::to_string(*flip->layer) : "");
+  if (const auto& flip = result.flip; flip && flip->fault.mask != 0) {
+    line += fmt::format("{},{},{},{},{},{},", flip->fault.tensor, flip->fault.index,
+                        fmt::join(flip->fault.bits(), "+"), name_in(kRoleNames, flip->role),
+                        name_in(kSideNames, flip->side),
+                        flip->layer ? std::to_string(*flip->layer) : "");
     line += flip->fault.injection.site == Site::kWeights
                 ? fmt::format("{},{}", flip->before, flip->after)
                 : ",";

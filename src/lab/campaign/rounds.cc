@@ -1,7 +1,6 @@
 #include "lab/campaign/rounds.h"
 
 #include <algorithm>
-#include <deque>
 #include <utility>
 
 namespace cled::lab {
@@ -49,17 +48,20 @@ void Rounds::run_group(const std::vector<Input>& group, std::vector<Prompt> prom
   hold_baselines(group, std::move(prompts));
   record_healthy(group);
 
-  std::vector<std::size_t> faults;
+  std::vector<Patched> faults;
   std::size_t trials = 0;
-  for (const std::size_t fault : faults_) {
-    const auto count =
-        std::ranges::count_if(group, [&](const Input& input) { return lacks(fault, input.index); });
+  std::size_t load = 0;
+  for (const std::size_t number : faults_) {
+    const auto count = std::ranges::count_if(
+        group, [&](const Input& input) { return lacks(number, input.index); });
     if (count == 0) continue;
-    faults.push_back(fault);
+    const Fault fault = fault_at_(number);
+    faults.push_back({number, fault, make_patch(subject_.deployment(), fault)});
     trials += static_cast<std::size_t>(count);
-    if (trials < trials_at_once && faults.size() < kMostPatches) continue;
+    load += load_of(faults.back().patch);
+    if (trials < trials_at_once && load < kMostPatches) continue;
     try_faults(group, std::exchange(faults, {}));
-    trials = 0;
+    trials = load = 0;
   }
   if (!faults.empty()) try_faults(group, faults);
 }
@@ -92,18 +94,14 @@ void Rounds::record_healthy(const std::vector<Input>& group) {
   advanced_(generations_ += entry.outputs.size());
 }
 
-void Rounds::try_faults(const std::vector<Input>& group, std::span<const std::size_t> faults) {
+void Rounds::try_faults(const std::vector<Input>& group, const std::vector<Patched>& faults) {
   std::vector<Entry> entries;
-  std::deque<Patch> patches;
   std::vector<Trial> trials;
   std::vector<std::pair<std::size_t, const Input*>> owners;
-  for (const std::size_t number : faults) {
-    const Fault fault = fault_at_(number);
-    patches.push_back(make_patch(subject_.deployment(), fault));
+  for (const auto& [number, fault, patch] : faults) {
     for (const Input& input : group) {
       if (!lacks(number, input.index)) continue;
-      trials.push_back(
-          subject_.trial_of(input, *baselines_.at(input.index), fault, patches.back()));
+      trials.push_back(subject_.trial_of(input, *baselines_.at(input.index), fault, patch));
       owners.emplace_back(entries.size(), &input);
     }
     entries.push_back({number, journal_.through(number), group.back().index + 1,

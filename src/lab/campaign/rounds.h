@@ -24,11 +24,17 @@ class Rounds {
   void run(std::size_t first, std::size_t last, const Advanced& advanced);
 
  private:
+  struct Patched {
+    std::size_t number;
+    Fault fault;
+    Patch patch;
+  };
+
   [[nodiscard]] bool lacks(std::size_t fault, std::size_t input) const;
   void run_group(const std::vector<Input>& group, std::vector<Prompt> prompts);
   void hold_baselines(const std::vector<Input>& group, std::vector<Prompt> prompts);
   void record_healthy(const std::vector<Input>& group);
-  void try_faults(const std::vector<Input>& group, std::span<const std::size_t> faults);
+  void try_faults(const std::vector<Input>& group, const std::vector<Patched>& faults);
 
   const Subject& subject_;
   InputSource inputs_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cled/error.h"
+#include "lab/faults/bit_errors.h"
 #include "lab/faults/reach.h"
 #include "lab/faults/targets.h"
 
@@ -10,7 +11,7 @@ namespace cled::lab {
 namespace {
 
 BitFlip flip_in_row(const Fault& fault, std::size_t width) {
-  return {fault.index % width, fault.bit, fault.injection.storage};
+  return {fault.index % width, {fault.mask, fault.injection.stuck_at}, fault.injection.storage};
 }
 
 std::vector<float> flipped_row(const Parameter& weights, const Fault& fault) {
@@ -61,7 +62,7 @@ FlippedCache flipped_cache(const Model& model, const Parameter& cache, const Fau
 }  // namespace
 
 Flip locate(const Model& model, const Fault& fault) {
-  if (fault.mistake) return {fault};
+  if (fault.mistake || fault.errors) return {fault};
   const Parameter target = target_of(model, fault);
   Flip flip{fault, target.role, target.side, target.layer};
   if (fault.injection.site == Site::kWeights) {
@@ -75,6 +76,7 @@ Patch make_patch(const Deployment& deployment, const Fault& fault) {
   const std::size_t onset = fault.injection.onset;
   if (fault.mistake) return patch_for(deployment, *fault.mistake, onset);
   const Model& model = *deployment.model;
+  if (fault.errors) return {scatter_errors(model, fault)};
   const Parameter target = target_of(model, fault);
   if (fault.injection.site == Site::kWeights) return {changed_weights(target, fault), onset};
   if (fault.injection.site == Site::kCache) return {flipped_cache(model, target, fault), onset};

@@ -7,8 +7,8 @@
 
 namespace cled::lab {
 
-// A fault, and what it hits in a model. A fault of deployment has no place, and only a weight has
-// values.
+// A fault, and what it hits in a model. Bit errors and faults of deployment have no one place,
+// and only a weight has values.
 struct Flip {
   Fault fault;
   Role role = Role::kBias;

@@ -9,6 +9,12 @@ namespace cled::lab {
 // Of one batch of trials. Each holds a copy of a block of weights.
 inline constexpr std::size_t kMostPatches = 128;
 
+// What a patch counts for among those. One with bit errors can hold a copy of every block.
+inline std::size_t load_of(const Patch& patch) {
+  const auto* scattered = change_in<ScatteredWeights>(&patch);
+  return scattered != nullptr ? scattered->blocks.size() + 1 : 1;
+}
+
 // Sizes batches so that a run stays under twice the weights plus 2 GiB. No result depends on them.
 class MemoryPlan {
  public:

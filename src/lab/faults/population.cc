@@ -1,11 +1,14 @@
 #include "lab/faults/population.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
+#include "lab/faults/bit_errors.h"
 #include "lab/faults/reach.h"
 #include "lab/faults/targets.h"
 
@@ -65,6 +68,21 @@ std::uint32_t selected_mask(const Selection& selection) {
     }
     mask |= 1U << bit;
   }
+  if (std::cmp_less(std::popcount(mask), selection.bits_at_once)) {
+    throw Error(fmt::format("there are only {} bits to choose from; lower --bits-at-once",
+                            std::popcount(mask)));
+  }
+  return mask;
+}
+
+// Adds bits of `allowed` to `mask`, uniformly, until it has `count`.
+std::uint32_t draw_bits(std::uint32_t mask, std::uint32_t allowed, std::size_t count,
+                        Random& random) {
+  while (std::cmp_less(std::popcount(mask), count)) {
+    std::uint32_t left = allowed & ~mask;
+    for (auto skipped = random.below(std::popcount(left)); skipped > 0; --skipped) left &= left - 1;
+    mask |= 1U << std::countr_zero(left);
+  }
   return mask;
 }
 
@@ -78,10 +96,32 @@ Draw in_weights(const Model& model, const Selection& selection) {
   WeightBits bits(selected_targets(model, selection), selection.injection.storage, mask,
                   selection.direction);
   if (bits.size() == 0) throw EmptySelection();
-  return [bits = std::move(bits), injection = selection.injection](Random& random) {
+  return [bits = std::move(bits), mask, selection](Random& random) {
     Fault fault = bits.at(random.below(bits.size()));
-    fault.injection = injection;
+    fault.mask = draw_bits(fault.mask, mask, selection.bits_at_once, random);
+    fault.injection = selection.injection;
     return fault;
+  };
+}
+
+bool narrows_more_than_tensors(const Selection& selection) {
+  return !selection.bits.empty() || selection.direction != Direction::kAny ||
+         !selection.roles.empty() || selection.side != Side::kBoth || !selection.layers.empty() ||
+         selection.bits_at_once > 1;
+}
+
+Draw at_error_rate(const Model& model, const Selection& selection) {
+  if (narrows_more_than_tensors(selection))
+    throw Error("bit errors strike every bit of whole matrices; choose those with --tensors alone");
+  const std::string patterns =
+      selection.tensors.empty() ? "*" : fmt::format("{}", fmt::join(selection.tensors, "+"));
+  require_errors_fit(selection.injection, selection.error_rate, patterns);
+  matrices_matching(model, patterns);
+  return [=](Random& random) {
+    const auto seed = static_cast<std::uint32_t>(random.below(1'000'000'000));
+    return Fault{.tensor = patterns,
+                 .injection = selection.injection,
+                 .errors = BitErrors{selection.error_rate, seed}};
   };
 }
 
@@ -109,23 +149,22 @@ Draw in_passing_values(const Deployment& deployment, const Selection& selection)
   std::erase_if(later, [&](const Parameter& target) {
     return !is_used_in_every_step(*deployment.model, injection.site, target);
   });
-  return [=, fixed = selection.fixed_onset || later.empty()](Random& random) {
-    const bool of_cache = injection.site == Site::kCache;
+  const bool of_cache = injection.site == Site::kCache;
+  const bool lasts = injection.stuck_at && !of_cache;  // So it has no one step or position.
+  return [=, fixed = selection.fixed_onset || later.empty() || lasts](Random& random) {
     const std::size_t step =
         fixed ? injection.onset : draw_step(of_cache ? 1 : 0, deployment.max_new, random);
-    Fault fault = draw_number(step == 0 ? at_first : later, of_cache || step == 0, random);
-    std::uint32_t bits = mask;
-    for (auto skipped = random.below(std::popcount(mask)); skipped > 0; --skipped) bits &= bits - 1;
-    fault.bit = static_cast<unsigned>(std::countr_zero(bits));
-    fault.injection = {injection.site, injection.storage, step};
+    Fault fault =
+        draw_number(step == 0 ? at_first : later, of_cache || (step == 0 && !lasts), random);
+    fault.mask = draw_bits(0, mask, selection.bits_at_once, random);
+    fault.injection = injection;
+    fault.injection.onset = step;
     return fault;
   };
 }
 
 Draw in_deployment(const Deployment& deployment, const Selection& selection) {
-  if (!selection.bits.empty() || selection.direction != Direction::kAny ||
-      !selection.tensors.empty() || !selection.roles.empty() || selection.side != Side::kBoth ||
-      !selection.layers.empty()) {
+  if (narrows_more_than_tensors(selection) || !selection.tensors.empty()) {
     throw Error(
         "a fault of deployment has no bit, tensor or layer; choose among them with --kinds");
   }
@@ -156,7 +195,11 @@ Population::Population(const Deployment& deployment, const Selection& selection)
   const Site site = selection.injection.site;
   if (site != Site::kDeployment && !selection.kinds.empty())
     throw Error("--kinds chooses among faults of deployment; add --site deployment");
-  if (site == Site::kWeights) {
+  if (selection.bits_at_once > 1 && selection.direction != Direction::kAny)
+    throw Error("several bits at once flip either way; leave out --direction");
+  if (selection.error_rate > 0) {
+    draw_ = at_error_rate(*deployment.model, selection);
+  } else if (site == Site::kWeights) {
     draw_ = in_weights(*deployment.model, selection);
   } else if (site == Site::kDeployment) {
     draw_ = in_deployment(deployment, selection);

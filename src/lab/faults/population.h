@@ -22,6 +22,8 @@ struct Selection {
   // Otherwise a fault that strikes at one moment, in activations or a cache, draws its step.
   bool fixed_onset = false;
   std::vector<Mistake::Kind> kinds{};  // At Site::kDeployment.
+  std::size_t bits_at_once = 1;        // In one number.
+  double error_rate = 0;  // Above 0, each fault is a draw of bit errors in the tensors.
 };
 
 struct EmptySelection : Error {

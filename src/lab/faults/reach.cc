@@ -51,6 +51,9 @@ Reach reach_of(const Model& model, const Patch& patch) {
     const Reach reach = reach_of(model, *changed->tensor);
     return patch.onset > 0 ? Reach{.decoder_stage = reach.decoder_stage} : reach;
   }
+  if (change_in<ScatteredWeights>(&patch) != nullptr)
+    return {.encoder_stage = model.encoder ? std::optional<std::size_t>(0) : std::nullopt,
+            .decoder_stage = 0};
   const auto* output = change_in<FlippedOutput>(&patch);
   if (output != nullptr && output->weight != model.head.weight)
     return reach_of(model, *output->weight);

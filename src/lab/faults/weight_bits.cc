@@ -55,8 +55,7 @@ Fault WeightBits::at(std::uint64_t rank) const {
   for (std::size_t index = row * columns;; ++row) {
     for (std::uint32_t bits : selected_bits(*weights.tensor, row)) {
       for (; bits != 0; bits &= bits - 1) {
-        if (rank-- == 0)
-          return {weights.name, index, static_cast<unsigned>(std::countr_zero(bits))};
+        if (rank-- == 0) return {weights.name, index, 1U << std::countr_zero(bits)};
       }
       ++index;
     }

@@ -30,7 +30,7 @@ Estimate harmful_share(const Faults& faults) {
 Json effect_of_bit(const Results& results, unsigned bit, Metric metric) {
   constexpr double kCriticalScore = 0.9;
   const Faults faults =
-      faults_of(results, [bit](const Flip& flip) { return flip.fault.bit == bit; });
+      faults_of(results, [bit](const Flip& flip) { return flip.fault.mask == 1U << bit; });
   std::vector<Fraction> scores;
   for (const FaultResult& fault : faults) {
     if (fault.changed > 0) scores.push_back({score_of(fault.quality, metric), 1});

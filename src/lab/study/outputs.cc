@@ -82,7 +82,7 @@ Outputs read_outputs(const Campaigns& campaigns, const InputSource& inputs) {
 Json typical_outputs(const Outputs& outputs) {
   std::map<unsigned, Group, std::greater<>> by_bit;
   for (const Changed& changed : outputs.by_bit) {
-    if (changed.output.harmful) by_bit[changed.flip.fault.bit].push_back(&changed);
+    if (changed.output.harmful) by_bit[changed.flip.fault.bits().front()].push_back(&changed);
   }
   std::map<std::pair<Side, std::size_t>, Group> by_layer;
   for (const Changed& changed : outputs.by_place) {

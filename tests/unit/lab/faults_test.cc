@@ -1,6 +1,8 @@
+#include <bit>
 #include <cmath>
 #include <map>
 
+#include "lab/faults/bit_errors.h"
 #include "lab/faults/population.h"
 #include "lab/runtime/model/load.h"
 #include "support.h"
@@ -31,8 +33,18 @@ TEST_F(Faults, EveryNameReadsBackAsItsFault) {
     for (const Site site : {Site::kWeights, Site::kActivations, Site::kCache})
       injections.push_back({site, storage});
   }
-  for (const Injection& injection : injections) {
-    const Population population(deployment, {.injection = injection});
+  std::vector<Selection> selections;
+  for (Injection injection : injections) {
+    selections.push_back({.injection = injection});
+    if (injection.site == Site::kDeployment) continue;
+    if (injection.site == Site::kWeights)
+      selections.push_back(
+          {.tensors = {"*.mlp.*", "*embed*"}, .injection = injection, .error_rate = 2.5e-7});
+    injection.stuck_at = selections.size() % 2 == 0;
+    selections.push_back({.injection = injection, .bits_at_once = 3});
+  }
+  for (const Selection& selection : selections) {
+    const Population population(deployment, selection);
     for (std::size_t number = 0; number < 100; ++number) {
       const Fault fault = population.draw(1, number);
       ASSERT_EQ(parse_fault(fault.name(), {}), fault) << fault.name();
@@ -74,15 +86,43 @@ TEST_F(Faults, ADirectionHoldsForTheStoredBitsOfEveryFormat) {
           *std::ranges::find(model->parameters, fault.tensor, &Parameter::name)->tensor;
       std::vector<std::uint32_t> bits(tensor.columns());
       read_bits(tensor.row(fault.index / bits.size()), storage, bits);
-      ASSERT_EQ(bits[fault.index % bits.size()] >> fault.bit & 1, 0) << fault.name();
+      ASSERT_EQ(bits[fault.index % bits.size()] & fault.mask, 0) << fault.name();
     }
   }
+}
+
+TEST_F(Faults, BitErrorsStrikeEveryBitAtTheirRate) {
+  const ScatteredWeights patch = scatter_errors(*model, parse_fault("*:ber=0.01:3", {}));
+  std::array<double, 32> by_bit{};
+  double weights = 0;
+  for (const Parameter& matrix : matrices_matching(*model, "*")) {
+    const Tensor& tensor = *matrix.tensor;
+    weights += static_cast<double>(tensor.size());
+    for (std::size_t block = 0; block < tensor.blocks(); ++block) {
+      for (std::size_t i = 0; i < tensor.block_size(); ++i) {
+        const auto flipped =
+            std::bit_cast<std::uint32_t>(tensor.block(block)[i]) ^
+            std::bit_cast<std::uint32_t>(patch.blocks.at(tensor.block(block)).data()[i]);
+        for (unsigned bit = 0; bit < 32; ++bit) by_bit[bit] += flipped >> bit & 1;
+      }
+    }
+  }
+  EXPECT_THAT(by_bit,
+              testing::Each(testing::DoubleNear(weights / 100, 4 * std::sqrt(weights / 100))));
+  EXPECT_TRUE(scatter_errors(*model, parse_fault("*:ber=1e-300", {})).blocks.empty());
+}
+
+TEST(Storage, AStuckBitChangesOnlyANumberThatHadTheOtherValue) {
+  std::vector<float> row = {1, -1, 1, -1};
+  for (std::size_t column = 0; column < row.size(); ++column)
+    BitFlip{column, {1U << 31, column < 2}}.apply(row);
+  EXPECT_THAT(row, testing::ElementsAre(-1, -1, 1, 1));
 }
 
 TEST(Storage, AScaleReachesItsOwnBlockAndAValueOnlyItself) {
   for (const Storage storage : every_storage()) {
     std::vector<float> row(72, 0.75F);  // The last block is short.
-    BitFlip{40, storage.bits() - 1, storage}.apply(row);
+    BitFlip{40, {1U << (storage.bits() - 1)}, storage}.apply(row);
     const std::ptrdiff_t block = storage.format >= Format::kQ8 ? 32 : 72;
     EXPECT_EQ(72 - std::ranges::count(row, 0.75F), storage.part == Part::kScale ? block : 1);
     EXPECT_LT(row[40], 0.01);
@@ -95,17 +135,17 @@ TEST(Storage, E4m3RoundsToEvenAndHasANan) {
   read_bits(row, {Format::kFp8}, bits);
   EXPECT_THAT(bits, testing::ElementsAre(0x7E, 0x38, 0x38, 0x3A, 0x40, 1, 0, 0x80, 0xF7));
   std::vector<float> flipped = row;
-  BitFlip{0, 0, {Format::kFp8}}.apply(flipped);
+  BitFlip{0, {1}, {Format::kFp8}}.apply(flipped);
   EXPECT_TRUE(std::isnan(flipped[0]));
 }
 
 TEST(Storage, RowsOfZerosOrInfinitiesAreQuantisedToo) {
   for (const Storage storage : every_storage()) {
     std::vector<float> zeros(4, 0.0F);
-    BitFlip{1, 2, storage}.apply(zeros);
+    BitFlip{1, {4}, storage}.apply(zeros);
     EXPECT_EQ(zeros[0], 0);
     std::vector<float> infinite(4, INFINITY);
-    BitFlip{1, 2, storage}.apply(infinite);
+    BitFlip{1, {4}, storage}.apply(infinite);
     EXPECT_FALSE(std::isfinite(infinite[1]));
   }
 }

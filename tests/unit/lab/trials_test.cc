@@ -95,9 +95,9 @@ TEST_P(Trials, ShortcutsChangeNoAnswer) {
     for (const unsigned bit : {30, 31, 25}) {
       for (const std::size_t onset : {0, 0, 3})
         faults.push_back(
-            {parameter.name, random.below(parameter.tensor->size()), bit, {.onset = onset}});
+            {parameter.name, random.below(parameter.tensor->size()), 1U << bit, {.onset = onset}});
     }
-    faults.push_back({parameter.name, random.below(3), 30});  // Infinity, NaN or overflow.
+    faults.push_back({parameter.name, random.below(3), 1U << 30});  // Infinity, NaN or overflow.
   }
   expect_plain_answers(faults);
 }
@@ -112,6 +112,9 @@ TEST_P(Trials, ShortcutsChangeNoAnswerAtTheOtherSites) {
            {.bits = bits, .injection = {Site::kActivations}},
            {.bits = bits, .injection = {Site::kActivations}, .fixed_onset = true},
            {.bits = bits, .injection = {Site::kCache}},
+           {.bits = bits, .injection = {.site = Site::kActivations, .stuck_at = true}},
+           {.bits = bits, .injection = {Site::kActivations, {}, 3, false}, .bits_at_once = 2},
+           {.error_rate = 2e-5},
            {.bits = {13, 14}, .injection = {.storage = {Format::kQ8, Part::kScale}}},
            {.injection = {Site::kDeployment}, .kinds = kinds}}) {
     const Population population(deployment, selection);
@@ -188,7 +191,7 @@ TEST(Population, DrawsEveryBitOfEveryWeightAlike) {
   for (std::size_t number = 0; number < std::size_t{100'000}; ++number) {
     const Fault fault = population.draw(7, number);
     ++by_tensor[fault.tensor];
-    ++by_bit.at(fault.bit);
+    ++by_bit.at(fault.bits().front());
   }
   double weights = 0;
   for (const Tensor& tensor : model->tensors) weights += static_cast<double>(tensor.size());

@@ -95,6 +95,12 @@ unsigned Storage::bits() const {
   return part == Part::kScale ? bits_in(quantiser.scale_format) : quantiser.value_bits;
 }
 
+std::size_t Storage::sharers(std::size_t width) const {
+  if (part == Part::kValue) return 1;
+  const std::size_t block = quantiser_of(format).block;
+  return block == 0 ? width : block;
+}
+
 void read_bits(std::span<const float> row, Storage storage, std::span<std::uint32_t> bits) {
   if (!storage.is_quantised()) {
     const FloatFormat format = float_format_of(storage.format);
@@ -110,23 +116,23 @@ void read_bits(std::span<const float> row, Storage storage, std::span<std::uint3
   }
 }
 
-void BitFlip::apply(std::span<float> row) const {
-  const std::uint32_t mask = 1U << bit;
+void BitFlip::apply(std::span<const float> row, std::span<float> out) const {
   if (!storage.is_quantised()) {
     const FloatFormat format = float_format_of(storage.format);
-    row[column] = from_bits(to_bits(row[column], format) ^ mask, format);
+    out[column] = from_bits(bad.applied_to(to_bits(row[column], format)), format);
     return;
   }
   const Quantiser& quantiser = quantiser_of(storage.format);
   const QuantisedBlock block(quantiser, row, column);
-  const auto shift = [&](float& value, std::uint32_t value_mask, std::uint32_t scale_mask) {
-    const std::uint32_t bits = quantiser.encode(value, block.scale);
-    value += quantiser.decode(bits ^ value_mask) *
-                 from_bits(block.scale_bits ^ scale_mask, quantiser.scale_format) -
-             quantiser.decode(bits) * from_bits(block.scale_bits, quantiser.scale_format);
+  const auto shift = [&](std::size_t i, BadBits of_value, BadBits of_scale) {
+    const std::uint32_t bits = quantiser.encode(row[i], block.scale);
+    out[i] =
+        row[i] + (quantiser.decode(of_value.applied_to(bits)) *
+                      from_bits(of_scale.applied_to(block.scale_bits), quantiser.scale_format) -
+                  quantiser.decode(bits) * from_bits(block.scale_bits, quantiser.scale_format));
   };
-  if (storage.part == Part::kValue) return shift(row[column], mask, 0);
-  for (std::size_t i = block.first; i < block.end; ++i) shift(row[i], 0, mask);
+  if (storage.part == Part::kValue) return shift(column, bad, {});
+  for (std::size_t i = block.first; i < block.end; ++i) shift(i, {}, bad);
 }
 
 }  // namespace cled::lab

@@ -57,7 +57,8 @@ void flip_outputs(const Linear& linear, Rows rows, Matrix& out) {
   for (std::size_t row = 0; row < rows.size(); ++row) {
     const auto* fault = change_in<FlippedOutput>(rows[row].patch);
     if (fault != nullptr && fault->weight == linear.weight &&
-        rows[row].position == flipped_position(*fault, *rows[row].sequence))
+        (fault->flip.bad.stuck_at ||
+         rows[row].position == flipped_position(*fault, *rows[row].sequence)))
       fault->flip.apply({out.row(row), out.columns()});
   }
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -32,7 +33,13 @@ struct ChangedWeights {
   bool output_only = false;  // Of a tied embedding: looking tokens up is spared.
 };
 
-// In the output of a linear layer, at the onset's step alone.
+// Any number of rows, of any tensors, with other values.
+struct ScatteredWeights {
+  std::unordered_map<const float*, Floats> blocks;  // By the block that each stands in for.
+};
+
+// In the output of a linear layer. A flip strikes one position, at the onset's step, and a stuck
+// bit every position from then on.
 struct FlippedOutput {
   // Which positions the layer computes in the first step. Later steps have one.
   enum class Span { kInput, kPrompt, kLast };
@@ -87,8 +94,8 @@ struct MiscopiedTokens {
 struct OtherPrompt {};
 
 struct Patch {
-  std::variant<ChangedWeights, FlippedOutput, FlippedCache, ReplacedBlocks, WrongRotation,
-               DroppedTop, MiscopiedTokens, OtherPrompt>
+  std::variant<ChangedWeights, ScatteredWeights, FlippedOutput, FlippedCache, ReplacedBlocks,
+               WrongRotation, DroppedTop, MiscopiedTokens, OtherPrompt>
       change;
   std::size_t onset = 0;  // The first output token that is computed with it.
 };
@@ -100,6 +107,10 @@ const Change* change_in(const Patch* patch) {
 }
 
 inline const float* block_of(const Tensor& tensor, std::size_t block, const Patch* patch) {
+  if (const auto* scattered = change_in<ScatteredWeights>(patch)) {
+    const auto found = scattered->blocks.find(tensor.block(block));
+    return found != scattered->blocks.end() ? found->second.data() : tensor.block(block);
+  }
   const auto* changed = change_in<ChangedWeights>(patch);
   const bool patched = changed != nullptr && changed->tensor == &tensor && changed->block == block;
   return patched ? changed->values.data() : tensor.block(block);
