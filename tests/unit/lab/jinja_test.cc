@@ -38,6 +38,13 @@ TEST(Jinja, RendersAsJinjaDoes) {
        "a+bTruecbc"},
       {"{% macro m(a) %}{{ a.items() }}{% endmacro %}{{ strftime_now('%d %b %Y') }}",
        "26 Jul 2024"},
+      {"{% set g = 1 %}{% macro m(a, b=a ~ g) %}{{ a }}{{ b }}{{ i }}{% endmacro %}"
+       "{% for i in 'x' %}{{ m(i) }}{{ m({'k': 2}.k, b=3) | length }}{{ i }}{% endfor %}",
+       "xx12x"},
+      {"{% set t %} a{{ 1 }}B {% endset %}{{ t.lstrip() | capitalize }}|{{ t.rstrip(' B') | upper "
+       "}}",
+       "A1b | A1"},
+      {"{% for key in {'b': 1, 'a': 2} %}{{ key }}{% endfor %}", "ba"},
   };
   for (const auto& [source, expected] : cases) EXPECT_EQ(rendered(source), expected) << source;
 }
@@ -48,6 +55,8 @@ TEST(Jinja, RefusesWithTheLineAndNeverRunsAway) {
       {"{% include 'other' %}", "the statement \"include\""},
       {"{{ raise_exception('Roles must alternate') }}", "Roles must alternate"},
       {"{{ 'a' + 1 }}", "wrong type"},
+      {"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "nested too deeply"},
+      {"{% macro m(s) %}{% endmacro %}{{ m(namespace()) }}", "passing a namespace"},
       {"{{ x.y }}", "not defined"},
       {"{{ 'a' 1 }}", "\"1\" is not supported here"},
       {"{% if true %}", "not closed"},

@@ -17,6 +17,7 @@ namespace {
 constexpr std::size_t kMostWork = 4'000'000;
 constexpr std::size_t kMostNesting = 32;
 constexpr std::size_t kMostLexemes = 1000;
+constexpr std::size_t kMostLevels = 1000;
 
 // The operators that take both sides, from those that bind least.
 const std::array<std::vector<std::string_view>, 4> kSigns = {
@@ -24,6 +25,20 @@ const std::array<std::vector<std::string_view>, 4> kSigns = {
 
 Expression constant(Value value) {
   return [value = std::move(value)] { return value; };
+}
+
+// Those without a name as an array, and the others as an object.
+std::pair<Value, Value> values_of(const Items& items) {
+  std::pair values(Value::array(), Value::object());
+  for (const auto& [name, item] : items)
+    (name.empty() ? values.first.emplace_back() : values.second[name]) = item();
+  return values;
+}
+
+Value list_of(const Items& items) {
+  std::pair values = values_of(items);
+  if (!values.second.empty()) values.first.push_back(values.second);
+  return std::move(values.first);
 }
 
 }  // namespace
@@ -43,6 +58,13 @@ void Context::charge(const Value& value, std::size_t depth) {
 
 Value Context::charged(Value value) {
   charge(value, 0);
+  return value;
+}
+
+Value Context::nested(const std::function<Value()>& work, std::size_t levels) {
+  if ((levels_ += levels) > kMostLevels) throw Error("it is nested too deeply");
+  Value value = work();
+  levels_ -= levels;
   return value;
 }
 
@@ -80,7 +102,7 @@ std::string Parser::word() {
 // The result is shared, so that building on it does not copy all that it holds.
 Expression Parser::counted(Expression expression) const {
   return [shared = std::make_shared<Expression>(std::move(expression)), &context = context_] {
-    return context.charged((*shared)());
+    return context.charged(context.nested(*shared));
   };
 }
 
@@ -189,6 +211,7 @@ Expression Parser::subscript(Expression value) {
 
 Expression Parser::primary() {
   if (take("[")) return list_until("]");
+  if (take("{")) return mapping();
   if (take("(")) {
     Expression first = expression();
     if (!take(",")) {
@@ -210,17 +233,50 @@ Expression Parser::primary() {
     return constant(text);
   }
   const std::string name = word();
-  if (take("("))
-    return counted(
-        [name, arguments = list_until(")")] { return call_function(name, arguments()); });
+  if (take("(")) return call(name);
   return counted([name, &context = context_] {
     const Value* value = context.find(name);
     return value != nullptr ? *value : undefined();
   });
 }
 
-Expression Parser::list_until(std::string_view end) {
-  std::vector<std::pair<std::string, Expression>> items;
+Expression Parser::call(const std::string& name) {
+  return counted([name, items = items_until(")"), &context = context_] {
+    const auto found = context.macros.find(name);
+    if (found == context.macros.end()) return call_function(name, list_of(items));
+    const Macro macro = found->second;  // While it runs, it may be defined anew.
+    const auto [placed, named] = values_of(items);
+    return macro(placed, named);
+  });
+}
+
+Expression Parser::mapping() {
+  std::vector<std::pair<Expression, Expression>> entries;
+  while (!take("}")) {
+    const Expression key = expression();
+    require(":");
+    entries.emplace_back(key, expression());
+    if (!sees("}")) require(",");
+  }
+  return counted([entries] {
+    Value object = Value::object();
+    for (const auto& [key, value] : entries) object[key().get<std::string>()] = value();
+    return object;
+  });
+}
+
+Items Parser::parameters() {
+  Items items;
+  while (!take(")")) {
+    const std::string name = word();
+    items.emplace_back(name, take("=") ? expression() : constant(undefined()));
+    if (!sees(")")) require(",");
+  }
+  return items;
+}
+
+Items Parser::items_until(std::string_view end) {
+  Items items;
   while (!take(end)) {
     std::string name;
     if (rest_.size() > 1 && rest_[1].type == Lexeme::Type::kSign && rest_[1].text == "=") {
@@ -230,14 +286,11 @@ Expression Parser::list_until(std::string_view end) {
     items.emplace_back(name, expression());
     if (!sees(end)) require(",");
   }
-  return counted([items] {
-    Value list = Value::array();
-    Value named;
-    for (const auto& [name, item] : items)
-      (name.empty() ? list.emplace_back() : named[name]) = item();
-    if (!named.is_null()) list.push_back(named);
-    return list;
-  });
+  return items;
+}
+
+Expression Parser::list_until(std::string_view end) {
+  return counted([items = items_until(end)] { return list_of(items); });
 }
 
 Expression Parser::optional_arguments() {

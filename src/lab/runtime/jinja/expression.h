@@ -1,13 +1,19 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "lab/runtime/jinja/lexer.h"
 #include "lab/runtime/jinja/values.h"
 
 namespace cled::lab::jinja {
+
+// Given the arguments by place, as an array, and those by name, as an object.
+using Macro = std::function<Value(const Value& placed, const Value& named)>;
 
 // The variables of a running template, and how much work it may still do.
 class Context {
@@ -20,15 +26,21 @@ class Context {
   // Counts a value against the limits, by its size. Throws Error past them.
   Value charged(Value value);
 
+  // Runs `work` one level deeper. Throws Error where the stack might overflow.
+  Value nested(const std::function<Value()>& work, std::size_t levels = 1);
+
   std::vector<Value> scopes;  // Objects; the innermost is last.
+  std::map<std::string, Macro> macros;
 
  private:
   void charge(const Value& value, std::size_t depth);
 
   std::size_t spent_ = 0;
+  std::size_t levels_ = 0;
 };
 
 using Expression = std::function<Value()>;
+using Items = std::vector<std::pair<std::string, Expression>>;  // A name may be empty.
 
 // Reads the lexemes of one tag, from left to right. Every method throws Error.
 class Parser {
@@ -44,6 +56,8 @@ class Parser {
   Expression expression();
   // One that a following `if` is no part of.
   Expression either();
+  // NAME or NAME=DEFAULT, ..., up to a closing bracket.
+  Items parameters();
 
  private:
   [[nodiscard]] bool sees(std::string_view text) const;
@@ -56,6 +70,9 @@ class Parser {
   Expression postfix();
   Expression subscript(Expression value);
   Expression primary();
+  Expression call(const std::string& name);
+  Expression mapping();
+  Items items_until(std::string_view end);
   Expression list_until(std::string_view end);
   Expression optional_arguments();
 

@@ -2,6 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
+#include <utility>
+#include <vector>
+
 #include "cled/error.h"
 #include "lab/runtime/jinja/expression.h"
 
@@ -13,14 +18,17 @@ std::string_view keyword_of(const Tag& tag) {
   return has_one ? tag.lexemes[0].text : std::string_view();
 }
 
+// {% set NAME %}...{% endset %}
+bool captures(const Tag& tag) { return keyword_of(tag) == "set" && tag.lexemes.size() == 2; }
+
 bool opens_block(const Tag& tag) {
   const std::string_view keyword = keyword_of(tag);
-  return keyword == "if" || keyword == "for" || keyword == "macro";
+  return keyword == "if" || keyword == "for" || keyword == "macro" || captures(tag);
 }
 
 bool closes_block(const Tag& tag) {
   const std::string_view keyword = keyword_of(tag);
-  return keyword == "endif" || keyword == "endfor" || keyword == "endmacro";
+  return keyword == "endif" || keyword == "endfor" || keyword == "endmacro" || keyword == "endset";
 }
 
 class Renderer {
@@ -78,23 +86,69 @@ class Renderer {
         const bool is_text = tag.type == Tag::Type::kText;
         out_ += as_text(context_.charged(is_text ? Value(tag.text) : value_of_rest(parser_at(at))));
       } else if (keyword == "set") {
-        run_set(parser_at(at));
+        run_set(at);
       } else if (keyword == "if") {
         run_if(at);
       } else if (keyword == "for") {
         run_for(at);
-      } else if (keyword != "macro") {  // Calling one is refused.
+      } else if (keyword == "macro") {
+        define_macro(at);
+      } else {
         throw Error(fmt::format("the statement \"{:.40}\" is not supported", keyword));
       }
       for (; next_[at] != 0; at = next_[at]) context_.charged(nullptr);
     }
   }
 
-  void run_set(Parser parser) {
+  // What the block at that tag writes, with a scope of its own.
+  Value output_of(std::size_t at) {
+    std::string before = std::exchange(out_, {});
+    context_.scopes.push_back(Value::object());
+    run_tags(at + 1, next_[at]);
+    context_.scopes.pop_back();
+    line_ = tags_[at].line;
+    return std::exchange(out_, std::move(before));
+  }
+
+  void define_macro(std::size_t at) {
+    if (context_.scopes.size() > 1) throw Error("a macro within a block is not supported");
+    context_.macros[parser_at(at).word()] = [this, at](const Value& placed, const Value& named) {
+      constexpr std::size_t kLevelsOfACall = 50;  // For the blocks within it.
+      return context_.nested([&] { return run_macro(at, placed, named); }, kLevelsOfACall);
+    };
+  }
+
+  Value run_macro(std::size_t at, const Value& placed, const Value& named) {
+    const std::size_t callers_line = line_;
+    // A macro sees the template's variables, and not its caller's.
+    std::vector<Value> callers(std::make_move_iterator(context_.scopes.begin() + 1),
+                               std::make_move_iterator(context_.scopes.end()));
+    context_.scopes.resize(1);
+    Parser parser = parser_at(at);
+    parser.word();
+    parser.require("(");
+    context_.scopes.push_back(Value::object());
+    std::size_t place = 0;
+    for (const auto& [name, usual] : parser.parameters()) {
+      Value value = place < placed.size()  ? placed[place++]
+                    : named.contains(name) ? named[name]
+                                           : usual();
+      if (is_namespace(value)) throw Error("passing a namespace to a macro is not supported");
+      context_.scopes.back()[name] = std::move(value);
+    }
+    Value text = output_of(at);
+    context_.scopes.pop_back();
+    std::ranges::move(callers, std::back_inserter(context_.scopes));
+    line_ = callers_line;
+    return text;
+  }
+
+  void run_set(std::size_t at) {
+    Parser parser = parser_at(at);
     const std::string name = parser.word();
     const std::string member = parser.take(".") ? parser.word() : "";
-    parser.require("=");
-    Value value = value_of_rest(parser);
+    if (!captures(tags_[at])) parser.require("=");
+    Value value = captures(tags_[at]) ? output_of(at) : value_of_rest(parser);
     Value* owner = member.empty() ? &context_.scopes.back() : context_.find(name);
     if (owner == nullptr) throw Error("it sets a part of a value that is not defined");
     (*owner)[member.empty() ? name : member] = std::move(value);
@@ -142,7 +196,7 @@ class Renderer {
 
 std::string render(std::string_view source, const nlohmann::json& variables) {
   if (source.size() > kMaxTextBytes) throw Error("it is longer than the limit of 1 MiB");
-  Value globals = variables;
+  Value globals(variables);
   globals["strftime_now"] = true;  // Templates ask whether it is defined before they call it.
   return Renderer(split_into_tags(source), globals).run();
 }

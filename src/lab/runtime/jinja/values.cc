@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <ctime>
+#include <utility>
 
 #include "base/utf8.h"
 #include "cled/error.h"
@@ -12,6 +14,8 @@
 
 namespace cled::lab::jinja {
 namespace {
+
+constexpr const char* kNamespaceMark = "<namespace>";
 
 [[noreturn]] void refuse_unknown(std::string_view what, std::string_view name) {
   throw Error(fmt::format("the {} \"{:.40}\" is not supported", what, name));
@@ -77,7 +81,35 @@ Value selected_by(const Value& value, const Value& arguments, bool wanted) {
   return kept;
 }
 
+std::string stripped(const std::string& text, std::string_view method, const Value& arguments) {
+  const auto is_stripped = [&](std::string_view character) {
+    return arguments.empty() ? trimmed(character).empty()
+                             : string_of(arguments[0]).find(character) != std::string::npos;
+  };
+  const Value characters = items_of(text);
+  std::size_t first = 0;
+  std::size_t end = characters.size();
+  while (method != "rstrip" && first < end && is_stripped(string_of(characters[first]))) ++first;
+  while (method != "lstrip" && first < end && is_stripped(string_of(characters[end - 1]))) --end;
+  return joined(slice_of(characters, first, end, nullptr), "");
+}
+
+std::string recased(std::string text, std::string_view method) {
+  for (char& letter : text) {
+    if ((letter & 0x80) != 0) throw Error("changing the case of other than ASCII is not supported");
+    const bool raised = method == "upper" || (method == "capitalize" && &letter == text.data());
+    letter = static_cast<char>(raised ? std::toupper(letter) : std::tolower(letter));
+  }
+  return text;
+}
+
+bool changes_case(std::string_view name) {
+  return name == "lower" || name == "upper" || name == "capitalize";
+}
+
 }  // namespace
+
+bool is_namespace(const Value& value) { return value.contains(kNamespaceMark); }
 
 bool is_true(const Value& value) {
   if (value.is_boolean()) return value.get<bool>();
@@ -154,7 +186,11 @@ Value combine(const Value& left, std::string_view sign, const Value& right) {
 }
 
 Value call_function(std::string_view name, const Value& arguments) {
-  if (name == "namespace") return arguments.empty() ? Value::object() : arguments[0];
+  if (name == "namespace") {
+    Value members = arguments.empty() ? Value::object() : arguments[0];
+    members[kNamespaceMark] = true;
+    return members;
+  }
   if (name == "strftime_now") return fixed_date(string_of(arguments.at(0)));
   if (name == "raise_exception") throw Error(fmt::format("{:.200}", as_text(arguments.at(0))));
   if (name != "range") refuse_unknown("function", name);
@@ -173,7 +209,9 @@ Value call_method(const Value& value, std::string_view name, const Value& argume
     return !member.is_discarded() ? member : arguments.size() > 1 ? arguments[1] : Value();
   }
   const std::string& text = string_of(value);
-  if (name == "strip" && arguments.empty()) return trimmed(text);
+  if (name == "strip" || name == "lstrip" || name == "rstrip")
+    return stripped(text, name, arguments);
+  if (changes_case(name)) return recased(text, name);
   if (name == "startswith") return text.starts_with(string_of(arguments.at(0)));
   if (name == "endswith") return text.ends_with(string_of(arguments.at(0)));
   if (name == "split" && arguments.size() == 1) return split_at(text, string_of(arguments[0]));
@@ -184,7 +222,7 @@ Value call_method(const Value& value, std::string_view name, const Value& argume
 
 Value apply_filter(const Value& value, std::string_view name, const Value& arguments) {
   if (name == "trim") return call_method(as_text(value), "strip", arguments);
-  if (name == "replace") return call_method(as_text(value), name, arguments);
+  if (name == "replace" || changes_case(name)) return call_method(as_text(value), name, arguments);
   if (name == "string" || name == "safe") return as_text(value);
   if (name == "length" || name == "count") return items_of(value).size();
   if (name == "list") return items_of(value);

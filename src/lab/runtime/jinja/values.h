@@ -8,11 +8,14 @@
 // supported, or an exception of nlohmann's for a value of the wrong type.
 namespace cled::lab::jinja {
 
-using Value = nlohmann::json;
+using Value = nlohmann::ordered_json;
 
 inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 20;
 
 inline Value undefined() { return Value::value_t::discarded; }
+
+// Values are copied, while Python would share a namespace.
+bool is_namespace(const Value& value);
 
 bool is_true(const Value& value);
 std::string as_text(const Value& value);
