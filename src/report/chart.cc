@@ -1,22 +1,19 @@
 #include "report/chart.h"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
+#include <string>
+#include <vector>
 
-#include "base/percent.h"
 #include "base/utf8.h"
-#include "report/words.h"
+#include "page/chart.h"
 
 namespace cled::report {
 namespace {
 
-constexpr double kLeft = 150;
-constexpr double kRight = 915;
-constexpr double kTop = 22;
-constexpr double kBottom = 190;
+constexpr page::Frame kFrame = {.left = 150, .top = 22, .right = 915, .bottom = 190};
 constexpr double kStripHeight = 17;
 
 // The end tells replicas apart, as a rule.
@@ -33,34 +30,47 @@ std::string label_of(std::string_view name) {
   return fmt::format("{}\u2026{}", start, name);
 }
 
-class Chart {
- public:
-  explicit Chart(const Summary& summary)
-      : summary_(summary), stretches_(summary.stretches), rest_(stretches_.all) {
-    for (std::size_t i = 0; i < stretches_.named.size(); ++i) {
-      rest_[i].total -= stretches_.named[i].total;
-      rest_[i].flagged -= stretches_.named[i].flagged;
-    }
-    double most = 2 * summary.budget;
-    // One flag in a nearly empty stretch should not flatten all the others.
-    for (const std::vector<Count>* series : {&std::as_const(rest_), &stretches_.named})
-      for (const Count& count : *series)
-        most = std::max({most, count.interval().first, count.flagged > 2 ? count.share() : 0});
-    for (const double step : {0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.25})
-      if (step_ == 0 && most <= 4 * step) step_ = step;
-    if (step_ == 0) step_ = 0.25;
+// The answers that no finding names.
+std::vector<Count> rest_of(const Stretches& stretches) {
+  std::vector<Count> rest = stretches.all;
+  for (std::size_t i = 0; i < stretches.named.size(); ++i) {
+    rest[i].total -= stretches.named[i].total;
+    rest[i].flagged -= stretches.named[i].flagged;
   }
+  return rest;
+}
 
-  [[nodiscard]] Markup whole() const {
+class FlaggedChart {
+ public:
+  FlaggedChart(const Summary& summary, std::string_view field)
+      : summary_(summary),
+        field_(field),
+        stretches_(summary.stretches),
+        rest_(rest_of(stretches_)),
+        shares_(share_axis()),
+        chart_(kFrame, stretch_axis(), shares_) {}
+
+  [[nodiscard]] Markup whole() && {
+    chart_.add(html(R"(<text x="0" y="{}">Flagged</text><text x="0" y="{}">{}</text>)",
+                    kFrame.top + 4, kFrame.bottom + 19,
+                    !field_.empty() ? label_of(field_)
+                    : is_of_times() ? "Time, UTC"
+                                    : "Answers"));
+    chart_.level(summary_.budget, "budget");
+    chart_.line(steps_of(rest_), "rest");
+    chart_.line(steps_of(stretches_.named), "named");
     const bool by_replica = summary_.replicas.size() > 1;
     const std::vector<Group>& groups = by_replica ? summary_.replicas : summary_.models;
-    Markup strips;
-    double bottom = kBottom + 30;
+    std::size_t strips = 0;
+    double bottom = kFrame.bottom + 30;
     for (const Group& group : groups) {
       if (groups.size() < 2 || group.over_time.empty()) break;
-      strips += strip(group, bottom);
+      chart_.add(strip(group, bottom));
       bottom += kStripHeight;
+      ++strips;
     }
+    chart_.add(onsets(bottom));
+
     const bool has_named = !stretches_.named.empty();
     Markup legend;
     if (has_named) legend += html(R"(<span class="key named"></span><bdi>{}</bdi> )", named_text());
@@ -68,98 +78,72 @@ class Chart {
       legend += html(R"(<span class="key rest"></span>{} )",
                      has_named ? "The other answers" : "All answers");
     legend += html(R"(<span class="key budget"></span>The budget. Bands are 95% intervals.)");
-    if (!strips.source().empty())
+    if (strips > 0)
       legend += html(" In the strip of each {}, darker is more flagged.",
                      by_replica ? "replica" : "model");
-    if (!summary_.has_times)
-      legend += html(" The log has no times, so its answers stand in order.");
-    return html(
-        R"(<figure><div class="wide"><svg class="chart" viewBox="0 0 960 {:.0f}" role="img" )"
-        R"(aria-label="The flagged share over time">{}{}{}{}{}</svg></div><figcaption>{}</figcaption></figure>)",
-        bottom + 4, axes(), series(rest_, "rest"), series(stretches_.named, "named"), strips,
-        onsets(bottom), legend);
+    if (is_in_order()) legend += html(" The log has no times, so its answers stand in order.");
+    const std::string description = field_.empty() ? "The flagged share over time"
+                                                   : fmt::format("The flagged share by {}", field_);
+    return html(R"(<figure><div class="wide">{}</div><figcaption>{}</figcaption></figure>)",
+                chart_.drawing("chart", description, 960, bottom + 4), legend);
   }
 
  private:
+  [[nodiscard]] bool is_of_times() const { return summary_.has_times && field_.empty(); }
+  [[nodiscard]] bool is_in_order() const { return !summary_.has_times && field_.empty(); }
+
   [[nodiscard]] std::string named_text() const {
     const Finding& first = summary_.findings.front();
     const std::string& name = first.is_of_replica ? first.replica : first.model;
     return summary_.findings.size() == 1 && !name.empty() ? name : "What the findings name";
   }
 
-  [[nodiscard]] double x_of(double stretch) const {
-    return kLeft + (kRight - kLeft) * stretch / static_cast<double>(stretches_.all.size());
-  }
-  [[nodiscard]] double y_of(double share) const {
-    return kBottom - (kBottom - kTop) * std::min(share / (4 * step_), 1.0);
-  }
   [[nodiscard]] double start_of(std::size_t stretch) const {
     return stretches_.start + static_cast<double>(stretch) * stretches_.width;
   }
+  [[nodiscard]] double end() const { return start_of(stretches_.all.size()); }
 
-  [[nodiscard]] std::string tick_text(double at) const {
-    if (!summary_.has_times) return grouped(std::llround(at));
-    const std::tm time = fmt::gmtime(static_cast<std::time_t>(at));
-    if (stretches_.width >= 86400) return fmt::format("{:%F}", time);
-    if (start_of(stretches_.all.size()) - start_of(0) > 86400)
-      return fmt::format("{:%b %d %H:%M}", time);
-    return stretches_.width < 60 ? fmt::format("{:%T}", time) : fmt::format("{:%H:%M}", time);
+  [[nodiscard]] page::Axis stretch_axis() const {
+    if (is_of_times()) return page::Axis::of_times(start_of(0), end(), stretches_.width);
+    // No tick falls between two answers.
+    return page::Axis::of_numbers(start_of(0), end(), is_in_order() ? std::min(8.0, end()) : 8);
   }
 
-  [[nodiscard]] Markup axes() const {
-    Markup axes;
-    for (int i = 0; i <= 4; ++i) {
-      axes += html(
-          R"(<path class="grid" d="M{0} {1:.1f}H{2}"/><text x="{3}" y="{4:.1f}" text-anchor="end">{5}</text>)",
-          kLeft, y_of(i * step_), kRight, kLeft - 8, y_of(i * step_) + 4, percent(i * step_));
-    }
-    const double every = round_length(
-        stretches_.width * static_cast<double>(stretches_.all.size()) / 8, summary_.has_times);
-    for (double at = std::ceil(stretches_.start / every) * every;
-         at <= start_of(stretches_.all.size());) {
-      axes += html(
-          R"(<path class="grid" d="M{0:.1f} {1}v5"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3}</text>)",
-          x_of((at - stretches_.start) / stretches_.width), kBottom, kBottom + 19, tick_text(at));
-      at += every;
-    }
-    axes += html(R"(<text x="0" y="{}">Flagged</text><text x="0" y="{}">{}</text>)", kTop + 4,
-                 kBottom + 19, summary_.has_times ? "Time, UTC" : "Answers");
-    return axes += html(R"(<path class="budget" d="M{} {:.1f}H{}"/>)", kLeft, y_of(summary_.budget),
-                        kRight);
+  [[nodiscard]] page::Axis share_axis() const {
+    double most = 2 * summary_.budget;
+    // One flag in a nearly empty stretch should not flatten all the others.
+    for (const std::vector<Count>* series : {&rest_, &stretches_.named})
+      for (const Count& count : *series)
+        most = std::max({most, count.interval().first, count.flagged > 2 ? count.share() : 0});
+    return page::Axis::of_shares(most);
   }
 
-  // As steps, with a gap where there are no answers.
-  [[nodiscard]] Markup series(const std::vector<Count>& counts, const char* name) const {
-    std::string line;
-    std::string band;
+  // With a gap where there are no answers.
+  [[nodiscard]] std::vector<page::Point> steps_of(const std::vector<Count>& counts) const {
+    std::vector<page::Point> points;
     for (std::size_t i = 0; i < counts.size(); ++i) {
-      if (counts[i].total == 0) continue;
-      const double from = x_of(static_cast<double>(i));
-      const double to = x_of(static_cast<double>(i + 1));
+      const double share = counts[i].total > 0 ? counts[i].share() : NAN;
       const auto [low, high] = counts[i].interval();
-      line += fmt::format("{}{:.1f} {:.1f}H{:.1f}", i > 0 && counts[i - 1].total > 0 ? 'L' : 'M',
-                          from, y_of(counts[i].share()), to);
-      band += fmt::format("M{:.1f} {:.1f}H{:.1f}V{:.1f}H{:.1f}Z", from, y_of(low), to, y_of(high),
-                          from);
+      for (const double x : {start_of(i), start_of(i + 1)}) points.push_back({x, share, low, high});
     }
-    if (line.empty()) return {};
-    return html(R"(<path class="band {0}" d="{1}"/><path class="line {0}" d="{2}"/>)", name, band,
-                line);
+    return points;
   }
 
   [[nodiscard]] Markup strip(const Group& group, double top) const {
-    Markup strip =
-        html(R"(<text x="{}" y="{}" text-anchor="end" class="{}">{}<title>{}</title></text>)",
-             kLeft - 8, top + 12, group.stands_out ? "bad" : "", label_of(group.name), group.name);
+    Markup strip = html(
+        R"(<text x="{}" y="{}" text-anchor="end" class="{}">{}<title>{}</title></text>)",
+        kFrame.left - 8, top + 12, group.stands_out ? "bad" : "", label_of(group.name), group.name);
     for (std::size_t i = 0; i < group.over_time.size(); ++i) {
       const Count& count = group.over_time[i];
       if (count.total == 0) continue;
-      const double depth = std::min(count.share() / (4 * step_), 1.0);
       strip += html(
           R"(<rect class="{}" x="{:.1f}" y="{}" width="{:.1f}" height="{}" fill-opacity="{:.2f}"><title>{}: {} of {}</title></rect>)",
-          count.flagged > 0 ? "hot" : "cold", x_of(static_cast<double>(i)), top,
-          x_of(1) - kLeft - 1, kStripHeight - 2, count.flagged > 0 ? 0.1 + 0.9 * depth : 1,
-          tick_text(start_of(i)), count.flagged, count.total);
+          count.flagged > 0 ? "hot" : "cold", chart_.x_of(start_of(i)), top,
+          chart_.x_of(start_of(1)) - kFrame.left - 1, kStripHeight - 2,
+          count.flagged > 0 ? 0.1 + 0.9 * shares_.place_of(count.share()) : 1,
+          is_of_times() ? page::time_label(start_of(i), end() - start_of(0), stretches_.width)
+                        : page::number_label(start_of(i)),
+          count.flagged, count.total);
     }
     return strip;
   }
@@ -168,40 +152,33 @@ class Chart {
     Markup marks;
     for (const Finding& finding : summary_.findings) {
       if (finding.from_the_start) continue;
-      const double at =
-          summary_.has_times ? finding.began.time : static_cast<double>(finding.began.position);
-      const double x = std::clamp(x_of((at - stretches_.start) / stretches_.width), kLeft, kRight);
+      const double x = chart_.x_of(is_in_order() ? static_cast<double>(finding.began.position)
+                                                 : finding.began.time);
       if (marks.source().empty())
         marks +=
             html(R"(<text class="bad" x="{:.1f}" y="12" text-anchor="middle">began</text>)", x);
-      marks += html(R"(<path class="onset" d="M{0:.1f} 16V{1}M{0:.1f} {2}V{3}"/>)", x, kBottom,
-                    kBottom + 26, bottom);
+      marks += html(R"(<path class="onset" d="M{0:.1f} 16V{1}M{0:.1f} {2}V{3}"/>)", x,
+                    kFrame.bottom, kFrame.bottom + 26, bottom);
     }
     return marks;
   }
 
   const Summary& summary_;
+  std::string_view field_;
   const Stretches& stretches_;
-  std::vector<Count> rest_;
-  double step_ = 0;  // Between the lines of the grid.
+  const std::vector<Count> rest_;
+  page::Axis shares_;
+  page::Chart chart_;
 };
 
 }  // namespace
 
 double round_length(double least, bool is_time) {
-  constexpr double kTimes[] = {1,   2,   5,    10,   15,   30,    60,    120,  300,
-                               600, 900, 1800, 3600, 7200, 10800, 21600, 43200};
-  constexpr double kDay = 86400;
-  if (is_time) {
-    const auto* width = std::ranges::lower_bound(kTimes, least);
-    return width != std::end(kTimes) ? *width : kDay * std::ceil(least / kDay);
-  }
-  const double power = std::pow(10, std::floor(std::log10(std::max(least, 1.0))));
-  return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+  return is_time ? page::round_duration(least) : page::round_step(std::max(least, 1.0));
 }
 
-Markup chart_of(const Summary& summary) {
-  return summary.stretches.all.empty() ? Markup() : Chart(summary).whole();
+Markup chart_of(const Summary& summary, std::string_view field) {
+  return summary.stretches.all.empty() ? Markup() : FlaggedChart(summary, field).whole();
 }
 
 Markup gauge_of(const Count& count, double budget, double most) {

@@ -6,8 +6,8 @@
 
 #include "base/channels.h"
 #include "base/percent.h"
+#include "page/style.h"
 #include "report/chart.h"
-#include "report/style.h"
 #include "report/words.h"
 
 namespace cled::report {

@@ -5,8 +5,9 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
-namespace cled::report {
+namespace cled::page {
 
 // HTML. Only html() makes it, and that escapes every string, so users' text stays text.
 class Markup {
@@ -45,4 +46,4 @@ Markup html(fmt::format_string<decltype(as_argument(std::declval<Values>()))...>
   return Markup::fill({own.data(), own.size()}, fmt::make_format_args(as_argument(values)...));
 }
 
-}  // namespace cled::report
+}  // namespace cled::page

@@ -1,8 +1,8 @@
-#include "report/markup.h"
+#include "page/markup.h"
 
 #include "base/utf8.h"
 
-namespace cled::report {
+namespace cled::page {
 
 Markup Markup::fill(std::string_view format, fmt::format_args arguments) {
   Markup markup;
@@ -32,4 +32,4 @@ std::string Markup::escaped(std::string_view text) {
   return shown;
 }
 
-}  // namespace cled::report
+}  // namespace cled::page
