@@ -4,6 +4,7 @@ import datetime
 import json
 import shutil
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 import transformers
@@ -30,7 +31,9 @@ def templates(tmp_path_factory):
     }
 
 
-def test_a_template_gives_the_tokens_of_transformers_or_is_refused(templates, tmp_path):
+def test_a_template_gives_the_tokens_of_transformers_or_is_refused(templates, tmp_path, monkeypatch):
+    fixed_day = SimpleNamespace(now=lambda: datetime.date(2024, 7, 26))
+    monkeypatch.setattr("transformers.utils.chat_template_utils.datetime", fixed_day)
     model = shutil.copytree(MODELS / "llama3", tmp_path / "model")
     config = model / "tokenizer_config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"eos_token": "<|eot_id|>"}))
@@ -51,7 +54,6 @@ def test_a_template_gives_the_tokens_of_transformers_or_is_refused(templates, tm
                 chat_template=template,
                 add_generation_prompt=True,
                 return_dict=False,
-                strftime_now=datetime.date(2024, 7, 26).strftime,
             )
             if ours["token_ids"] != theirs:
                 different.append(name)
