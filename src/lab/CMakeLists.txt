@@ -28,19 +28,20 @@ cled_layer(lab/quality SOURCES quality.cc USES cled_lab_runtime)
 cled_layer(lab/campaign
   SOURCES
     campaign.cc folder.cc generation.cc inputs.cc journal.cc manifest.cc merge.cc output.cc
-    reply.cc results.cc rounds.cc subject.cc upgrade.cc
+    paper_layout.cc reply.cc results.cc rounds.cc subject.cc upgrade.cc
   USES cled_lab_faults cled_lab_quality LINKS ZLIB::ZLIB)
 
 cled_layer(lab/study
   SOURCES
     classifiers.cc corpus.cc detection.cc estimate.cc experiments.cc fault_lists.cc findings.cc
-    harm.cc kinds.cc outputs.cc performance.cc serving.cc windows.cc
-  USES cled_lab_campaign cled_training LINKS ${LIBLINEAR})
+    harm.cc held_out.cc kinds.cc outputs.cc performance.cc protocols.cc rivals.cc serving.cc
+    signals.cc windows.cc
+  USES cled_lab_campaign cled_training cled_verify LINKS ${LIBLINEAR})
 
 cled_layer(lab/report
-  SOURCES figures.cc gnuplot.cc page.cc report.cc
-  USES cled_lab_study LINKS OpenSSL::Crypto)
-cled_embed(report/page.cc src/lab/report page.html)
+  SOURCES cells.cc detector_sections.cc fault_sections.cc figures.cc page.cc report.cc
+  USES cled_lab_study cled_page)
+cled_optimise_lightly(cled_lab_report)
 
 cled_layer(cli/lab
   SOURCES

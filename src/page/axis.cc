@@ -20,7 +20,7 @@ Axis with_ticks(double from, double to, double step, Label label) {
   constexpr double kRounding = 1e-9;
   constexpr int kMostTicks = 50;  // A step can be too fine to count with, beside huge values.
   Axis axis{from, to};
-  const double first = std::ceil(from / step - kRounding);
+  const double first = std::ceil(from / step - kRounding) + 0.0;  // Never -0.
   for (int i = 0; i < kMostTicks && first + i <= to / step + kRounding; ++i)
     axis.ticks.push_back({(first + i) * step, label((first + i) * step)});
   return axis;

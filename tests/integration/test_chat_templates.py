@@ -31,7 +31,9 @@ def templates(tmp_path_factory):
     }
 
 
-def test_a_template_gives_the_tokens_of_transformers_or_is_refused(templates, tmp_path, monkeypatch):
+def test_a_template_gives_the_tokens_of_transformers_or_is_refused(
+    templates, tmp_path, monkeypatch
+):
     fixed_day = SimpleNamespace(now=lambda: datetime.date(2024, 7, 26))
     monkeypatch.setattr("transformers.utils.chat_template_utils.datetime", fixed_day)
     model = shutil.copytree(MODELS / "llama3", tmp_path / "model")

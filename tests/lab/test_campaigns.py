@@ -147,6 +147,7 @@ def test_cled_trains_on_a_campaign_and_on_its_balanced_data_set(tmp_path):
 
 
 STORED = {
+    "3": ["--limit", 3, "--bits-at-once", 2, "--stuck-at", 1, "--bits", "28-31"],
     "1": ["--bits", "24-31"],
     "2": [
         "--limit",

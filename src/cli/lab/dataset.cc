@@ -4,6 +4,7 @@
 #include "cli/lab/commands.h"
 #include "cli/lab/options.h"
 #include "lab/campaign/folder.h"
+#include "lab/campaign/paper_layout.h"
 #include "records/writer.h"
 
 namespace cled::cli {
@@ -14,7 +15,23 @@ struct DatasetArguments {
   std::string out;
   std::size_t size = lab::kMaxInputs;
   std::size_t seed = 0;
+  bool paper_layout = false;
 };
+
+[[noreturn]] void refuse_as_unchanged(const std::string& campaign) {
+  throw Error(
+      fmt::format("{}: no finished fault has changed an output; run more faults", campaign));
+}
+
+int write_layout(const DatasetArguments& options) {
+  const lab::Results results(options.campaign);
+  const lab::Summary summary = results.summary();
+  if (summary.relevant == 0) refuse_as_unchanged(options.campaign);
+  lab::write_paper_layout(results, options.out);
+  print(fmt::format("Wrote {}_*.txt: {} inputs, healthy and under {} relevant faults.\n",
+                    printable(options.out), summary.healthy, summary.relevant));
+  return 0;
+}
 
 int run(const DatasetArguments& options) {
   const lab::Results results(options.campaign);
@@ -24,9 +41,7 @@ int run(const DatasetArguments& options) {
       results, options.size, options.seed, [&](const lab::Entry& entry, const lab::Output& output) {
         out.write(lab::record_line(entry, output));
       });
-  if (size == 0)
-    throw Error(fmt::format("{}: no finished fault has changed an output; run more faults",
-                            options.campaign));
+  if (size == 0) refuse_as_unchanged(options.campaign);
   out.commit();
   if (!results.complete())
     print_warning("the campaign is not finished; this is from its finished faults");
@@ -39,7 +54,9 @@ int run(const DatasetArguments& options) {
 
 Action define_dataset(CLI::App& command) {
   command.description("Draw the paper's balanced data set from a campaign");
-  command.footer("Example:\n  cled-lab dataset run --out balanced.jsonl.gz");
+  command.footer(
+      "Examples:\n  cled-lab dataset run --out balanced.jsonl.gz\n  cled-lab dataset run "
+      "--paper-layout --out data/cnn");
   auto options = std::make_shared<DatasetArguments>();
   command.add_option("campaign", options->campaign, "The campaign's folder")
       ->required()
@@ -50,7 +67,11 @@ Action define_dataset(CLI::App& command) {
   add_count(command, "--size", options->size,
             "At most N of each class (default: all of the smaller)", 1, lab::kMaxInputs);
   add_count(command, "--seed", options->seed, "Seeds the draw (default: 0)", 0, ~std::size_t{0});
-  return [options] { return run(*options); };
+  command
+      .add_flag("--paper-layout", options->paper_layout,
+                "Write all outputs as the paper's authors do, in four files that begin with --out")
+      ->excludes("--size", "--seed");
+  return [options] { return options->paper_layout ? write_layout(*options) : run(*options); };
 }
 
 }  // namespace cled::cli

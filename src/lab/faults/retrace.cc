@@ -3,21 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 namespace cled::lab {
 namespace {
-
-constexpr Extremes kOfNothing = {std::numeric_limits<float>::infinity(),
-                                 -std::numeric_limits<float>::infinity()};
-
-void widen(Extremes& extremes, std::span<const float> values) {
-  for (const float value : values) {
-    if (std::isnan(value)) extremes = {value, value};
-    if (value < extremes.least) extremes.least = value;
-    if (value > extremes.greatest) extremes.greatest = value;
-  }
-}
 
 // Moves the traces into the runs' layers, from the layer `first` on.
 void note_traces(std::span<const Retrace> runs, std::vector<Trace>& traces, std::size_t first) {
@@ -25,13 +13,38 @@ void note_traces(std::span<const Retrace> runs, std::vector<Trace>& traces, std:
     for (std::size_t stage = 1; stage < traces[i].size(); ++stage) {
       const Matrix& output = traces[i][stage];
       for (std::size_t row = 0; row < output.rows(); ++row)
-        widen((*runs[i].layers)[first + stage - 1], {output.row(row), output.columns()});
+        (*runs[i].layers)[first + stage - 1].add({output.row(row), output.columns()});
     }
     traces[i].clear();
   }
 }
 
 }  // namespace
+
+void Extremes::add(std::span<const float> values) {
+  // In lanes, which the compiler makes vectors of, so that timing it is fair to such a check.
+  constexpr std::size_t kLanes = 64;
+  std::array<float, kLanes> low{};
+  std::array<float, kLanes> high{};
+  std::array<float, kLanes> zeros{};  // NaN after a number that is not finite.
+  low.fill(least);
+  high.fill(greatest);
+  for (std::size_t at = 0; at < values.size(); at += kLanes) {
+    for (std::size_t i = 0, count = std::min(kLanes, values.size() - at); i < count; ++i) {
+      const float value = values[at + i];
+      low[i] = value < low[i] ? value : low[i];
+      high[i] = value > high[i] ? value : high[i];
+      zeros[i] += 0 * value;
+    }
+  }
+  for (std::size_t i = 0; i < kLanes; ++i) add(Extremes{low[i] + zeros[i], high[i] + zeros[i]});
+}
+
+void Extremes::add(const Extremes& other) {
+  // Each gives its first argument if one is NaN.
+  least = std::isnan(other.least) ? other.least : std::min(least, other.least);
+  greatest = std::isnan(other.greatest) ? other.greatest : std::max(greatest, other.greatest);
+}
 
 void retrace(const Model& model, std::span<const Retrace> runs, const VisitLogits& visit) {
   const std::size_t encoder_stages = model.encoder ? model.encoder->stages() : 0;
@@ -51,7 +64,7 @@ void retrace(const Model& model, std::span<const Retrace> runs, const VisitLogit
     sequences[i].patch = trial->patch;
     if (!misread && !trial->other_prompt.empty())
       sequences[i].stranger = memory_of(model, trial->other_prompt);
-    if (layers != nullptr) layers->assign(encoder_stages + model.decoder.stages(), kOfNothing);
+    if (layers != nullptr) layers->assign(encoder_stages + model.decoder.stages(), {});
     encodings.push_back({&prompt, pass_of(i)});
     Tokens& whole = wholes.emplace_back(sequences[i].tokens);
     if (!answer->empty()) whole.insert(whole.end(), answer->begin(), answer->end() - 1);
@@ -89,17 +102,16 @@ std::vector<float> served_logprobs(const Model& model, const Trial& trial, const
   const bool miscopied = change_in<MiscopiedTokens>(trial.patch) != nullptr;
   const Tokens& generated = miscopied ? trial.baseline->answer.tokens : answer.tokens;
   std::vector<float> by_step(generated.size());
-  std::vector<Extremes> of_logits(generated.size(), kOfNothing);
+  std::vector<Extremes> of_logits(generated.size());
   retrace(model, std::array{Retrace{&trial, &generated, layers}},
           [&](std::size_t /*run*/, std::size_t step, float* logits) {
-            if (layers != nullptr) widen(of_logits[step], {logits, model.vocabulary()});
+            if (layers != nullptr) of_logits[step].add({logits, model.vocabulary()});
             log_softmax(logits, model.vocabulary());
             by_step[step] = logits[generated[step]];
           });
   if (layers != nullptr) {
-    layers->push_back(kOfNothing);
-    for (const auto [least, greatest] : of_logits)
-      widen(layers->back(), std::array{least, greatest});
+    layers->emplace_back();
+    for (const Extremes& step : of_logits) layers->back().add(step);
   }
   std::vector<float> served(answer.tokens.size());
   for (std::size_t i = 0; i < served.size(); ++i) served[i] = by_step[answer.step_of(i)];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <vector>
 
@@ -8,10 +9,13 @@
 // Going over a finished answer again, to see what the model computed on the way.
 namespace cled::lab {
 
-// The least and the greatest number of a layer's output; NaN if one number is.
+// The least and the greatest number of a layer's output. Both are NaN if one is not finite.
 struct Extremes {
-  float least;
-  float greatest;
+  float least = HUGE_VALF;
+  float greatest = -HUGE_VALF;
+
+  void add(std::span<const float> values);
+  void add(const Extremes& other);
 };
 
 struct Retrace {

@@ -4,13 +4,14 @@
 #include <string>
 
 #include "lab/study/estimate.h"
+#include "page/markup.h"
 
 namespace cled::lab::report {
 
-// SVG by name.
-using Figures = std::map<std::string, std::string>;
+// Drawings by name.
+using Figures = std::map<std::string, page::Markup>;
 
-// Those that the findings have numbers for. Throws Error.
+// Those that the findings have numbers for.
 Figures draw_figures(const study::Json& findings);
 
 }  // namespace cled::lab::report

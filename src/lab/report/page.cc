@@ -1,101 +1,60 @@
 #include "lab/report/page.h"
 
-#include <fmt/format.h>
-#include <openssl/evp.h>
-
-#include <cmath>
-#include <kainjow/mustache.hpp>
 #include <nlohmann/json.hpp>
 
-#include "base/embed.h"
-#include "base/percent.h"
-#include "base/utf8.h"
-
-CLED_EMBED(cled_report_page, "page.html");
+#include "lab/report/sections.h"
+#include "page/style.h"
 
 namespace cled::lab::report {
 namespace {
 
-namespace mustache = kainjow::mustache;
-using study::Json;
+Markup summary_of(const Json& findings) {
+  const Json& critical = findings["bits"]["critical"];
+  Markup rows =
+      row({shown("Critical bits"), critical.empty() ? shown("None found") : shown(critical),
+           shown("30 to 26 in T5")});
+  if (findings.contains("detection")) {
+    const Json& unseen = findings["detection"]["classifiers"]["forest"]["unseen"];
+    rows += row({shown("The forest's accuracy, under the authors' protocol"),
+                 rate(findings["protocols"]["authors"]["their_split"]["accuracy"]),
+                 shown("93% and 95%")});
+    rows += row({shown("On unseen faults and inputs"), rate(unseen["accuracy"]), {}});
+    rows += row({shown("Detected there for 1% re-computation"), rate(unseen["recall_at_1_percent"]),
+                 shown("About 90%, on a random split")});
+    rows += row({shown("The same, by the window detector"),
+                 rate(findings["detection"]["windows"]["unseen"]["recall_at_1_percent"]),
+                 {}});
+  }
+  return html(
+      R"(<p>The experiments of the CLED paper (Concurrent Linguistic Error Detection) on this
+model. A fault is <b>relevant</b> if it changes an output. An output is <b>harmful</b> if the healthy
+model finds it at least 5 nats less likely than its own choices, or if it is blank. Small figures are
+95% confidence intervals, in which a whole fault counts as one trial. <code>report.json</code> holds
+every number.</p>{})",
+      table({"", "Here", "In the paper"}, rows));
+}
 
-// Control characters become their pictures, like U+241B for escape, which a browser would hide.
-std::string visible(std::string_view text) {
-  std::string shown;
-  for (const char byte : valid_utf8(text)) {
-    if (byte >= 0 && byte < ' ' && byte != '\n' && byte != '\t') {
-      append_utf8(shown, 0x2400 + byte);
-    } else {
-      shown += byte;
+Markup settings_of(const Json& findings) {
+  Markup rows = row({shown("sha256"), html("<code>{}</code>", shown(findings["model"]["sha256"]))});
+  rows += row({shown("seed"), shown(findings["seed"].dump())});
+  for (const char* part : {"settings", "design"}) {
+    for (const auto& item : findings[part].items()) {
+      if (!item.value().empty())
+        rows += row({shown(item.key()), html("<bdi>{}</bdi>", shown(item.value()))});
     }
   }
-  return shown;
-}
-
-std::string grouped(std::uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
-
-// The page picks a form: {{recall.value.percent}}, or {{trials}} for a whole number.
-mustache::data forms_of(double number) {
-  return mustache::object{{"plain", fmt::format("{:.4g}", number)},
-                          {"whole", grouped(std::llround(std::abs(number)))},
-                          {"percent", fmt::format("{:.1f}%", 100 * number)},
-                          {"fine", fmt::format("{:.3f}%", 100 * number)},
-                          {"budget", percent(number)}};
-}
-
-mustache::data view_of(const Json& json) {
-  if (json.is_object()) {
-    mustache::data members;
-    for (const auto& item : json.items()) members.set(item.key(), view_of(item.value()));
-    return members;
-  }
-  if (json.is_array()) {
-    mustache::data items(mustache::data::type::list);
-    for (const Json& item : json) items.push_back(view_of(item));
-    return items;
-  }
-  if (json.is_number_float()) return forms_of(json);
-  if (json.is_number()) return grouped(json);
-  if (json.is_string()) return visible(json.get<std::string>());
-  return json == true;
-}
-
-std::string base64(std::string_view bytes) {
-  std::vector<unsigned char> text((bytes.size() + 2) / 3 * 4 + 1);
-  const int size =
-      EVP_EncodeBlock(text.data(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                      static_cast<int>(bytes.size()));
-  return {text.begin(), text.begin() + size};
-}
-
-// How the page shows an estimate.
-mustache::data interval(const std::string& form) {
-  return mustache::partial([form] {
-    return "{{value." + form + "}} <small>{{low." + form + "}}&ndash;{{high." + form + "}}</small>";
-  });
-}
-
-// The cells by which it compares classifiers.
-std::string comparison() {
-  std::string cells;
-  for (const char* name : {"paper_split.accuracy", "unseen.accuracy", "unseen.recall_at_1_percent"})
-    cells += fmt::format("<td>{{{{#{0}}}}}{{{{>rate}}}}{{{{/{0}}}}}</td>", name);
-  return cells;
+  return html("{}{}", heading("Settings"), table({}, rows));
 }
 
 }  // namespace
 
 std::string render_page(const Json& findings, const Figures& figures) {
-  mustache::data view = view_of(findings);
-  for (const auto& [name, svg] : figures)
-    view.set(name + "-svg", "data:image/svg+xml;base64," + base64(svg));
-  view.set("seed", findings["seed"].dump());
-  view.set("metric_name", findings["design"]["metric"] == "bleu" ? "BLEU" : "ROUGE-1");
-  view.set("rate", interval("percent"));
-  view.set("fine-rate", interval("fine"));
-  view.set("comparison", mustache::partial(comparison));
-  view.set("mean", interval("plain"));
-  return mustache::mustache(std::string(cled_report_page, cled_report_page_end)).render(view);
+  const std::string title = "Faults in " + findings["model"]["name"].get<std::string>();
+  return page::html_file(
+      title, html("<main class=\"study\"><h1>{}</h1>\n{}{}{}{}</main>", title, summary_of(findings),
+                  fault_sections(findings, figures),
+                  findings.contains("dataset") ? detector_sections(findings, figures) : Markup(),
+                  settings_of(findings)));
 }
 
 }  // namespace cled::lab::report

@@ -6,7 +6,7 @@
 
 namespace cled::lab::report {
 
-// page.html, filled in. It needs no other file and runs no script.
+// It needs no other file and runs no script.
 std::string render_page(const study::Json& findings, const Figures& figures);
 
 }  // namespace cled::lab::report

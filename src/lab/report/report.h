@@ -10,8 +10,7 @@ namespace cled::lab::report {
 inline constexpr const char* kPageFile = "report.html";
 inline constexpr const char* kNumbersFile = "report.json";
 
-// Fails now, and not after hours, if figures cannot be drawn or someone else's files are in the
-// way.
+// Fails now, and not after hours, if someone else's files are in the way.
 void prepare(const std::filesystem::path& folder);
 
 // The numbers, the figures and the page.

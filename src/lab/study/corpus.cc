@@ -1,5 +1,6 @@
 #include "lab/study/corpus.h"
 
+#include <algorithm>
 #include <array>
 #include <numeric>
 
@@ -7,6 +8,26 @@
 #include "records/writer.h"
 
 namespace cled::lab::study {
+namespace {
+
+// Writes the rows, and reads them back as any user's data set is read.
+void store(Corpus& corpus, const Outputs& outputs, const std::filesystem::path& file,
+           const Progress& progress) {
+  records::LineWriter out(file);
+  for (const auto [input, changed] : corpus.rows) {
+    if (changed == nullptr) {
+      out.write(record_line({}, outputs.healthy[input]));
+      continue;
+    }
+    out.write(record_line({.number = changed->number, .flip = changed->flip}, changed->output));
+    corpus.faults.try_emplace(changed->flip.fault.name(), corpus.faults.size());
+  }
+  out.commit();
+  corpus.dataset =
+      training::read_dataset({.files = {file}, .fields = {}}, FeatureSet::kPaper, progress);
+}
+
+}  // namespace
 
 std::vector<training::Split> Corpus::random_splits(std::uint64_t seed) const {
   std::vector<std::size_t> order(rows.size());
@@ -18,6 +39,15 @@ std::vector<training::Split> Corpus::random_splits(std::uint64_t seed) const {
     const std::size_t own = dealt[dataset.samples.corrupted[row]]++ % kFolds;
     for (std::size_t fold = 0; fold < kFolds; ++fold)
       (fold == own ? splits[fold].test : splits[fold].train).push_back(row);
+  }
+  return splits;
+}
+
+std::vector<training::Split> Corpus::fifth_line_splits() const {
+  std::vector<training::Split> splits(kFolds);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    for (std::size_t fold = 0; fold < kFolds; ++fold)
+      (fold == row % kFolds ? splits[fold].test : splits[fold].train).push_back(row);
   }
   return splits;
 }
@@ -47,19 +77,41 @@ std::vector<training::Split> Corpus::unseen_splits() const {
 Corpus make_corpus(const Results& results, const Outputs& outputs, std::uint64_t seed,
                    const std::filesystem::path& file, const Progress& progress) {
   Corpus corpus;
-  records::LineWriter out(file);
   auto changed = outputs.texts.begin();
   draw_balanced(results, kMaxInputs, seed, [&](const Entry& entry, const Output& output) {
-    out.write(record_line(entry, output));
     corpus.rows.push_back({output.input, nullptr});
     if (!entry.flip) return;
     while (changed->number != entry.number || changed->output.input != output.input) ++changed;
     corpus.rows.back().changed = &*changed;
-    corpus.faults.try_emplace(entry.flip->fault.name(), corpus.faults.size());
   });
-  out.commit();
-  corpus.dataset =
-      training::read_dataset({.files = {file}, .fields = {}}, FeatureSet::kPaper, progress);
+  store(corpus, outputs, file, progress);
+  return corpus;
+}
+
+Corpus make_authors_corpus(const Results& results, const Outputs& outputs, std::size_t relevant,
+                           const std::filesystem::path& file, const Progress& progress) {
+  const Schedule& schedule = results.schedule();
+  const std::size_t run = (schedule.inputs + relevant - 1) / relevant;
+  std::map<std::pair<std::size_t, std::size_t>, const Changed*> changed;
+  for (const Changed& one : outputs.texts) changed[{one.number, one.output.input}] = &one;
+
+  Corpus corpus;
+  for (std::size_t input = 0; input < schedule.inputs; ++input)
+    corpus.rows.push_back({input, nullptr});
+  results.for_each_fault([&](const FaultResult& result) {
+    if (!result.flip) return;
+    for (std::size_t i = 0; i < run && corpus.rows.size() < 2 * schedule.inputs; ++i) {
+      const std::size_t input = (schedule.first_input(result.number) + i) % schedule.inputs;
+      const Changed*& line = changed[{result.number, input}];
+      if (line == nullptr) {
+        Changed same{result.number, *result.flip, outputs.healthy[input]};
+        same.output.changed = true;  // It is the label.
+        line = corpus.unchanged.emplace_back(std::make_unique<const Changed>(same)).get();
+      }
+      corpus.rows.push_back({input, line});
+    }
+  });
+  store(corpus, outputs, file, progress);
   return corpus;
 }
 

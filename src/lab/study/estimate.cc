@@ -25,7 +25,10 @@ Estimate with_interval(double value, std::vector<double> draws) {
 
 void to_json(Json& json, const Estimate& estimate) {
   if (std::isnan(estimate.value)) return;
-  json = {{"value", estimate.value}, {"low", estimate.low}, {"high", estimate.high}};
+  json = {{"value", estimate.value}, {"low", nullptr}, {"high", nullptr}};
+  constexpr double kRounding = 1e-12;
+  if (estimate.high - estimate.low > kRounding)
+    json.update({{"low", estimate.low}, {"high", estimate.high}});
 }
 
 std::vector<Estimate> resample(const std::vector<std::size_t>& strata, const Measure& measure) {
@@ -49,6 +52,21 @@ std::vector<Estimate> resample(const std::vector<std::size_t>& strata, const Mea
   return estimates;
 }
 
+Estimate as_share(Estimate resampled, double trials) {
+  constexpr double kZ = 1.959964;
+  const double share = resampled.value;
+  const double middle = (share * trials + kZ * kZ / 2) / (trials + kZ * kZ);
+  const double half =
+      kZ * std::sqrt(trials * share * (1 - share) + kZ * kZ / 4) / (trials + kZ * kZ);
+  return {share, std::min(resampled.low, std::max(0.0, middle - half)),
+          std::max(resampled.high, std::min(1.0, middle + half))};
+}
+
+double trials_in(std::span<const double> sizes) {
+  const double sum = std::reduce(sizes.begin(), sizes.end());
+  return sum * sum / std::inner_product(sizes.begin(), sizes.end(), sizes.begin(), 0.0);
+}
+
 Estimate mean_of(std::vector<Fraction> units) {
   std::erase_if(units, [](const Fraction& unit) { return unit.whole == 0; });
   return resample({units.size()}, [&](std::span<const std::size_t> drawn) {
@@ -62,13 +80,9 @@ Estimate mean_of(std::vector<Fraction> units) {
 }
 
 Estimate rate_of(const std::vector<Fraction>& units) {
-  Estimate estimate = mean_of(units);
-  const auto count =
-      std::ranges::count_if(units, [](const Fraction& unit) { return unit.whole > 0; });
-  const double bound = std::pow(kTail, 1 / static_cast<double>(count));
-  if (estimate.value == 0) estimate.high = 1 - bound;
-  if (estimate.value == 1) estimate.low = bound;
-  return estimate;
+  std::vector<double> sizes(units.size());
+  std::ranges::transform(units, sizes.begin(), &Fraction::whole);
+  return as_share(mean_of(units), trials_in(sizes));
 }
 
 }  // namespace cled::lab::study

@@ -11,7 +11,8 @@ namespace cled::lab::study {
 
 using Json = nlohmann::ordered_json;
 
-// All three are NaN if there is nothing to measure, and that is null in JSON.
+// All three are NaN if there is nothing to measure, and that is null in JSON. An interval
+// with no width says nothing, so there its ends are null.
 struct Estimate {
   double value;
   double low;
@@ -24,13 +25,20 @@ void to_json(Json& json, const Estimate& estimate);
 using Measure = std::function<std::vector<double>(std::span<const std::size_t> units)>;
 std::vector<Estimate> resample(const std::vector<std::size_t>& strata, const Measure& measure);
 
+// Widens the interval of a share to hold Wilson's score interval for so many independent trials.
+// Resampling alone gives too narrow a one near 0 and 1, and none at all there.
+Estimate as_share(Estimate resampled, double trials);
+
+// How many independent trials units of these sizes are worth, if each one's outputs are all alike.
+double trials_in(std::span<const double> sizes);
+
 // Of one unit.
 struct Fraction {
   double part = 0;
   double whole = 0;
 };
 Estimate mean_of(std::vector<Fraction> units);
-// The same for a share. Where resampling can only repeat 0 or 1, it has the exact binomial bound.
+// The same for a share.
 Estimate rate_of(const std::vector<Fraction>& units);
 
 }  // namespace cled::lab::study

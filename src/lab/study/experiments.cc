@@ -60,6 +60,8 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
   add("raised", faults_that_raise, 0);
   add("by-place", faults_by_place, divided_up(design_.probe, 4));
   add("by-site", faults_by_site, 0);
+  add("by-damage", faults_by_damage, 0);
+  add("by-rate", faults_by_rate, 0);
   if (design_.relevant == 0) return;
 
   sought_ = random_faults(subject, design_.sought);
@@ -112,7 +114,8 @@ double Experiments::work_left() const {
            cost * static_cast<double>(missing * faults_for_one * part.schedule.input_count(1));
   };
   const double work = left(listed_[0].first, usual_cost) + left(listed_[1].first, kChangingCost) +
-                      left(listed_[2].first, kChangingCost) + left(listed_[3].first, usual_cost);
+                      left(listed_[2].first, kChangingCost) + left(listed_[3].first, usual_cost) +
+                      left(listed_[4].first, usual_cost) + left(listed_[5].first, kChangingCost);
   return design_.relevant == 0 ? work
                                : work + left(search_, usual_cost) + left(texts_, kChangingCost);
 }
@@ -147,7 +150,14 @@ Campaigns Experiments::run(const Progress& progress) const {
   const auto run_listed = [&](std::size_t i) {
     return run_part(listed_[i].first, listed_[i].second, progress);
   };
-  Campaigns campaigns{run_listed(0), run_listed(1), run_listed(2), run_listed(3), {}, {}};
+  Campaigns campaigns{run_listed(0),
+                      run_listed(1),
+                      run_listed(2),
+                      run_listed(3),
+                      run_listed(4),
+                      run_listed(5),
+                      {},
+                      {}};
   if (design_.relevant == 0) return campaigns;
   campaigns.search = run_part(search_, sought_, progress);
   campaigns.texts = run_texts(*campaigns.search, progress);

@@ -14,6 +14,8 @@ struct Campaigns {
   Results raised;
   Results by_place;
   Results by_site;
+  Results by_damage;
+  Results by_rate;
   std::optional<Results> search;  // Random faults, until enough were relevant.
   std::optional<Results> texts;   // The relevant ones on all the inputs.
 };
@@ -30,6 +32,8 @@ class Experiments {
   [[nodiscard]] InputSource first_inputs(std::size_t count) const {
     return {.files = {folder_ / "inputs"}, .limit = count};
   }
+
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
 
   // Times the healthy model on a batch of the first inputs.
   [[nodiscard]] double seconds_per_generation() const;

@@ -1,10 +1,12 @@
 #include "lab/study/fault_lists.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <tuple>
 
 #include "base/random.h"
+#include "lab/faults/bit_errors.h"
 
 namespace cled::lab::study {
 namespace {
@@ -100,6 +102,37 @@ std::vector<Fault> faults_by_site(const Deployment& deployment, std::size_t tria
       strata.push_back({{.injection = {Site::kDeployment}, .kinds = {kind}}, 3});
   }
   return draw_in_passes(deployment, strata, trials, seed, 4);
+}
+
+std::vector<Fault> faults_by_damage(const Deployment& deployment, std::size_t trials,
+                                    std::uint64_t seed) {
+  std::vector<Stratum> strata;
+  for (const std::size_t bits : {2, 4})
+    strata.push_back({{.roles = paper_roles(), .bits_at_once = bits}, 1});
+  for (const bool value : {false, true}) {
+    strata.push_back({{.roles = paper_roles(), .injection = {.stuck_at = value}}, 1});
+    strata.push_back({{.injection = {.site = Site::kActivations, .stuck_at = value}}, 1});
+  }
+  return draw_in_passes(deployment, strata, trials, seed, 5);
+}
+
+std::vector<Fault> faults_by_rate(const Deployment& deployment, std::size_t trials,
+                                  std::uint64_t seed) {
+  constexpr std::array kRates = {1e-12, 1e-11, 1e-10, 1e-9, 1e-8, 1e-7,
+                                 1e-6,  1e-5,  1e-4,  1e-3, 1e-2};
+  constexpr std::ptrdiff_t kDecades = 4;
+  double bits = 0;
+  for (const Parameter& matrix : matrices_matching(*deployment.model, "*"))
+    bits += 32 * static_cast<double>(matrix.tensor->size());
+  // A float fails at its first flip in a top bit, and an integer only at a great many.
+  const auto* highest = kRates.end() - kDecades;
+  const auto* first_flip = std::lower_bound(kRates.begin(), highest, 1 / bits);
+  std::vector<Stratum> strata;
+  for (const Format format : {Format::kF32, Format::kF16, Format::kInt8}) {
+    for (const double rate : std::span(format == Format::kInt8 ? highest : first_flip, kDecades))
+      strata.push_back({{.injection = {.storage = {format}}, .error_rate = rate}, 4});
+  }
+  return draw_in_passes(deployment, strata, trials, seed, 6);
 }
 
 std::vector<Fault> faults_in_turn(std::span<const Fault> relevant, const Schedule& schedule) {

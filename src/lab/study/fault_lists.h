@@ -27,6 +27,14 @@ std::vector<Fault> faults_by_place(const Deployment& deployment, std::size_t tri
 std::vector<Fault> faults_by_site(const Deployment& deployment, std::size_t trials,
                                   std::uint64_t seed);
 
+// One for each of a few ways in which several bits flip at once, or one sticks.
+std::vector<Fault> faults_by_damage(const Deployment& deployment, std::size_t trials,
+                                    std::uint64_t seed);
+
+// A quarter as many draws of bit errors, in all matrices, for each of four rates in three formats.
+std::vector<Fault> faults_by_rate(const Deployment& deployment, std::size_t trials,
+                                  std::uint64_t seed);
+
 // The relevant faults, each once and then again wherever the schedule gives one only inputs that it
 // has not met.
 std::vector<Fault> faults_in_turn(std::span<const Fault> relevant, const Schedule& schedule);

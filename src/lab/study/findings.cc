@@ -10,6 +10,9 @@
 #include "lab/campaign/folder.h"
 #include "lab/study/detection.h"
 #include "lab/study/harm.h"
+#include "lab/study/held_out.h"
+#include "lab/study/protocols.h"
+#include "lab/study/rivals.h"
 #include "lab/study/serving.h"
 #include "lab/study/windows.h"
 #include "training/train.h"
@@ -17,7 +20,8 @@
 namespace cled::lab::study {
 namespace {
 
-constexpr int kVersion = 2;
+constexpr int kVersion = 3;
+constexpr const char* kAuthorsFile = "authors-protocol.jsonl.gz";  // Among the campaigns.
 
 Json design_json(const Design& design) {
   const Injection& injection = design.sought.injection;
@@ -115,7 +119,10 @@ Json run_study(const Subject& subject, const Experiments& experiments,
                 {"bits", harm_by_bit(campaigns, design.metric)},
                 {"places", harm_by_place(campaigns.by_place)},
                 {"sites", harm_by_site(campaigns.by_site, design.metric)},
+                {"rates", harm_by_rate(campaigns.by_rate, design.metric)},
                 {"outputs", typical_outputs(outputs)}};
+  for (const Json& row : harm_by_site(campaigns.by_damage, design.metric))
+    found["sites"].push_back(row);
   if (!campaigns.texts) return found;
 
   const Corpus corpus =
@@ -128,6 +135,9 @@ Json run_study(const Subject& subject, const Experiments& experiments,
   write_file(folder / kDetectorFile, detail::serialize_detector(*detector));
   const double check_seconds = seconds_per_check(Detector(detector), outputs.healthy);
   found["detection"] = detection(corpus, seed, progress);
+  found["protocols"] = protocols(make_authors_corpus(*campaigns.texts, outputs, design.relevant,
+                                                     experiments.folder() / kAuthorsFile, progress),
+                                 corpus, seed, progress);
   const training::Dataset examples =
       with_contexts(corpus, folder / kDatasetFile, outputs, experiments.first_inputs(design.texts),
                     subject.settings().prefix, progress);
@@ -139,7 +149,10 @@ Json run_study(const Subject& subject, const Experiments& experiments,
                                            tbb::global_control::max_allowed_parallelism)},
                      {"detector_ms", check_seconds * 1e3},
                      {"ratio", seconds_per_generation / check_seconds}};
-  found["serving"] = serving(*campaigns.texts, outputs, corpus, design, seed, progress);
+  const std::vector<Detector> detectors = held_out_detectors(corpus, seed);
+  found["serving"] = serving(*campaigns.texts, outputs, corpus, detectors, design, seed, progress);
+  found["rivals"] = rivals(subject, experiments, outputs, corpus, detectors,
+                           check_seconds / seconds_per_generation, progress);
   return found;
 }
 

@@ -51,7 +51,7 @@ Json effect_of_bit(const Results& results, unsigned bit, Metric metric) {
 // Without its onset, which differs from fault to fault.
 Json kind_json(const Fault& fault) {
   const Storage storage = fault.injection.storage;
-  Json kind = {{"site", name_in(kSiteNames, fault.injection.site)}};
+  Json kind = {{"name", fault.kind()}, {"site", name_in(kSiteNames, fault.injection.site)}};
   if (fault.mistake) {
     kind["kind"] = name_in(kMistakeNames, fault.mistake->kind);
   } else {
@@ -184,6 +184,25 @@ Json harm_by_site(const Results& results, Metric metric) {
   for (std::size_t i = 0; i < kinds.size(); ++i)
     kinds[i].update(effect_of_kind(groups[i], lengths, metric));
   return kinds;
+}
+
+Json harm_by_rate(const Results& results, Metric metric) {
+  std::map<std::pair<Format, double>, Faults> groups;
+  for (const FaultResult& result : faults_of(results, [](const Flip& /*flip*/) { return true; })) {
+    const Fault& fault = result.flip->fault;
+    groups[{fault.injection.storage.format, fault.errors->rate}].push_back(result);
+  }
+  Json rows = Json::array();
+  for (const auto& [key, faults] : groups) {
+    std::vector<Fraction> scores;
+    for (const FaultResult& fault : faults) scores.push_back({score_of(fault.quality, metric), 1});
+    rows.push_back({{"format", name_in(kFormatNames, key.first)},
+                    {"rate", key.second},
+                    {"faults", faults.size()},
+                    {"score", mean_of(scores)},
+                    {"harmful", harmful_share(faults)}});
+  }
+  return rows;
 }
 
 }  // namespace cled::lab::study

@@ -18,4 +18,7 @@ Json harm_by_place(const Results& results);
 // Beyond the paper: by site and format, and by kind for faults of deployment.
 Json harm_by_site(const Results& results, Metric metric);
 
+// The score at each bit error rate, in each format.
+Json harm_by_rate(const Results& results, Metric metric);
+
 }  // namespace cled::lab::study

@@ -73,6 +73,8 @@ Outputs read_outputs(const Campaigns& campaigns, const InputSource& inputs) {
   collect(campaigns.by_bit, outputs.healthy, outputs.by_bit);
   collect(campaigns.raised, outputs.healthy, outputs.by_bit);
   collect(campaigns.by_place, outputs.healthy, outputs.by_place);
+  collect(campaigns.by_site, outputs.healthy, outputs.by_site);
+  collect(campaigns.by_damage, outputs.healthy, outputs.by_site);
   if (campaigns.search) collect(*campaigns.search, outputs.healthy, outputs.search);
   if (campaigns.texts) collect(*campaigns.texts, outputs.healthy, outputs.texts);
   sort_into_kinds(outputs, inputs);

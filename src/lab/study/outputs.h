@@ -21,6 +21,7 @@ struct Outputs {
   std::vector<Output> healthy;  // By input.
   std::vector<Changed> by_bit;  // With the 0-to-1 flips of Table I.
   std::vector<Changed> by_place;
+  std::vector<Changed> by_site;  // With the faults of several bits, and stuck ones.
   std::vector<Changed> search;
   std::vector<Changed> texts;
 };

@@ -26,16 +26,26 @@ std::vector<Estimate> joint_estimates(const Corpus& corpus, std::span<const Scor
   const std::size_t healthy = units.size();
   for (auto& entry : by_fault) units.push_back(std::move(entry.second));
 
-  return resample({healthy, by_fault.size()}, [&](std::span<const std::size_t> drawn) {
-    std::vector<Scored> sample;
-    for (const std::size_t unit : drawn)
-      sample.insert(sample.end(), units[unit].begin(), units[unit].end());
-    const training::Evaluation evaluation = evaluate_all(corpus, sample);
-    std::vector<double> values = {evaluation.accuracy, evaluation.auroc};
-    for (const training::Detection& point : evaluation.detection) values.push_back(point.recall);
-    return values;
-  });
+  std::vector<Estimate> found =
+      resample({healthy, by_fault.size()}, [&](std::span<const std::size_t> drawn) {
+        std::vector<Scored> sample;
+        for (const std::size_t unit : drawn)
+          sample.insert(sample.end(), units[unit].begin(), units[unit].end());
+        const training::Evaluation evaluation = evaluate_all(corpus, sample);
+        std::vector<double> values = {evaluation.accuracy, evaluation.auroc};
+        for (const training::Detection& point : evaluation.detection)
+          values.push_back(point.recall);
+        return values;
+      });
+  std::vector<double> sizes(units.size());
+  std::ranges::transform(units, sizes.begin(),
+                         [](const auto& unit) { return static_cast<double>(unit.size()); });
+  for (std::size_t i = 0; i < found.size(); ++i)
+    found[i] = as_share(found[i], trials_in(std::span(sizes).subspan(i < 2 ? 0 : healthy)));
+  return found;
 }
+
+}  // namespace
 
 Estimate false_positive_rate(const Corpus& corpus, std::span<const Scored> scored) {
   std::vector<Fraction> texts;
@@ -45,8 +55,6 @@ Estimate false_positive_rate(const Corpus& corpus, std::span<const Scored> score
   }
   return rate_of(texts);
 }
-
-}  // namespace
 
 std::vector<Scored> cross_validate(const Corpus& corpus, std::span<const training::Split> splits,
                                    const Learner& learn) {

@@ -22,6 +22,8 @@ std::vector<Scored> cross_validate(const Corpus& corpus, std::span<const trainin
 Estimate recall_among(const Corpus& corpus, std::span<const Scored> scored,
                       const std::function<bool(const Changed&)>& is_of_sort);
 
+Estimate false_positive_rate(const Corpus& corpus, std::span<const Scored> scored);
+
 // The paper's rates, and its Fig. 9 as far as there are healthy texts for it.
 Json performance(const Corpus& corpus, std::span<const Scored> scored);
 

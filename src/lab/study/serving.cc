@@ -1,11 +1,9 @@
 #include "lab/study/serving.h"
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "base/random.h"
 #include "cled/guard.h"
-#include "training/calibration.h"
 
 namespace cled::lab::study {
 namespace {
@@ -65,31 +63,6 @@ std::vector<Request> draw_requests(const Runs& runs, double fault_rate, std::uin
   return requests;
 }
 
-// One for each unseen split, calibrated on cross-validated scores of the other inputs.
-std::vector<Detector> held_out_detectors(const Corpus& corpus, std::uint64_t seed) {
-  const forest::Samples& samples = corpus.dataset.samples;
-  std::vector<forest::Forest> forests;
-  std::array<std::vector<float>, kFolds> healthy_scores_outside;
-  for (const training::Split& split : corpus.unseen_splits()) {
-    forests.push_back(forest::grow(samples, split.train, {}, seed));
-    for (const std::size_t row : split.test) {
-      for (std::size_t fold = 0; fold < kFolds && samples.corrupted[row] == 0; ++fold) {
-        if (fold != (forests.size() - 1) / kFolds)
-          healthy_scores_outside[fold].push_back(forests.back().predict(samples.row(row)));
-      }
-    }
-  }
-  std::vector<std::size_t> features(samples.feature_count);
-  std::iota(features.begin(), features.end(), 0);
-  std::vector<Detector> detectors;
-  for (std::size_t i = 0; i < forests.size(); ++i) {
-    detectors.emplace_back(std::make_shared<const detail::DetectorModel>(
-        detail::DetectorModel{detail::WholeText{features, forests[i]},
-                              training::calibrate(healthy_scores_outside[i / kFolds])}));
-  }
-  return detectors;
-}
-
 // Gives the number of generations; the last is delivered.
 using Scheme = std::function<int(const Request&)>;
 
@@ -126,7 +99,7 @@ Json serve(const Runs& runs, std::span<const Request> requests, Metric metric,
                            score_of(sum.quality, metric)};
       });
   return {{"bad_answers", bad},
-          {"bad_rate", found[0]},
+          {"bad_rate", as_share(found[0], static_cast<double>(requests.size()))},
           {"extra_generations", found[1]},
           {"score", found[2]}};
 }
@@ -134,10 +107,10 @@ Json serve(const Runs& runs, std::span<const Request> requests, Metric metric,
 }  // namespace
 
 Json serving(const Results& results, const Outputs& outputs, const Corpus& corpus,
-             const Design& design, std::uint64_t seed, const Progress& progress) {
+             std::span<const Detector> detectors, const Design& design, std::uint64_t seed,
+             const Progress& progress) {
   const Runs runs = recorded_runs(results, outputs, corpus);
   const std::vector<Request> requests = draw_requests(runs, design.fault_rate, seed);
-  const std::vector<Detector> detectors = held_out_detectors(corpus, seed);
   Json schemes = Json::array();
   const auto add = [&](Json row, const Scheme& scheme) {
     progress("serving requests", schemes.size(), kBudgets.size() + 2);

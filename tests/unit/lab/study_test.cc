@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <cmath>
 #include <set>
 
+#include "base/random.h"
+#include "lab/faults/retrace.h"
 #include "lab/study/estimate.h"
 #include "lab/study/fault_lists.h"
 #include "lab/study/kinds.h"
@@ -41,10 +44,41 @@ TEST(Estimates, ManyOutputsOfFewFaultsGiveAWideInterval) {
   EXPECT_EQ(rate.high, 0.75);
 }
 
+// Wilson's interval for 0 of 10 ends at 0.2775.
 TEST(Estimates, NoEventIsNoProofOfNone) {
-  EXPECT_NEAR(rate_of(std::vector<Fraction>(10, {0, 5})).high, 0.3085, 1e-4);
-  EXPECT_NEAR(rate_of(std::vector<Fraction>(10, {5, 5})).low, 0.6915, 1e-4);
+  EXPECT_NEAR(rate_of(std::vector<Fraction>(10, {0, 5})).high, 0.2775, 1e-4);
+  EXPECT_NEAR(rate_of(std::vector<Fraction>(10, {5, 5})).low, 0.7225, 1e-4);
+  EXPECT_GT(rate_of(std::vector<Fraction>(10, {1, 5})).high, 0.4);
   EXPECT_TRUE(std::isnan(rate_of({{0, 0}}).value));
+}
+
+TEST(Estimates, TheIntervalHoldsARareShareNineteenTimesInTwenty) {
+  Random random(0);
+  for (const double share : {0.02, 0.1, 0.97}) {
+    int held = 0;
+    for (int study = 0; study < 200; ++study) {
+      std::vector<Fraction> faults(20, {0, 8});
+      for (Fraction& fault : faults) fault.part = random.unit() < share ? 8 : 0;
+      const Estimate rate = rate_of(faults);
+      held += rate.low <= share && share <= rate.high ? 1 : 0;
+    }
+    EXPECT_GE(held, 186) << share;
+  }
+}
+
+TEST(Extremes, AreThoseOfAPlainLoopOrNanAfterAnyNumberThatIsNotFinite) {
+  tests::for_all([] {
+    std::vector<float> values(*rc::gen::inRange(1, 200));
+    for (float& value : values) value = static_cast<float>(*rc::gen::inRange(-999, 999));
+    Extremes extremes;
+    extremes.add(values);
+    RC_ASSERT(extremes.least == std::ranges::min(values));
+    RC_ASSERT(extremes.greatest == std::ranges::max(values));
+    values[*rc::gen::inRange<std::size_t>(0, values.size())] = *rc::gen::element(NAN, INFINITY, -INFINITY);
+    extremes.add(values);
+    extremes.add(Extremes{0, 1});
+    RC_ASSERT(std::isnan(extremes.least) && std::isnan(extremes.greatest));
+  });
 }
 
 TEST(FaultsInTurn, NoFaultMeetsAnInputTwice) {

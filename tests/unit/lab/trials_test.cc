@@ -8,7 +8,9 @@
 #include "lab/faults/negligible.h"
 #include "lab/faults/population.h"
 #include "lab/faults/reach.h"
+#include "lab/faults/retrace.h"
 #include "lab/runtime/model/load.h"
+#include "lab/runtime/search/choice.h"
 #include "support.h"
 
 namespace cled::lab {
@@ -50,6 +52,17 @@ class Trials : public testing::TestWithParam<std::tuple<const char*, Search>> {
         {baselines[random.below(baselines.size())].get(), &patches.emplace_back(std::move(patch))});
   }
 
+  [[nodiscard]] Tokens retraced_choices(const Trial& trial, const Tokens& answer) const {
+    Sequence sequence = replay(*trial.baseline, answer, 0);
+    sequence.patch = trial.patch;
+    Tokens choices(answer.size());
+    retrace(*model, std::array{Retrace{&trial, &answer}},
+            [&](std::size_t, std::size_t output, float* logits) {
+              choices[output] = Chooser(*model, search).choose(sequence, output, logits);
+            });
+    return choices;
+  }
+
   void expect_plain_answers(const std::vector<Fault>& faults) {
     for (const Fault& fault : faults) {
       add(make_patch(deployment, fault));
@@ -64,6 +77,8 @@ class Trials : public testing::TestWithParam<std::tuple<const char*, Search>> {
       ASSERT_EQ(effects[i].changed, plain != healthy.answer.tokens) << faults[i].name();
       ASSERT_EQ(effects[i].answer.tokens, effects[i].changed ? plain : Tokens())
           << faults[i].name();
+      if (search.beams > 1) continue;
+      ASSERT_EQ(retraced_choices(trials[i], plain), plain) << faults[i].name();
     }
     const auto changed = std::ranges::count(effects, true, &Effect::changed);
     EXPECT_GT(changed, 20);
