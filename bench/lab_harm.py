@@ -2,7 +2,7 @@
 
 Harm comes from the campaigns whose faults were drawn uniformly. Catches are on those, and on the
 held-out part of the others, with the prompt and the ending given; sampled runs are left
-out, since there regret does not tell harm from chance.
+out, since their stored regrets take no account of the sampler's noise.
 Without the outside data, only runs on our own prompts count.
 """
 

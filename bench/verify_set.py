@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-from cases import KINDS, SMOL, VALUES, Kind, chat, own_chat
+from cases import KINDS, MATRICES, SMOL, VALUES, Kind, chat, own_chat
 from corpora import BUILD, Record, read_records, write_records
 
 MAX_NEW = 56
@@ -24,7 +24,11 @@ SAMPLERS = {
     "nucleus": ["--temperature", "0.7", "--top-p", "0.9"],
     "plain": ["--temperature", "1"],
 }
-HARMING = {name: kind for name, kind in KINDS.items() if name not in VALUES}
+HARMING = {name: kind for name, kind in KINDS.items() if name not in VALUES} | {
+    "several bits": Kind("--bits-at-once 2", f"--bits 27-31 --roles {MATRICES}"),
+    "stuck bit": Kind("--site activations --stuck-at 1", "--bits 26-31"),
+    "bit errors": Kind("--bit-error-rate 2e-4 --fault-format int8"),
+}
 
 
 def prompts_for(seed: int) -> list[Record]:
