@@ -6,6 +6,7 @@ are left out, since they hardly ever do harm. A stopped run resumes from OUT.wor
 """
 
 import argparse
+import math
 import random
 import subprocess
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from corpora import BUILD, Record, read_records, write_records
 
 MAX_NEW = 56
 LONGEST_PROMPT = 300  # Bytes.
+ANSWERS_PER_PROMPT = 3  # Harmful ones, which share a healthy run.
 FAULTS_PER_ANSWER = 200  # A kind that needs more is an error.
 SAMPLERS = {
     "greedy": [],
@@ -46,6 +48,7 @@ class Campaigns:
     work: Path
     seed: int
     sampler: str
+    usual_faults: dict[str, float]  # For a harmful answer of each kind, as last seen.
 
     def rows(self, name: str, kind: Kind, prompts: list[Record], faults: int) -> list[Record]:
         folder = self.work / f"{self.sampler} {name}"
@@ -65,11 +68,13 @@ class Campaigns:
 
     def until_harmed(self, name: str, prompts: list[Record], wanted: int) -> list[Record]:
         """The healthy rows, and the first harmful ones."""
-        faults = wanted * 5 // 4
+        faults = math.ceil(wanted * self.usual_faults.get(name, 1) * 1.1)
         while True:
             rows = self.rows(name, HARMING[name], prompts, faults)
-            harmful = [row | {"kind": name} for row in rows if row["harmful"]]
+            distinct = {(row["group"], row["input_id"]): row for row in rows if row["harmful"]}
+            harmful = [row | {"kind": name} for row in distinct.values()]
             if len(harmful) >= wanted:
+                self.usual_faults[name] = faults / max(len(harmful), 1)
                 return [row for row in rows if not row["fault"]] + harmful[:wanted]
             if faults > FAULTS_PER_ANSWER * wanted:
                 raise SystemExit(f"{name}: only {len(harmful)} of {faults} faults did harm")
@@ -83,19 +88,23 @@ def share_of(count: int, parts: int, part: int) -> int:
 def set_rows(arguments: argparse.Namespace, work: Path) -> Iterator[Record]:
     prompts = prompts_for(arguments.seed)
     ring, left = cycle(prompts), arguments.healthy
+    usual_faults: dict[str, float] = {}
     for place, sampler in enumerate(SAMPLERS):
-        campaigns = Campaigns(arguments.program, work, arguments.seed, sampler)
+        campaigns = Campaigns(arguments.program, work, arguments.seed, sampler, usual_faults)
         wanted = share_of(left, len(SAMPLERS) - place, 0)
         if sampler == "greedy":  # It has one answer for each prompt.
             wanted = min(wanted, len(prompts))
         left -= wanted
         healthy: list[Record] = []
         for name in HARMING:
-            size = max(4, share_of(wanted, len(HARMING), 0))
             harmful = share_of(arguments.harmful, len(SAMPLERS), place)
+            size = max(4, harmful // ANSWERS_PER_PROMPT)
             rows = campaigns.until_harmed(name, list(islice(ring, size)), harmful)
             healthy += [row for row in rows if not row["fault"]]
             yield from (row for row in rows if row["fault"])
+        while (missing := min(wanted - len(healthy), len(prompts))) > 0:
+            more = list(islice(ring, missing))
+            healthy += campaigns.rows(f"healthy {len(healthy)}", Kind(""), more, faults=0)
         yield from healthy[:wanted]
 
 

@@ -38,8 +38,12 @@ std::string logprob_entry(const std::string& piece, float logprob) {
 
 std::string reply_members(const Subject& subject, const Input& input, const Trial& trial,
                           const Effect& effect, const Output& output) {
-  const Tokens& tokens = delivered(trial, effect).tokens;
-  const std::vector<float> logprobs = served_logprobs(subject.model(), trial, effect);
+  const Answer& answer = delivered(trial, effect);
+  const Tokens& tokens = answer.tokens;
+  // A fault that leaves the tokens alone still moves their log-probabilities.
+  const std::vector<float> logprobs = trial.patch != nullptr && !effect.changed
+                                          ? served_logprobs(subject.model(), trial, effect)
+                                          : answer.logprobs;
   std::vector<std::string> entries(tokens.size());
   for (std::size_t i = 0; i < tokens.size(); ++i)
     entries[i] = logprob_entry(subject.tokenizer().bytes_of(tokens[i]), logprobs[i]);

@@ -23,6 +23,7 @@ Subject::Subject(Settings settings, const Progress& progress, Warn warn)
       tokenizer_(checkpoint_.folder, settings_.chat_template),
       memory_(*model_, settings_.search),
       warn_(std::move(warn)) {
+  settings_.search.logprobs = settings_.replies;
   if (settings_.max_input == 0) settings_.max_input = std::min(model_->usual_input, kMaxTokens);
   if (std::max(settings_.max_input, search().max_new) > model_->max_positions) {
     throw Error(fmt::format("{} has {} positions; keep --max-input and --max-new within that",

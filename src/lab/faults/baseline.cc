@@ -36,6 +36,7 @@ void prepare_for_trials(const Model& model, const Search& search,
   std::vector<std::vector<float>> leads;
   for (Baseline* baseline : baselines) {
     baseline->sequence = replay(*baseline, baseline->answer.tokens, 0);
+    baseline->sequence.logprobs = baseline->answer.logprobs;
     baseline->losses.resize(steps_of(baseline->answer.tokens));
     leads.emplace_back(baseline->losses.size());
     passes.push_back({.sequence = &baseline->sequence,

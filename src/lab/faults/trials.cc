@@ -52,7 +52,10 @@ Answer miscopied(const Model& model, const Chooser& chooser, const Answer& answe
     copy.steps.insert(copy.steps.end(), struck ? fault.copies : 1, i);
   }
   copy.steps.resize(std::min(copy.steps.size(), model.max_positions));  // Regret reads them all.
-  for (const std::size_t step : copy.steps) copy.tokens.push_back(answer.tokens[step]);
+  for (const std::size_t step : copy.steps) {
+    copy.tokens.push_back(answer.tokens[step]);
+    if (!answer.logprobs.empty()) copy.logprobs.push_back(answer.logprobs[step]);
+  }
   return copy;
 }
 

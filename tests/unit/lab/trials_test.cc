@@ -39,6 +39,7 @@ Tokens plain_answer(const Model& model, const Search& search, const Prompt& prom
 class Trials : public testing::TestWithParam<std::tuple<const char*, Search>> {
  protected:
   Trials() {
+    search.logprobs = true;
     std::vector<Prompt> prompts;
     for (const std::size_t size : {1, 9, 70}) {
       Prompt& prompt = prompts.emplace_back(Prompt{Tokens(size), size, Purpose::kTrials});
@@ -79,6 +80,11 @@ class Trials : public testing::TestWithParam<std::tuple<const char*, Search>> {
           << faults[i].name();
       if (search.beams > 1) continue;
       ASSERT_EQ(retraced_choices(trials[i], plain), plain) << faults[i].name();
+      if (!effects[i].changed) continue;
+      ASSERT_THAT(effects[i].answer.logprobs,
+                  testing::Pointwise(testing::NanSensitiveFloatEq(),
+                                     served_logprobs(*model, trials[i], effects[i])))
+          << faults[i].name();
     }
     const auto changed = std::ranges::count(effects, true, &Effect::changed);
     EXPECT_GT(changed, 20);

@@ -22,6 +22,7 @@ struct Sequence {
   std::size_t input_size = 0;  // Of the encoder's input if there is one, and else of the prompt.
   // The memory of another request, for a patch of ReplacedBlocks. May be null.
   std::shared_ptr<const std::vector<KeyValues>> stranger{};
+  std::vector<float> logprobs{};  // By output token, if the search keeps them.
 
   [[nodiscard]] std::span<const Token> generated() const {
     return std::span(tokens).subspan(prompt_size);

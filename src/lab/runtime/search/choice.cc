@@ -98,9 +98,16 @@ Token Chooser::pick(std::uint64_t noise, const float* logits) const {
   return best;
 }
 
-Token Chooser::choose(const Sequence& sequence, std::size_t output, float* logits) const {
+Token Chooser::choose(Sequence& sequence, std::size_t output, float* logits) const {
+  const bool kept = output < sequence.logprobs.size();
+  std::vector<float> logprobs(logits, logits + (kept ? model_.vocabulary() : 0));
   apply_rules(sequence, output, logits);
-  return pick(noise_at(sequence, output), logits);
+  const Token token = pick(noise_at(sequence, output), logits);
+  if (kept) {
+    log_softmax(logprobs.data(), logprobs.size());
+    sequence.logprobs[output] = logprobs[token];
+  }
+  return token;
 }
 
 float Chooser::shortfall(const Sequence& sequence, std::size_t output, std::size_t step,

@@ -22,8 +22,9 @@ class Chooser {
   void apply_rules(const Sequence& sequence, std::size_t output, float* scores) const;
 
   // Greedy or sampled. The noise depends on sequence.noise, `output` and the token alone, so a
-  // fault changes a sample only as far as it changes the logits.
-  [[nodiscard]] Token choose(const Sequence& sequence, std::size_t output, float* logits) const;
+  // fault changes a sample only as far as it changes the logits. A sequence with room for
+  // log-probabilities gets the token's.
+  [[nodiscard]] Token choose(Sequence& sequence, std::size_t output, float* logits) const;
 
   // In nats, by how much the choice from these logits beats `token`. A sampler chooses with the
   // noise of `step`, and both logits count with their noise. It may overwrite the logits.

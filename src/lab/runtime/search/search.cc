@@ -12,6 +12,8 @@ std::vector<Answer> generate(const Model& model, const Search& search,
                              std::vector<Sequence> sequences) {
   if (search.beams > 1) return beam_search(model, search, std::move(sequences));
   const Chooser chooser(model, search);
+  for (Sequence& sequence : sequences)
+    sequence.logprobs.resize(search.logprobs ? search.max_new : 0);
   for (;;) {
     std::vector<Pass> passes;
     for (Sequence& sequence : sequences) {
@@ -25,8 +27,11 @@ std::vector<Answer> generate(const Model& model, const Search& search,
   }
   std::vector<Answer> answers;
   answers.reserve(sequences.size());
-  for (const Sequence& sequence : sequences)
-    answers.push_back(chooser.answer_of(sequence.generated()));
+  for (Sequence& sequence : sequences) {
+    if (search.logprobs) sequence.logprobs.resize(sequence.generated().size());
+    answers.emplace_back(chooser.answer_of(sequence.generated())).logprobs =
+        std::move(sequence.logprobs);
+  }
   return answers;
 }
 

@@ -23,6 +23,8 @@ struct Search {
   double temperature = 0;  // 0 is greedy.
   std::size_t top_k = 0;   // 0 is all.
   double top_p = 1;
+
+  bool logprobs = false;  // Whether answers keep theirs. Beams keep none.
 };
 
 struct Answer {
@@ -31,6 +33,7 @@ struct Answer {
   Tokens explored{};  // Sorted: what a beam search fed to the decoder along the way.
   // If tokens were lost or doubled on the way out, the step that generated each.
   std::vector<std::size_t> steps{};
+  std::vector<float> logprobs{};  // Of each token, before the search's rules and settings.
 
   [[nodiscard]] std::size_t step_of(std::size_t token) const {
     return steps.empty() ? token : steps[token];
