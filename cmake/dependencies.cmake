@@ -54,8 +54,6 @@ if(CLED_LAB)
   cled_need_found(liblinear-dev LIBLINEAR)
   find_file(FP16_HEADER fp16.h)
   cled_need_found(libfp16-dev FP16_HEADER)
-  find_file(MUSTACHE_HEADER kainjow/mustache.hpp)
-  cled_need_found(libkainjow-mustache-dev MUSTACHE_HEADER)
 endif()
 
 if(missing_packages)
