@@ -31,6 +31,8 @@ HARMING = {name: kind for name, kind in KINDS.items() if name not in VALUES} | {
     "stuck bit": Kind("--site activations --stuck-at 1", "--bits 26-31"),
     "bit errors": Kind("--bit-error-rate 2e-4 --fault-format int8"),
 }
+# Such a fault has its own copy of every weight, so only its own answers share a batch.
+INPUTS_PER_FAULT = {"bit errors": 4}
 
 
 def prompts_for(seed: int) -> list[Record]:
@@ -56,7 +58,8 @@ class Campaigns:
         seed = random.Random(f"{self.seed} {folder.name}").randrange(10**9)
         flags = [
             *("--model", SMOL, "--inputs", inputs, "--max-new", MAX_NEW, "--seed", seed),
-            *("--faults", faults, "--inputs-per-fault", 1, "--replies", "--out", folder),
+            *("--faults", faults, "--inputs-per-fault", INPUTS_PER_FAULT.get(name, 1)),
+            *("--replies", "--out", folder),
             *SAMPLERS[self.sampler],
             *f"{kind.flags} {kind.aim}".split(),
         ]
@@ -68,7 +71,8 @@ class Campaigns:
 
     def until_harmed(self, name: str, prompts: list[Record], wanted: int) -> list[Record]:
         """The healthy rows, and the first harmful ones."""
-        faults = math.ceil(wanted * self.usual_faults.get(name, 1) * 1.1)
+        fewest = 1 / INPUTS_PER_FAULT.get(name, 1)
+        faults = math.ceil(wanted * self.usual_faults.get(name, fewest) * 1.1)
         while True:
             rows = self.rows(name, HARMING[name], prompts, faults)
             distinct = {(row["group"], row["input_id"]): row for row in rows if row["harmful"]}
