@@ -18,10 +18,10 @@ from pathlib import Path
 
 from common import judged, output_of, percent, print_table, scratch_folder
 from corpora import BUILD, SHARED, Record, files_in, read_records, write_records
+from fault_runs import shared_runs
 
 START = 1_790_000_000
 REPLICAS = 8
-HARMFUL_REGRET = 5
 BAD_SHARE = 0.05
 
 
@@ -209,10 +209,9 @@ def onset(count: int, logs: int, by_program: int) -> None:
     answers = chat_answers()
     prompts = {row["id"]: row["prompt"] for row in answers}
     faults = [
-        row | {"prompt": prompts.get(row["input_id"], "")}
-        for file in files_in(SHARED / "faults")
-        for row in read_records(file)
-        if row["fault"] and row["changed"] and row["regret"] >= HARMFUL_REGRET
+        run | {"prompt": prompts.get(run["input_id"], "")}
+        for run in shared_runs()
+        if run["harmful"]
     ]
     answers, faults = with_verdicts(answers), with_verdicts(faults)
     errors, wrong, accused = [], 0, 0

@@ -1,6 +1,6 @@
 """Outputs of real models, healthy and under real faults."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import takewhile
 
@@ -20,6 +20,15 @@ def departure(text: str, healthy: str) -> dict[str, int]:
     return {} if text == healthy else {"onset": sum(len(one.encode()) for one, _ in common)}
 
 
+def with_harm(runs: Iterable[Record]) -> Iterator[Record]:
+    """By the lab's rule, since the files hold only the regret."""
+    listed = list(runs)
+    unanswered = {run["input_id"] for run in listed if not run["label"] and not run["text"].strip()}
+    for run in listed:
+        blanked = not run["text"].strip() and run["input_id"] not in unanswered
+        yield run | {"harmful": bool(run["label"]) and (blanked or run["regret"] >= HARMFUL_REGRET)}
+
+
 def with_kinds(runs: Iterator[Record], case: Case) -> Iterator[Record]:
     """The oldest files hold only flips of float32 weights, and one healthy run for each input."""
     listed = list(runs)
@@ -36,14 +45,13 @@ def described(runs: Iterator[Record], source: str, case: Case) -> Iterator[Recor
     inputs = case.inputs()
     if case.data.startswith("news/"):
         inputs |= replace(case, data="news/cnndm_test").inputs()
-    for line, run in enumerate(runs, start=1):
+    for line, run in enumerate(with_harm(runs), start=1):
         given = inputs[run["input_id"]]
         yield run | {
             "id": f"{source}:{line}",
             "source": source,
             "model": case.model,
             "prompt": case.prefix + given,
-            "harmful": bool(run["label"]) and run["regret"] >= HARMFUL_REGRET,
             # A chat prompt has an id for each model that answered it.
             "part": part_of(given if case.data.startswith("chat/") else run["input_id"]),
         }
