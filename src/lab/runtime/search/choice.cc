@@ -99,14 +99,15 @@ Token Chooser::pick(std::uint64_t noise, const float* logits) const {
 }
 
 Token Chooser::choose(Sequence& sequence, std::size_t output, float* logits) const {
-  const bool kept = output < sequence.logprobs.size();
-  std::vector<float> logprobs(logits, logits + (kept ? model_.vocabulary() : 0));
+  std::optional<Matrix> logprobs;
+  if (output < sequence.logprobs.size()) {
+    logprobs.emplace(1, model_.vocabulary());
+    std::copy_n(logits, logprobs->stride(), logprobs->row(0));
+    log_softmax(logprobs->row(0), model_.vocabulary());
+  }
   apply_rules(sequence, output, logits);
   const Token token = pick(noise_at(sequence, output), logits);
-  if (kept) {
-    log_softmax(logprobs.data(), logprobs.size());
-    sequence.logprobs[output] = logprobs[token];
-  }
+  if (logprobs) sequence.logprobs[output] = logprobs->row(0)[token];
   return token;
 }
 
