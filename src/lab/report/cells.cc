@@ -12,7 +12,7 @@ namespace {
 template <typename Form>
 Markup with_interval(const Json& estimate, Form form) {
   if (estimate.is_null()) return shown(nullptr);
-  const Markup value = html("{}", form(estimate.at("value").get<double>()));
+  Markup value = html("{}", form(estimate.at("value").get<double>()));
   if (estimate.at("low").is_null()) return value;
   return html("{} <small>{}&ndash;{}</small>", value, form(estimate.at("low").get<double>()),
               form(estimate.at("high").get<double>()));

@@ -17,11 +17,14 @@ std::vector<std::string> labels_of(const Axis& axis) {
 }
 
 TEST(Axis, PlainNumbersGetRoundTicksAtAnyScale) {
-  EXPECT_THAT(labels_of(Axis::of_numbers(900, 4100, 4)), ElementsAre("1,000", "2,000", "3,000", "4,000"));
-  EXPECT_THAT(labels_of(Axis::of_numbers(-0.1, 0.3, 5)), ElementsAre("-0.1", "0", "0.1", "0.2", "0.3"));
+  EXPECT_THAT(labels_of(Axis::of_numbers(900, 4100, 4)),
+              ElementsAre("1,000", "2,000", "3,000", "4,000"));
+  EXPECT_THAT(labels_of(Axis::of_numbers(-0.1, 0.3, 5)),
+              ElementsAre("-0.1", "0", "0.1", "0.2", "0.3"));
   EXPECT_THAT(labels_of(Axis::of_numbers(-0.05, 0.1, 2)), ElementsAre("0", "0.1"));
   EXPECT_THAT(labels_of(Axis::of_numbers(7, 7, 1)), ElementsAre("7", "8"));
-  EXPECT_THAT(labels_of(Axis::of_times(0, 250, 60)), ElementsAre("00:00", "00:01", "00:02", "00:03", "00:04"));
+  EXPECT_THAT(labels_of(Axis::of_times(0, 250, 60)),
+              ElementsAre("00:00", "00:01", "00:02", "00:03", "00:04"));
 }
 
 TEST(Chart, ALineBreaksAtAGapAndStaysInItsFrame) {

@@ -74,7 +74,8 @@ TEST(Extremes, AreThoseOfAPlainLoopOrNanAfterAnyNumberThatIsNotFinite) {
     extremes.add(values);
     RC_ASSERT(extremes.least == std::ranges::min(values));
     RC_ASSERT(extremes.greatest == std::ranges::max(values));
-    values[*rc::gen::inRange<std::size_t>(0, values.size())] = *rc::gen::element(NAN, INFINITY, -INFINITY);
+    values[*rc::gen::inRange<std::size_t>(0, values.size())] =
+        *rc::gen::element(NAN, INFINITY, -INFINITY);
     extremes.add(values);
     extremes.add(Extremes{0, 1});
     RC_ASSERT(std::isnan(extremes.least) && std::isnan(extremes.greatest));

@@ -209,6 +209,7 @@ Expression Parser::subscript(Expression value) {
   });
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of std::function.
 Expression Parser::primary() {
   if (take("[")) return list_until("]");
   if (take("{")) return mapping();
@@ -296,5 +297,6 @@ Expression Parser::list_until(std::string_view end) {
 Expression Parser::optional_arguments() {
   return take("(") ? list_until(")") : constant(Value::array());
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 }  // namespace cled::lab::jinja
