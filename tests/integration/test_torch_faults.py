@@ -16,6 +16,7 @@ from labs import INPUTS, MODELS, generate, lab, read_faults, rounded
 import cled
 import cled.torch
 from cled.torch import Subject, flipped
+from cled.torch._harm import Answer, shortfall
 
 pytestmark = pytest.mark.filterwarnings("ignore:inputs.* is cut")
 
@@ -42,11 +43,7 @@ def drawn(folder, name, count, *selection):
     flags = [*flags_of(name), "--faults", 60, "--out", out, *selection]
     lab("inject", *flags, given=as_lines(GIVEN))
     faults = sorted(read_faults(out), key=lambda fault: fault["changed"] == "0")
-    form = selection[selection.index("--fault-format") + 1] if "--fault-format" in selection else ""
-    return [
-        fault.get("fault") or f"{fault['tensor']}:{fault['index']}:{fault['bit']}:{form or 'f32'}"
-        for fault in [*faults[:count], faults[-1]]
-    ]
+    return [fault["fault"] for fault in [*faults[:count], faults[-1]]]
 
 
 def assert_same_records(subject, name, faults, *flags):
@@ -71,7 +68,7 @@ def test_every_format_at_every_site(tmp_path, name, site):
 def test_the_first_step_a_late_onset_and_every_deployment(tmp_path, name):
     faults = drawn(tmp_path, name, 5, "--site", "activations", "--onset", 0, "--bits", "29-31")
     faults += drawn(tmp_path, name, 3, "--site", "cache", "--bits", "29-31")
-    faults += [f"{fault}@3" for fault in drawn(tmp_path, name, 2, "--onset", 3, "--bits", 30)]
+    faults += drawn(tmp_path, name, 2, "--onset", 3, "--bits", 30)
     faults += ["lost-blocks:1:2@2", "drop-top:0.4:3", "lost-tokens:0.3:1@2", "doubled-tokens:0.5"]
     if name in ("llama", "qwen3", "mistral"):
         faults += ["rope-base:20", "rope-scale:0.25", "rope-scale:3@4"]
@@ -79,6 +76,19 @@ def test_the_first_step_a_late_onset_and_every_deployment(tmp_path, name):
     subject = subject_of(name)
     assert_same_records(subject, name, faults)
     assert_same_records(subject, name, ["foreign-blocks:0:9@2"])
+
+
+@pytest.mark.parametrize("name", ["t5-gated", "t5-plain", "bart", "marian", "llama"])
+def test_several_bits_stuck_bits_and_bit_errors(tmp_path, name):
+    faults = []
+    for site in ("weights", "activations", "cache"):
+        for how in (["--bits-at-once", 2], ["--stuck-at", 0], ["--stuck-at", 1]):
+            faults += drawn(tmp_path, name, 1, "--site", site, "--bits", "23-25,29,31", *how)
+    late = ["--site", "activations", "--stuck-at", 1, "--onset", 3, "--bits", 30]
+    faults += drawn(tmp_path, name, 1, *late)
+    faults += ["*:ber=2e-5:1", "*.1.*+*.0.*v*:ber=1e-4:2:bf16", "*:ber=0.002:3:int8"]
+    faults += ["*:ber=0.01:4:q4_0", "*:ber=5e-4:5:q8_0:scale"]
+    assert_same_records(subject_of(name), name, faults)
 
 
 def test_all_beams_are_struck_alike():
@@ -162,8 +172,10 @@ def test_a_row_changes_as_with_the_types_of_pytorch(tmp_path, form):
         {"site": "cache", "bits": [14]},
         {"site": "deployment"},
         {"fault_format": "q8_0", "part": "scale", "bits": [14], "onset": 2},
+        {"site": "activations", "stuck_at": 1, "bits": [13, 14, 15], "bits_at_once": 2},
+        {"bit_error_rate": 1e-3, "tensors": ["*.mlp.*"]},
     ],
-    ids=lambda selection: selection.get("site", "weights"),
+    ids=lambda selection: " ".join(selection),
 )
 def test_campaigns_on_an_architecture_that_the_lab_lacks(selection):
     tokenizer = transformers.AutoTokenizer.from_pretrained(MODELS / "llama")
@@ -224,6 +236,41 @@ def test_a_journal_is_safe_from_other_campaigns_and_damage_is_found(tmp_path):
 def test_a_journal_of_format_1_goes_on_as_it_began(tmp_path):
     journal = shutil.copy(DATA / "torch-journal-format-1", tmp_path)
     assert list(campaign(journal)) == rounded(list(campaign(None)))
+
+
+def test_a_stored_sampled_journal_has_its_regrets_measured_again(tmp_path):
+    journal = shutil.copy(DATA / "torch-journal-format-1-sampled", tmp_path)
+    sampling = {"faults": 4, "subject": subject_of("t5-gated", search={"do_sample": True})}
+    assert list(campaign(journal, **sampling)) == list(campaign(None, **sampling))
+
+
+@pytest.mark.parametrize(
+    "search", [{}, {"temperature": 0.7, "top_p": 0.9, "top_k": 0}], ids=["usual", "nucleus"]
+)
+def test_regret_under_sampling_is_against_the_choice_with_the_same_noise(search):
+    subject = subject_of("qwen3", search={"do_sample": True, **search}, batch_size=3)
+    texts = [record["input"] for record in read_lines(INPUTS)]
+    for index, tokens in enumerate(subject.answer(texts)):
+        assert shortfall(subject, texts, index, Answer(tokens)) == pytest.approx(0, abs=1e-3)
+    slight = [r for r in cled.torch.generate(subject, texts, "rope-scale:0.995") if r["changed"]]
+    assert slight and all(r["regret"] < 2 for r in slight)
+    grave = cled.torch.generate(subject, texts, "model.layers.0.mlp.down_proj.weight:5:30")
+    assert all(r["harmful"] for r in grave)
+
+
+def test_served_log_probabilities_are_those_of_pytorch():
+    subject, given = subject_of("llama"), {"input": "Hello there."}
+    for fault in (None, "model.layers.0.mlp.up_proj.weight:5:25", "cache/layers.0.values:9:24@3"):
+        flags = [*flags_of("llama"), "--replies", *(["--fault", fault] if fault else [])]
+        [choice] = generate(*flags, given=as_lines([given]))[0]["response"]["choices"]
+        ids = torch.tensor([subject.encode(given["input"])])
+        kept = {"output_logits": True, "return_dict_in_generate": True}
+        with flipped(subject.model, fault):
+            run = subject.model.generate(ids, max_new_tokens=MAX_NEW, do_sample=False, **kept)
+        assert choice["token_ids"] == run.sequences[0, ids.shape[1] :].tolist()
+        theirs = [float(step.log_softmax(-1).max()) for step in run.logits]
+        ours = [entry["logprob"] for entry in choice["logprobs"]["content"]]
+        assert ours == pytest.approx(theirs, abs=1e-3)
 
 
 @pytest.mark.parametrize(

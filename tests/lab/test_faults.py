@@ -1,10 +1,7 @@
 """Faults beyond the paper's, as the program takes, records and resumes them."""
 
-import json
-import shutil
-
 import pytest
-from conftest import DATA, as_lines, parse_lines, read_lines
+from conftest import as_lines, parse_lines, read_lines
 from labs import INPUTS, MODELS, TINY, generate, lab, read_faults, refusal, results_of
 
 CHAT = ["--model", MODELS / "qwen3", "--max-new", 10, "--inputs", INPUTS]
@@ -13,6 +10,16 @@ SELECTIONS = {
     "cache": ["--site", "cache", "--fault-format", "bf16", "--bits", "12-15"],
     "quantised": ["--fault-format", "q4_0", "--part", "scale", "--direction", "0to1"],
     "deployment": ["--site", "deployment"],
+    "several bits": ["--bits-at-once", 3, "--bits", "26-31"],
+    "stuck bits": ["--site", "activations", "--stuck-at", 1, "--bits", "29-31"],
+    "bit errors": [
+        "--bit-error-rate",
+        1e-4,
+        "--fault-format",
+        "bf16",
+        "--tensors",
+        "*.mlp.*,*.v_*",
+    ],
 }
 
 
@@ -124,6 +131,13 @@ def test_tensors_lists_what_each_site_takes():
         (["--fault", "rope:2", "--site", "deployment"], "one of rope-base"),
         (["--fault", "drop-top:1", "--fault-format", "fp8"], "flips no bit"),
         (["--site", "cache"], "add --fault"),
+        (["--fault", "lm_head.weight:0:3+32"], "the bit 32 is out of range"),
+        (["--fault", "lm_head.weight:0:3=2"], "write TENSOR:INDEX:BIT"),
+        (["--fault", "*:ber=0.5"], "above 0 and up to 0.01"),
+        (["--fault", "*:ber=1e-9@3"], "from the start"),
+        (["--fault", "*norm*:ber=1e-9"], "no linear layer or embedding"),
+        (["--faults", 1, "--bit-error-rate", 1e-9, "--bits", 30], "--tensors alone"),
+        (["--faults", 1, "--bits-at-once", 3, "--bits", "1-2"], "only 2 bits"),
         (["--faults", 1, "--site", "cache", "--direction", "0to1"], "leave out --direction"),
         (["--faults", 1, "--site", "cache", "--side", "encoder"], "no bit of the model fits"),
         (["--faults", 1, "--site", "deployment", "--bits", 30], "with --kinds"),
@@ -135,21 +149,6 @@ def test_tensors_lists_what_each_site_takes():
 def test_mistakes_are_named(tmp_path, arguments, message):
     command = ["inject", "--out", tmp_path] if "--faults" in arguments else ["generate"]
     assert message in refusal(*command, *TINY, "--inputs", INPUTS, *arguments)
-
-
-def test_a_campaign_of_format_2_opens_and_goes_on_as_it_began(tmp_path):
-    stored = DATA / "campaign-format-2"
-    folder = shutil.copytree(stored, tmp_path / "old")
-    for name in ("records.jsonl", "faults.csv"):
-        (folder / name).unlink()
-    faults = ["--site", "cache", "--fault-format", "q8_0", "--part", "scale", "--bits", "12-15"]
-    command = ["inject", *TINY, "--inputs", INPUTS, "--limit", 3, *faults]
-    lab(*command, "--faults", 6, "--out", folder)
-    assert results_of(folder) == results_of(stored)
-    for out in (folder, tmp_path / "new"):
-        lab(*command, "--faults", 12, "--out", out)
-    assert read_faults(folder) == read_faults(tmp_path / "new")
-    assert json.loads((tmp_path / "new" / "manifest.json").read_text())["version"] == 2
 
 
 @pytest.mark.parametrize("name", ["t5-gated", "marian", "llama3", "mistral"])

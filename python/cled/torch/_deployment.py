@@ -9,26 +9,18 @@ import torch
 from transformers import DynamicCache
 
 from cled._errors import Error
+from cled.torch._harm import Answer
 from cled.torch._names import TEMPLATES, Mistake
+from cled.torch._random import uniform_draws
 from cled.torch._steps import Step, Stored, cache_among, steps_of, stored_in
 from cled.torch._subject import Subject, Tokens
 
 _BLOCK = 16  # Positions.
-_GOLDEN, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
-
-
-def _mix(bits: int) -> int:
-    bits &= _MASK
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ bits >> shift) * factor & _MASK
-    return bits ^ bits >> 31
 
 
 def _strikes(mistake: Mistake, output: int) -> bool:
-    """By cled-lab's SplitMix64, so that both strike the same tokens."""
     share, seed = mistake.numbers
-    chance = (_mix(_mix(_mix(int(seed) + _GOLDEN) + output) + _GOLDEN) >> 11) / 2**53
-    return output >= mistake.injection.onset and chance < share
+    return output >= mistake.injection.onset and next(uniform_draws(int(seed), output)) < share
 
 
 def rope_base(model: Any) -> float | None:
@@ -130,23 +122,23 @@ def _with_top_dropped(subject: Subject, texts: Sequence[str], mistake: Mistake) 
         return faulty.answer(texts)
 
 
-def _miscopied(subject: Subject, answer: Tokens, mistake: Mistake) -> Tokens:
+def _miscopied(subject: Subject, tokens: Tokens, mistake: Mistake) -> Answer:
     copies = 0 if mistake.kind == "lost-tokens" else 2
-    return [
-        token
-        for at, token in enumerate(answer)
-        for _ in range(copies if token not in subject._ends and _strikes(mistake, at) else 1)
+    kept = [
+        step
+        for step, token in enumerate(tokens)
+        for _ in range(copies if token not in subject._ends and _strikes(mistake, step) else 1)
     ]
+    return Answer(tokens, kept)
 
 
 def answers_under(
     mistake: Mistake, subject: Subject, texts: Sequence[str], healthy: list[Tokens]
-) -> tuple[list[Tokens], list[Tokens]]:
-    """The tokens that the model generates, and those that reach the user."""
+) -> list[Answer]:
     if obstacle := obstacle_to(subject, mistake.kind, mistake.injection.onset):
         raise Error(f"{mistake.kind}: {obstacle}")
     if mistake.kind.endswith("tokens"):
-        return healthy, [_miscopied(subject, answer, mistake) for answer in healthy]
+        return [_miscopied(subject, answer, mistake) for answer in healthy]
     if mistake.kind.endswith("blocks"):
         answers, previous = [], None
         for index, text in enumerate(texts):
@@ -156,4 +148,4 @@ def answers_under(
     else:
         ways = {"template": _with_wrong_template, "drop-top": _with_top_dropped}
         answers = ways.get(mistake.kind, _with_wrong_rope)(subject, texts, mistake)
-    return answers, answers
+    return list(map(Answer, answers))

@@ -51,6 +51,7 @@ Examples:
   cled-lab inject ... --faults 500 --bits 26-30 --direction 0to1 --roles W_V,W_O --side decoder --out run
   cled-lab inject ... --faults 500 --site activations --bits 30 --out run
   cled-lab inject ... --faults 500 --fault-format q8_0 --part scale --out run
+  cled-lab inject ... --faults 20 --bit-error-rate 1e-4 --fault-format int8 --out run
   cled-lab inject ... --faults 50 --site deployment --kinds lost-blocks,drop-top --out run
   cled train run/records.jsonl --out mine.cled)");
   auto options = std::make_shared<InjectArguments>();
@@ -72,6 +73,9 @@ Examples:
           "Run one of N parts, for `cled-lab merge`")
       ->option_text("I/N")
       ->excludes(relevant);
+  command.add_flag("--replies", options->settings.replies,
+                   "Also write replies.jsonl: each run as a chat request and its response, with "
+                   "token ids and log-probabilities");
   add_search_options(command, options->settings);
   add_selection_options(command, options->settings, options->selection);
   command.callback([faults, relevant] {

@@ -18,11 +18,8 @@ namespace {
 constexpr std::size_t kSearchInputs = 16;
 
 FaultSource from_list(std::vector<Fault> faults, const std::string& name) {
-  const bool in_float_weights = std::ranges::all_of(
-      faults, [](const Fault& fault) { return fault.injection.flips_float_weights(); });
   return {fmt::format(R"({{"experiment": "{}"}})", name),
-          [list = std::move(faults)](std::size_t number) { return list.at(number - 1); },
-          in_float_weights};
+          [list = std::move(faults)](std::size_t number) { return list.at(number - 1); }};
 }
 
 std::size_t divided_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
@@ -63,6 +60,8 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
   add("raised", faults_that_raise, 0);
   add("by-place", faults_by_place, divided_up(design_.probe, 4));
   add("by-site", faults_by_site, 0);
+  add("by-damage", faults_by_damage, 0);
+  add("by-rate", faults_by_rate, 0);
   if (design_.relevant == 0) return;
 
   sought_ = random_faults(subject, design_.sought);
@@ -70,16 +69,21 @@ Experiments::Experiments(const Subject& subject, const InputSource& source, cons
              {.relevant = design_.relevant,
               .inputs_per_fault = design_.relevance_inputs,
               .inputs = std::min(inputs_, std::max(design_.relevance_inputs, kSearchInputs))}};
-  // A quarter to spare, since a relevant fault leaves some outputs alone.
-  const std::size_t each = divided_up(design_.texts * 5, design_.relevant * 4);
+  // As in the authors' protocol, the relevant faults share out the inputs.
+  const std::size_t each = divided_up(design_.texts, design_.relevant);
   texts_ = {fmt::format("texts-{}-from-{}", design_.texts, design_.relevant),
             {.faults = design_.relevant, .inputs_per_fault = each, .inputs = design_.texts}};
+  // A study that was begun before version 3 keeps its longer runs.
+  if (const auto stored = folder_ / texts_.name / kManifestFile; exists(stored))
+    texts_.schedule.inputs_per_fault = Manifest(stored).schedule.inputs_per_fault;
 }
 
 double Experiments::seconds_per_generation() const {
   const std::size_t count = std::min(inputs_, kSearchInputs);
   const auto start = std::chrono::steady_clock::now();
-  generate_each(subject_, first_inputs(count), {}, {}, [](const auto&... /*output*/) {});
+  generate_each(
+      subject_, first_inputs(count), [](const Input& /*input*/) { return FaultsToRun(1); },
+      [](const Generation& /*run*/) {});
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() /
          static_cast<double>(count);
 }
@@ -91,7 +95,7 @@ double Experiments::work_left() const {
   constexpr double kChangingCost = 1.3;
   const auto left = [this](const Part& part, double cost) {
     const Journal journal(folder_ / part.name / kJournalFile, part.schedule);
-    const Standing standing = standing_of(part.schedule, journal);
+    const Frontier frontier = frontier_of(part.schedule, journal);
     double work = 0;
     for (std::size_t fault = 0; fault <= part.schedule.faults; ++fault) {
       work += (fault == 0 ? 1.2 : cost) *
@@ -105,12 +109,13 @@ double Experiments::work_left() const {
     const std::size_t faults_for_one =
         sought.injection.site == Site::kDeployment ? 2 : bits * 3 / 2;
     const std::size_t missing =
-        part.schedule.relevant > 0 ? part.schedule.relevant - standing.relevant : 0;
+        part.schedule.relevant > 0 ? part.schedule.relevant - frontier.relevant : 0;
     return work +
            cost * static_cast<double>(missing * faults_for_one * part.schedule.input_count(1));
   };
   const double work = left(listed_[0].first, usual_cost) + left(listed_[1].first, kChangingCost) +
-                      left(listed_[2].first, kChangingCost) + left(listed_[3].first, usual_cost);
+                      left(listed_[2].first, kChangingCost) + left(listed_[3].first, usual_cost) +
+                      left(listed_[4].first, usual_cost) + left(listed_[5].first, kChangingCost);
   return design_.relevant == 0 ? work
                                : work + left(search_, usual_cost) + left(texts_, kChangingCost);
 }
@@ -145,7 +150,14 @@ Campaigns Experiments::run(const Progress& progress) const {
   const auto run_listed = [&](std::size_t i) {
     return run_part(listed_[i].first, listed_[i].second, progress);
   };
-  Campaigns campaigns{run_listed(0), run_listed(1), run_listed(2), run_listed(3), {}, {}};
+  Campaigns campaigns{run_listed(0),
+                      run_listed(1),
+                      run_listed(2),
+                      run_listed(3),
+                      run_listed(4),
+                      run_listed(5),
+                      {},
+                      {}};
   if (design_.relevant == 0) return campaigns;
   campaigns.search = run_part(search_, sought_, progress);
   campaigns.texts = run_texts(*campaigns.search, progress);

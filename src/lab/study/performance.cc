@@ -26,16 +26,26 @@ std::vector<Estimate> joint_estimates(const Corpus& corpus, std::span<const Scor
   const std::size_t healthy = units.size();
   for (auto& entry : by_fault) units.push_back(std::move(entry.second));
 
-  return resample({healthy, by_fault.size()}, [&](std::span<const std::size_t> drawn) {
-    std::vector<Scored> sample;
-    for (const std::size_t unit : drawn)
-      sample.insert(sample.end(), units[unit].begin(), units[unit].end());
-    const training::Evaluation evaluation = evaluate_all(corpus, sample);
-    std::vector<double> values = {evaluation.accuracy, evaluation.auroc};
-    for (const training::Detection& point : evaluation.detection) values.push_back(point.recall);
-    return values;
-  });
+  std::vector<Estimate> found =
+      resample({healthy, by_fault.size()}, [&](std::span<const std::size_t> drawn) {
+        std::vector<Scored> sample;
+        for (const std::size_t unit : drawn)
+          sample.insert(sample.end(), units[unit].begin(), units[unit].end());
+        const training::Evaluation evaluation = evaluate_all(corpus, sample);
+        std::vector<double> values = {evaluation.accuracy, evaluation.auroc};
+        for (const training::Detection& point : evaluation.detection)
+          values.push_back(point.recall);
+        return values;
+      });
+  std::vector<double> sizes(units.size());
+  std::ranges::transform(units, sizes.begin(),
+                         [](const auto& unit) { return static_cast<double>(unit.size()); });
+  for (std::size_t i = 0; i < found.size(); ++i)
+    found[i] = as_share(found[i], trials_in(std::span(sizes).subspan(i < 2 ? 0 : healthy)));
+  return found;
 }
+
+}  // namespace
 
 Estimate false_positive_rate(const Corpus& corpus, std::span<const Scored> scored) {
   std::vector<Fraction> texts;
@@ -45,8 +55,6 @@ Estimate false_positive_rate(const Corpus& corpus, std::span<const Scored> score
   }
   return rate_of(texts);
 }
-
-}  // namespace
 
 std::vector<Scored> cross_validate(const Corpus& corpus, std::span<const training::Split> splits,
                                    const Learner& learn) {
@@ -75,9 +83,9 @@ Estimate recall_among(const Corpus& corpus, std::span<const Scored> scored,
 Json performance(const Corpus& corpus, std::span<const Scored> scored) {
   const std::vector<Estimate> joint = joint_estimates(corpus, scored);
   const Estimate recall = recall_among(corpus, scored, [](const Changed& /*any*/) { return true; });
-  const auto is_harmful = [](const Changed& changed) { return changed.output.harmful(); };
+  const auto does_harm = [](const Changed& changed) { return changed.output.harmful; };
   const auto has_text = [&](const Changed& changed) {
-    return is_harmful(changed) && changed.kind != Kind::kEmpty;
+    return does_harm(changed) && changed.kind != Kind::kEmpty;
   };
   Json found = {
       {"texts", scored.size()},
@@ -85,7 +93,7 @@ Json performance(const Corpus& corpus, std::span<const Scored> scored) {
       {"recall", recall},
       {"false_negative_rate", Estimate{1 - recall.value, 1 - recall.high, 1 - recall.low}},
       {"false_positive_rate", false_positive_rate(corpus, scored)},
-      {"harmful_recall", recall_among(corpus, scored, is_harmful)},
+      {"harmful_recall", recall_among(corpus, scored, does_harm)},
       {"harmful_not_blank_recall", recall_among(corpus, scored, has_text)},
       {"auroc", joint[1]},
       {"recall_at_1_percent", nullptr},

@@ -8,7 +8,9 @@
 #include "lab/faults/negligible.h"
 #include "lab/faults/population.h"
 #include "lab/faults/reach.h"
+#include "lab/faults/retrace.h"
 #include "lab/runtime/model/load.h"
+#include "lab/runtime/search/choice.h"
 #include "support.h"
 
 namespace cled::lab {
@@ -37,6 +39,7 @@ Tokens plain_answer(const Model& model, const Search& search, const Prompt& prom
 class Trials : public testing::TestWithParam<std::tuple<const char*, Search>> {
  protected:
   Trials() {
+    search.logprobs = true;
     std::vector<Prompt> prompts;
     for (const std::size_t size : {1, 9, 70}) {
       Prompt& prompt = prompts.emplace_back(Prompt{Tokens(size), size, Purpose::kTrials});
@@ -48,6 +51,17 @@ class Trials : public testing::TestWithParam<std::tuple<const char*, Search>> {
   void add(Patch patch) {
     trials.push_back(
         {baselines[random.below(baselines.size())].get(), &patches.emplace_back(std::move(patch))});
+  }
+
+  [[nodiscard]] Tokens retraced_choices(const Trial& trial, const Tokens& answer) const {
+    Sequence sequence = replay(*trial.baseline, answer, 0);
+    sequence.patch = trial.patch;
+    Tokens choices(answer.size());
+    retrace(*model, std::array{Retrace{&trial, &answer}},
+            [&](std::size_t, std::size_t output, float* logits) {
+              choices[output] = Chooser(*model, search).choose(sequence, output, logits);
+            });
+    return choices;
   }
 
   void expect_plain_answers(const std::vector<Fault>& faults) {
@@ -63,6 +77,13 @@ class Trials : public testing::TestWithParam<std::tuple<const char*, Search>> {
           plain_answer(*model, search, healthy.prompt, trials[i].patch, trials[i].other_prompt);
       ASSERT_EQ(effects[i].changed, plain != healthy.answer.tokens) << faults[i].name();
       ASSERT_EQ(effects[i].answer.tokens, effects[i].changed ? plain : Tokens())
+          << faults[i].name();
+      if (search.beams > 1) continue;
+      ASSERT_EQ(retraced_choices(trials[i], plain), plain) << faults[i].name();
+      if (!effects[i].changed) continue;
+      ASSERT_THAT(effects[i].answer.logprobs,
+                  testing::Pointwise(testing::NanSensitiveFloatEq(),
+                                     served_logprobs(*model, trials[i], effects[i])))
           << faults[i].name();
     }
     const auto changed = std::ranges::count(effects, true, &Effect::changed);
@@ -95,9 +116,9 @@ TEST_P(Trials, ShortcutsChangeNoAnswer) {
     for (const unsigned bit : {30, 31, 25}) {
       for (const std::size_t onset : {0, 0, 3})
         faults.push_back(
-            {parameter.name, random.below(parameter.tensor->size()), bit, {.onset = onset}});
+            {parameter.name, random.below(parameter.tensor->size()), 1U << bit, {.onset = onset}});
     }
-    faults.push_back({parameter.name, random.below(3), 30});  // Infinity, NaN or overflow.
+    faults.push_back({parameter.name, random.below(3), 1U << 30});  // Infinity, NaN or overflow.
   }
   expect_plain_answers(faults);
 }
@@ -112,6 +133,9 @@ TEST_P(Trials, ShortcutsChangeNoAnswerAtTheOtherSites) {
            {.bits = bits, .injection = {Site::kActivations}},
            {.bits = bits, .injection = {Site::kActivations}, .fixed_onset = true},
            {.bits = bits, .injection = {Site::kCache}},
+           {.bits = bits, .injection = {.site = Site::kActivations, .stuck_at = true}},
+           {.bits = bits, .injection = {Site::kActivations, {}, 3, false}, .bits_at_once = 2},
+           {.error_rate = 2e-5},
            {.bits = {13, 14}, .injection = {.storage = {Format::kQ8, Part::kScale}}},
            {.injection = {Site::kDeployment}, .kinds = kinds}}) {
     const Population population(deployment, selection);
@@ -188,7 +212,7 @@ TEST(Population, DrawsEveryBitOfEveryWeightAlike) {
   for (std::size_t number = 0; number < std::size_t{100'000}; ++number) {
     const Fault fault = population.draw(7, number);
     ++by_tensor[fault.tensor];
-    ++by_bit.at(fault.bit);
+    ++by_bit.at(fault.bits().front());
   }
   double weights = 0;
   for (const Tensor& tensor : model->tensors) weights += static_cast<double>(tensor.size());
