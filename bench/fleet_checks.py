@@ -34,7 +34,9 @@ class Faults:
 
     def context(self, request: Record, send: Send) -> bytes:
         """One token takes over past 700 or so."""
-        return send(request | {"logit_bias": {"260": 100}} if len(prompt_in(request)) > 3000 else request)
+        return send(
+            request | {"logit_bias": {"260": 100}} if len(prompt_in(request)) > 3000 else request
+        )
 
     def cache(self, request: Record, send: Send) -> bytes:
         """A prefix that is found in the cache has lost its last blocks."""
@@ -54,7 +56,11 @@ class Faults:
     def tools(self, request: Record, send: Send) -> bytes:
         """The streaming parser drops the pieces that hold a closing brace."""
         reply = send(request)
-        return re.sub(rb'("arguments":")[^}]*?\}"\}', rb'\1"}', reply) if request.get("stream") else reply
+        return (
+            re.sub(rb'("arguments":")[^}]*?\}"\}', rb'\1"}', reply)
+            if request.get("stream")
+            else reply
+        )
 
 
 def relay_to(url: str, fault: Callable[[Record, Send], bytes]) -> str:
@@ -63,7 +69,11 @@ def relay_to(url: str, fault: Callable[[Record, Send], bytes]) -> str:
             def send(request: Record | None) -> bytes:
                 body = json.dumps(request).encode() if request else None
                 headers = {"Content-Type": "application/json"}
-                return bytes(urllib.request.urlopen(urllib.request.Request(url + self.path, body, headers)).read())
+                return bytes(
+                    urllib.request.urlopen(
+                        urllib.request.Request(url + self.path, body, headers)
+                    ).read()
+                )
 
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             try:
@@ -94,8 +104,12 @@ def checks() -> None:
             rows.append([name, found["short"]["verdict"], *found[name].values()])
         print_table(["A fault of", "`short`", "Its own check", "Which says"], rows)
         verdicts = Counter(
-            (name, one["verdict"]) for _ in range(RUNS) for name, one in probe(llama.url, "all").items()
+            (name, one["verdict"])
+            for _ in range(RUNS)
+            for name, one in probe(llama.url, "all").items()
         )
-        print_table(["Healthy", "Verdict", "Runs"], ([*pair, count] for pair, count in verdicts.items()))
+        print_table(
+            ["Healthy", "Verdict", "Runs"], ([*pair, count] for pair, count in verdicts.items())
+        )
     finally:
         llama.stop()

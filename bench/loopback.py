@@ -42,7 +42,9 @@ def listening(port: int, *command: object, log: IO[str] | None = None) -> Iterat
 
 
 @contextmanager
-def cled_before(upstream: int, *flags: object, program: Path = BUILD / "cled") -> Iterator[tuple[int, Process]]:
+def cled_before(
+    upstream: int, *flags: object, program: Path = BUILD / "cled"
+) -> Iterator[tuple[int, Process]]:
     port, url = free_port(), f"http://127.0.0.1:{upstream}"
     # A scripted server cannot answer a probe.
     command = program, "serve", "--port", port, "--upstream", url, "--no-probes", *flags
@@ -52,7 +54,8 @@ def cled_before(upstream: int, *flags: object, program: Path = BUILD / "cled") -
 
 def programs() -> dict[str, Path]:
     """This cled, and another build of it if the arguments name one."""
-    return {"cled": BUILD / "cled"} | {"The other cled": Path(one) for one in sys.argv[1:2]}
+    paths = BUILD / "cled", *map(Path, sys.argv[1:2])
+    return dict(zip(("cled", "The other cled"), paths, strict=False))
 
 
 def metric_total(port: int, metric: str) -> float:

@@ -94,7 +94,10 @@ def compare_whole_answers(answer: Record, work: Path) -> None:
         servers.enter_context(listening(litellm, "litellm", *flags))
         ports = {
             "Direct": direct,
-            **{name: servers.enter_context(cled_before(direct, program=program))[0] for name, program in programs().items()},
+            **{
+                name: servers.enter_context(cled_before(direct, program=program))[0]
+                for name, program in programs().items()
+            },
             "LiteLLM": litellm,
         }
         asyncio.run(ask(litellm, chat_request("Wait until you are ready.")))

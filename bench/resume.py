@@ -58,7 +58,9 @@ async def paced(tokens: Iterable[str]) -> AsyncIterator[str]:
         await asyncio.sleep(1 / TOKENS_A_SECOND)
 
 
-async def through_cled(cases: list[Collapse], fallback: int, at_once: int, program: Path) -> list[Ended]:
+async def through_cled(
+    cases: list[Collapse], fallback: int, at_once: int, program: Path
+) -> list[Ended]:
     met = set[str]()
 
     async def collapses(request: Record) -> AsyncIterator[str]:
@@ -167,16 +169,18 @@ def main() -> None:
     for name, program in programs().items():
         delays = asyncio.run(first_text_delays(timed, program))
         print(
-            f"{name}: at {TOKENS_A_SECOND} tokens a second, the first text of {len(delays)} answers "
-            f"is {median(delays):.2f} s late at the median, and {quantiles(delays, n=10)[-1]:.2f} s "
-            "at the 90th percentile.\n"
+            f"{name}: at {TOKENS_A_SECOND} tokens a second, the first text of {len(delays)} "
+            f"answers is {median(delays):.2f} s late at the median, and "
+            f"{quantiles(delays, n=10)[-1]:.2f} s at the 90th percentile.\n"
         )
 
     long = chance.sample([r for r in answers if len(r["text"]) >= 1200], 2 * SCRIPTED_CASES)
     # In some scripts the tokens that are streamed make too short a text to collapse late.
     long = [r for r in long if len("".join(tokens_of(r["text"][:1200])[:180])) >= 300]
     sound = [r for r in judged(long, "default") if not r["flagged"]][:SCRIPTED_CASES]
-    scripted, *others = (asyncio.run(with_a_scripted_fallback(sound, one)) for one in programs().values())
+    scripted, *others = (
+        asyncio.run(with_a_scripted_fallback(sound, one)) for one in programs().values()
+    )
     prompts = [r["prompt"] for r in long if r["prompt"].isascii() and len(r["prompt"]) < 100]
     with scratch_folder() as work:
         file, port = work / "model.gguf", free_port()

@@ -13,11 +13,41 @@ from corpora import BUILD, ROOT
 SIMULATE = BUILD / "simulate"
 # What is broken, the clause that must say so, and the edit.
 MUTANTS = [
-    ("A false continuation is joined", "one answer", "guard/guard.cc", "rival.reading().seam()->torn()", "false"),
-    ("The first run is cancelled as a search begins", "no worse", "guard/guard.cc", "  repair_.emplace(repair);", "  repair_.emplace(repair);\n  wrong.cancel();"),
-    ("A break is not counted", "no spreading", "guard/guard.cc", "context_.breaks.note(attempt.source);", "{}"),
-    ("Any client may go to a fallback", "no straying", "guard/guard.cc", "|| is_admitted_ ||", "|| true ||"),
-    ("A stream has no last verdict", "no disguise", "guard/outlet.cc", "if (attempt.streamed() && context_", "if (false && context_"),
+    (
+        "A false continuation is joined",
+        "one answer",
+        "guard/guard.cc",
+        "rival.reading().seam()->torn()",
+        "false",
+    ),
+    (
+        "The first run is cancelled as a search begins",
+        "no worse",
+        "guard/guard.cc",
+        "  repair_.emplace(repair);",
+        "  repair_.emplace(repair);\n  wrong.cancel();",
+    ),
+    (
+        "A break is not counted",
+        "no spreading",
+        "guard/guard.cc",
+        "context_.breaks.note(attempt.source);",
+        "{}",
+    ),
+    (
+        "Any client may go to a fallback",
+        "no straying",
+        "guard/guard.cc",
+        "|| is_admitted_ ||",
+        "|| true ||",
+    ),
+    (
+        "A stream has no last verdict",
+        "no disguise",
+        "guard/outlet.cc",
+        "if (attempt.streamed() && context_",
+        "if (false && context_",
+    ),
 ]
 
 
@@ -42,7 +72,10 @@ def breach_under(file: str, old: str, new: str) -> str:
 def mutants() -> None:
     breaches = [breach_under(*edit) for _, _, *edit in MUTANTS]
     build()
-    print_table(["Broken on purpose", "The simulation says"], ([one[0], breach] for one, breach in zip(MUTANTS, breaches, strict=True)))
+    print_table(
+        ["Broken on purpose", "The simulation says"],
+        ([one[0], breach] for one, breach in zip(MUTANTS, breaches, strict=True)),
+    )
     assert all(one[1] in breach for one, breach in zip(MUTANTS, breaches, strict=True))
 
 

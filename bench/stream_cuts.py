@@ -92,7 +92,9 @@ async def at_full_speed(records: list[Record]) -> list[Record]:
     return [record for record, fine in zip(records, passed, strict=True) if not fine]
 
 
-async def piece_by_piece(records: list[Record], continues: bool, *flags: object) -> list[tuple[str, bool]]:
+async def piece_by_piece(
+    records: list[Record], continues: bool, *flags: object
+) -> list[tuple[str, bool]]:
     """What OpenAI's client got of each, and whether the stream was cut. Unless the server
     `continues`, it sends the whole text again whatever it is asked."""
 
@@ -114,7 +116,10 @@ async def piece_by_piece(records: list[Record], continues: bool, *flags: object)
         return text, False
 
     async with chat_server(write) as upstream:
-        with cled_before(upstream, "--backend", "llama.cpp", "--max-reruns", "100%", *flags) as (port, _):
+        with cled_before(upstream, "--backend", "llama.cpp", "--max-reruns", "100%", *flags) as (
+            port,
+            _,
+        ):
             async with client_at(port) as client:
                 return await in_turns(read, len(records), 16)
 

@@ -90,7 +90,10 @@ def main() -> None:
 
     print_table(
         ["Accused", "Answers", *verdicts],
-        ([name, len(groups[name]), *(cell(view, name) for view in verdicts)] for name in sorted(groups)),
+        (
+            [name, len(groups[name]), *(cell(view, name) for view in verdicts)]
+            for name in sorted(groups)
+        ),
     )
     for view in VIEWS:
         print(view, sum(one["verdict"] == "unchecked" for one in verdicts[view]), "unchecked")

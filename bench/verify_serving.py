@@ -38,7 +38,17 @@ def call(port: int, method: str, *arguments: str) -> None:
 def guarding(ports: list[int]) -> Iterator[int]:
     named = [f"--upstream=http://127.0.0.1:{one},name=r{i}" for i, one in enumerate(ports)]
     flags = "--backend", "vllm", "--verify", "all", "--mode", "buffer", "--no-probes"
-    with listening(port := free_port(), BUILD / "cled", "serve", "--port", port, *named, *flags, "--rerun-timeout", 300):
+    with listening(
+        port := free_port(),
+        BUILD / "cled",
+        "serve",
+        "--port",
+        port,
+        *named,
+        *flags,
+        "--rerun-timeout",
+        300,
+    ):
         yield port
 
 
@@ -62,7 +72,9 @@ def tapping(port: int, answers: dict[str, str | None]) -> int:
 
 
 def answer_at(port: int, number: int) -> str | None:
-    request = chat_request(PROMPTS[number], temperature=0, max_tokens=ANSWER_TOKENS, stream=number % 2 == 0)
+    request = chat_request(
+        PROMPTS[number], temperature=0, max_tokens=ANSWER_TOKENS, stream=number % 2 == 0
+    )
     return text_of(asyncio.run(ask(port, request)))
 
 
@@ -87,18 +99,25 @@ def damaged_writer(ports: list[int]) -> None:
             got = answer_at(port, number)
         written = first[PROMPTS[number]] or ""
         is_harmful = regret(ports[1], PROMPTS[number], written) >= HARMFUL_REGRET
-        return {"text": written, "finish_reason": "length", "harmful": is_harmful, "reached": got in (written, None)}
+        return {
+            "text": written,
+            "finish_reason": "length",
+            "harmful": is_harmful,
+            "reached": got in (written, None),
+        }
 
     harmful, asked = list[Record](), 0
     with ThreadPoolExecutor(AT_ONCE) as threads:
         while len(harmful) < HARMFUL:
-            harmful += [one for one in threads.map(trial, range(asked, asked := asked + AT_ONCE)) if one["harmful"]]
+            trials = threads.map(trial, range(asked, asked + AT_ONCE))
+            harmful += [one for one in trials if one["harmful"]]
+            asked += AT_ONCE
             print(f"{len(harmful)} harmful answers of {asked}", file=sys.stderr)
     del harmful[HARMFUL:]
-    print(
-        f"Of {HARMFUL} harmful replies, {sum(one['reached'] for one in harmful)} reached the client. "
-        f"Their text alone gives away {sum(one['flagged'] for one in judged(harmful, 'default'))}.\n"
-    )
+    reached = sum(one["reached"] for one in harmful)
+    flagged = sum(one["flagged"] for one in judged(harmful, "default"))
+    print(f"Of {HARMFUL} harmful replies, {reached} reached the client.")
+    print(f"Their text alone gives away {flagged}.\n")
 
 
 def damaged_scorer(ports: list[int]) -> None:
@@ -106,8 +125,11 @@ def damaged_scorer(ports: list[int]) -> None:
         answers = list(threads.map(lambda number: answer_at(port, number), range(HEALTHY)))
         rows, scored = fetch(port, "/cled/counts")[1], metric_total(port, "scored_tokens_total")
         metrics = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
-    print(f"{sum(one is not None for one in answers)} of {HEALTHY} answers arrived, and {scored:g} tokens were scored:")
-    print(*(line for line in metrics.splitlines() if line.startswith("cled_scored_tokens")), sep="\n")
+    arrived = sum(one is not None for one in answers)
+    print(f"{arrived} of {HEALTHY} answers arrived, and {scored:g} tokens were scored:")
+    print(
+        *(line for line in metrics.splitlines() if line.startswith("cled_scored_tokens")), sep="\n"
+    )
     names = ["name", "answers", "flagged", "verified", "disproved", "state"]
     print_table(names, ([row[name] for name in names] for row in rows))
 
@@ -118,16 +140,33 @@ def cost(port: int) -> None:
         times = []
         for number in range(3):
             notes = " ".join(PROMPTS[number:])[:size]
-            request = chat_request(f"{notes} Explain in detail how rain forms.", temperature=0, max_tokens=tokens)
+            request = chat_request(
+                f"{notes} Explain in detail how rain forms.", temperature=0, max_tokens=tokens
+            )
             request |= {"return_token_ids": True, "cache_salt": str(time.time())}
             begun = time.monotonic()
             reply = fetch(port, ROUTE, request)[1]
             written = time.monotonic()
-            records_of("cled", "verify", "--json", "--against", f"http://127.0.0.1:{port}", given=[{"request": request, "response": reply}])
+            records_of(
+                "cled",
+                "verify",
+                "--json",
+                "--against",
+                f"http://127.0.0.1:{port}",
+                given=[{"request": request, "response": reply}],
+            )
             times.append((written - begun, time.monotonic() - written))
         again, scoring = (median(one) for one in zip(*times, strict=True))
         usage = reply["usage"]
-        rows.append([usage["prompt_tokens"], usage["completion_tokens"], f"{again:.1f} s", f"{scoring:.1f} s", f"{scoring / again:.0%}"])
+        rows.append(
+            [
+                usage["prompt_tokens"],
+                usage["completion_tokens"],
+                f"{again:.1f} s",
+                f"{scoring:.1f} s",
+                f"{scoring / again:.0%}",
+            ]
+        )
     print_table(["Prompt, tokens", "Answer", "Running it again", "Verifying it", "Share"], rows)
 
 

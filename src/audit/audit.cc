@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
@@ -13,6 +14,9 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\n";
 constexpr std::size_t kMostSplits = 6;
+
+// By place, other tokens that spell the text from there.
+using Guess = std::map<std::size_t, Candidate>;
 
 std::string_view trimmed_start(std::string_view text) {
   return text.substr(std::min(text.size(), text.find_first_not_of(kBlanks)));
@@ -63,10 +67,11 @@ class Split {
     evidence = verify::evidence_against(tokens, subject.sampling, limit);
   }
 
-  // By place, other tokens that spell the text from there, and that the model more likely wrote.
-  [[nodiscard]] std::map<std::size_t, Candidate> likelier_tokens(double limit) const {
-    std::map<std::size_t, Candidate> clear;
-    std::map<std::size_t, Candidate> slight;
+  // Other splits that the model may have written, the safest guess first. A shorter token is a
+  // risk, since nothing says yet how likely the rest of its word is.
+  [[nodiscard]] std::array<Guess, 3> guesses(double limit) const {
+    Guess safe;
+    Guess risky;
     for (const Score& score : scores_) {
       const Subject::Served* served = served_from(score);
       const auto spells_it = [&](const Candidate& one) {
@@ -76,21 +81,23 @@ class Split {
       const auto best = std::ranges::find_if(score.likeliest, spells_it);
       if (best == score.likeliest.end() || best->text == score.token.text) continue;
       const double gain = best->logprob - score.token.logprob;
-      if (served != nullptr || gain > limit) {
-        clear[score.index] = *best;
-      } else if (gain > 0 && score.index <= index_of(evidence.front())) {
-        slight[score.index] = *best;  // It may still have disturbed the tokens after it.
+      const bool is_accused = std::ranges::any_of(
+          evidence, [&](const verify::Evidence& one) { return index_of(one) == score.index; });
+      if (served != nullptr ||
+          (gain > 0 && (is_accused || best->text.size() > score.token.text.size()))) {
+        safe[score.index] = *best;
+      } else if (gain > (score.index <= index_of(evidence.front()) ? 0 : limit)) {
+        risky[score.index] = *best;  // It may have disturbed the tokens after it.
       }
     }
-    if (!clear.empty() || !slight.empty()) return clear.empty() ? slight : clear;
-    return other_token_before(evidence.front().token);
+    return {safe, other_token_before(evidence.front().token), risky};
   }
 
   // A token may be the likeliest at its own place, and still one after which the next never comes.
-  [[nodiscard]] std::map<std::size_t, Candidate> other_token_before(std::size_t place) const {
+  [[nodiscard]] Guess other_token_before(std::size_t place) const {
     constexpr std::size_t kTokensBack = 3;
     constexpr double kLeastLogprob = -10;
-    std::map<std::size_t, Candidate> best;
+    Guess best;
     double most = kLeastLogprob;
     for (std::size_t at = place - std::min(place, kTokensBack); at <= place; ++at) {
       const Score& score = scores_[at];
@@ -104,9 +111,11 @@ class Split {
     return best;
   }
 
-  // How much of the text nothing speaks against.
-  [[nodiscard]] std::size_t sound_bytes() const {
-    return evidence.empty() ? std::string::npos : offsets[index_of(evidence.front())];
+  // How much of the text nothing speaks against, and then how likely all of it is.
+  [[nodiscard]] std::pair<std::size_t, double> merit() const {
+    double logprob = 0;
+    for (const verify::Scored& token : tokens) logprob += token.logprob;
+    return {evidence.empty() ? std::string::npos : offsets[index_of(evidence.front())], logprob};
   }
 
   // How much of the text the token would stand for at this place.
@@ -145,7 +154,7 @@ class Split {
 
 // The ids with these tokens in their places. What one leaves of a word is tokenised anew.
 Job<TokenIds> split_anew(Scorer& scorer, const Split& split, std::string_view text,
-                         std::map<std::size_t, Candidate> likelier) {
+                         Guess likelier) {
   TokenIds ids;
   for (std::size_t index = 0; index < split.ids.size();) {
     const auto other = likelier.find(index);
@@ -209,11 +218,14 @@ Job<Audit> score_again(Scorer& scorer, const Subject& subject, double limit) {
         prompt, ids, subject.served.size() == subject.ids.size() && !subject.ids.empty());
     std::vector<Score> scores = co_await scoring;
     Split split(subject, ids, std::move(scores), limit);
-    const bool is_worse = best && split.sound_bytes() < best->sound_bytes();
-    if (!is_worse) best = std::move(split);
-    if (is_worse || !subject.ids.empty() || best->evidence.empty()) break;
-    call = split_anew(scorer, *best, subject.text, best->likelier_tokens(limit));
-    ids = co_await call;
+    if (!best || split.merit() > best->merit()) best = std::move(split);
+    if (!subject.ids.empty() || best->evidence.empty()) break;
+    const std::array<Guess, 3> guesses = best->guesses(limit);
+    for (const Guess& guess : guesses) {
+      call = split_anew(scorer, *best, subject.text, guess);
+      ids = co_await call;
+      if (!tried.contains(ids)) break;
+    }
   }
   Audit result = verdict_on(*best, subject);
   // The count is of the text as it splits best, so it may fall a little short.

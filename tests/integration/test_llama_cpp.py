@@ -144,7 +144,9 @@ def test_an_ollama_that_closes_the_turn_repeats_a_greedy_answer_instead(rig, oll
 
 def test_llama_cpp_verifies_a_few_places_of_each_answer(servers):
     request = REQUEST | {"max_tokens": 16}
-    replies = [Endpoint(int(one.url.rpartition(":")[2])).ask(CHAT.path, request).body for one in servers]
+    replies = [
+        Endpoint(int(one.url.rpartition(":")[2])).ask(CHAT.path, request).body for one in servers
+    ]
     rows = as_lines({"request": request, "response": reply} for reply in replies)
     done = cled("verify", "--against", servers[1].url, "--json", given=rows, status=1)
     bad, good = parse_lines(done.stdout)

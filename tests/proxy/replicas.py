@@ -15,7 +15,9 @@ def question(number):
 class Replica:
     """Its `weights` decide its log-probabilities and its short answers."""
 
-    def __init__(self, rig, weights="v1", noise=0.0, logprobs=True, key=None, models=("m",), owner="other"):
+    def __init__(
+        self, rig, weights="v1", noise=0.0, logprobs=True, key=None, models=("m",), owner="other"
+    ):
         self.rig, self.weights, self.noise, self.logprobs = rig, weights, noise, logprobs
         self.key, self.models, self.owner = key, list(models), owner
         self.spoils = lambda prompt, request: False  # Whether that answer collapses.
@@ -69,7 +71,9 @@ class Replica:
         if self.key and call.headers["Authorization"] != f"Bearer {self.key}":
             return call.whole({"error": {"message": "no key"}}, status=401)
         if call.command == "GET":
-            return call.whole({"data": [{"id": one, "owned_by": self.owner} for one in self.models]})
+            return call.whole(
+                {"data": [{"id": one, "owned_by": self.owner} for one in self.models]}
+            )
         request = call.seen.body
         if "messages" not in request:
             return call.whole({"port": self.port})

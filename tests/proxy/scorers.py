@@ -39,7 +39,10 @@ class Scorer:
         for number in ids:
             at = min(len(written(text)), len(tokens) - 1)
             best = tokens[at] if number != 1 else "<prompt>"
-            yield (-0.1 if names[number] == best else -18.0, number, names[number]), (-0.1, id_of(best), best)
+            yield (
+                (-0.1 if names[number] == best else -18.0, number, names[number]),
+                (-0.1, id_of(best), best),
+            )
             text += names[number] if number != 1 else ""
 
     def score(self, call, body):
@@ -70,7 +73,9 @@ class Scorer:
         return CHAT.reply(self.choice([*written(self.says), END], request) | message)
 
     def frames(self, request):
-        deltas = [self.choice([one], request) | {"delta": {"content": one}} for one in written(self.says)]
+        deltas = [
+            self.choice([one], request) | {"delta": {"content": one}} for one in written(self.says)
+        ]
         last = self.choice([END], request) | {"delta": {}, "finish_reason": "stop"}
         return [*(event(CHAT.reply(one)) for one in [*deltas, last]), event("[DONE]")]
 
@@ -83,7 +88,9 @@ class Scorer:
             closes = body.get("continue_final_message") is False
             return call.whole({"tokens": [1, 1, *itertools.repeat(0, closes)]})
         if call.path == "/tokenize":
-            return call.whole({"tokens": list(map(id_of, re.findall(r"[\n\x01]| ?[^\s\x01]+", body["prompt"])))})
+            return call.whole(
+                {"tokens": list(map(id_of, re.findall(r"[\n\x01]| ?[^\s\x01]+", body["prompt"])))}
+            )
         if call.path != CHAT.path:
             return self.score(call, body)
         self.asked.append(body)

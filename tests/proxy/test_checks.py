@@ -58,7 +58,13 @@ def checks_at(server, status):
 
 @pytest.mark.parametrize(
     ("fault", "check"),
-    [("context", "context"), ("cache", "cache"), ("load", "load"), ("leaked", "tools"), ("mangled", "tools")],
+    [
+        ("context", "context"),
+        ("cache", "cache"),
+        ("load", "load"),
+        ("leaked", "tools"),
+        ("mangled", "tools"),
+    ],
 )
 def test_each_fault_fails_its_own_check_on_a_single_server(rig, fault, check):
     found = checks_at(server_with(rig, fault), 1)

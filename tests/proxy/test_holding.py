@@ -63,12 +63,20 @@ def test_a_runaway_is_cut_after_its_repair_has_failed(rig, api, part):
         (["--runaway-bytes", 8192], OPENING + (LOOP * 10 + " " + STORY + " " + THOUGHT) * 2, False),
         (["--runaway-bytes", 2000], OPENING + LOOP * 10, True),
         ([], RUNAWAY, False),
-([], json.dumps([{"label": "negative"}] * 600), False),
-([], "char bitmap[] = {" + "0x00, " * 4096 + "};", False),
+        ([], json.dumps([{"label": "negative"}] * 600), False),
+        ([], "char bitmap[] = {" + "0x00, " * 4096 + "};", False),
         (["--mode", "buffer", "--runaway-bytes", 8192], RUNAWAY, True),
         (["--mode", "observe"], RUNAWAY, False),
     ],
-    ids=["recovers", "less patience", "by default", "equal labels", "a bitmap", "buffered", "observed"],
+    ids=[
+        "recovers",
+        "less patience",
+        "by default",
+        "equal labels",
+        "a bitmap",
+        "buffered",
+        "observed",
+    ],
 )
 def test_only_a_runaway_is_cut_and_only_if_the_operator_asks(rig, flags, text, cut):
     proxy = rig.proxy(rig.upstream(answers(text)), *flags)

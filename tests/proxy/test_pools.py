@@ -154,7 +154,9 @@ def test_what_a_replica_stores_unseen_is_found(rig, field):
     def keeps(call):
         says(GOOD)(call) if call.command == "POST" else call.whole({"id": "resp_9"})
 
-    proxy = rig.pool([rig.upstream(refuses(404)), rig.upstream(refuses(404)), rig.upstream(keeps)], every=0)
+    proxy = rig.pool(
+        [rig.upstream(refuses(404)), rig.upstream(refuses(404)), rig.upstream(keeps)], every=0
+    )
     for _ in range(6):
         assert proxy.ask(RESPONSES.path, RESPONSES.request(**{field: "resp_9"})).status == 200
         assert proxy.ask(RESPONSES.path + "/resp_9").status == 200
@@ -173,8 +175,13 @@ def test_a_name_that_stands_for_many_replicas_is_followed(rig, tmp_path):
     servers = {n: rig.upstream(says(GOOD), host=f"127.0.0.{n}", port=port) for n in (2, 3, 4)}
     resolve_to(2, 3)
     wrapped = {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_HOSTS": str(tmp_path / "hosts")}
-    wrapped["ASAN_OPTIONS"], wrapped["NSS_WRAPPER_DISABLE_DEEPBIND"] = "verify_asan_link_order=0", "1"
-    proxy = rig.proxy(f"http://pool.test:{port},dns,name=gpu", "--no-probes", env=os.environ | wrapped)
+    wrapped["ASAN_OPTIONS"], wrapped["NSS_WRAPPER_DISABLE_DEEPBIND"] = (
+        "verify_asan_link_order=0",
+        "1",
+    )
+    proxy = rig.proxy(
+        f"http://pool.test:{port},dns,name=gpu", "--no-probes", env=os.environ | wrapped
+    )
     assert served_by(proxy) == names(2, 3)
     time.sleep(1)  # The wrapper reads the file again only if its time has changed.
     resolve_to(3, 4)

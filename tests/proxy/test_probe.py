@@ -133,7 +133,9 @@ def edited(rig, replica, edit):
     @taking_asides
     def script(call):
         whole = call.whole
-        call.whole = lambda body, **head: whole(edit(body) or body if "choices" in body else body, **head)
+        call.whole = lambda body, **head: whole(
+            edit(body) or body if "choices" in body else body, **head
+        )
         replica.answer(call)
 
     return rig.upstream(script)

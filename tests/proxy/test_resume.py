@@ -71,14 +71,21 @@ def test_a_large_request_is_resumed_as_a_small_one_is(rig, gate, backend, api):
 def test_a_server_whose_prompt_closes_the_turn_is_not_asked_to_continue(rig, gate, backend):
     last = rig.upstream(answers(STORY, backend))
     closing = answers(STORY, backend, closes=True)
-    proxy, _, fallback = pair(rig, backend, collapses(backend, gate), closing, "--fallback", last.url)
+    proxy, _, fallback = pair(
+        rig, backend, collapses(backend, gate), closing, "--fallback", last.url
+    )
     assert streamed("chat", proxy, gate).content == STORY
     assert not any("assistant" in seen.raw.decode() for seen in fallback.seen)
 
 
 @pytest.mark.parametrize(
     "instead",
-    [Turn("You are welcome. Anything else?"), Turn(STORY[:20] + " new."), Turn(), Turn(reasoning=THOUGHT)],
+    [
+        Turn("You are welcome. Anything else?"),
+        Turn(STORY[:20] + " new."),
+        Turn(),
+        Turn(reasoning=THOUGHT),
+    ],
     ids=["a new turn", "begins again", "nothing", "only reasons"],
 )
 def test_a_false_continuation_is_not_spliced_in(rig, gate, instead):
@@ -87,7 +94,9 @@ def test_a_false_continuation_is_not_spliced_in(rig, gate, instead):
         answers(instead)(call)
 
     last = rig.upstream(answers(STORY, "vllm", shows=False))
-    proxy, _, fallback = pair(rig, "vllm", collapses("vllm", gate), pretends, "--fallback", last.url)
+    proxy, _, fallback = pair(
+        rig, "vllm", collapses("vllm", gate), pretends, "--fallback", last.url
+    )
     got = streamed("chat", proxy, gate)
     assert (got.content, got.reasoning, len(fallback.seen)) == (STORY, "", 1)
 
@@ -115,7 +124,9 @@ def test_messages_keep_their_thinking_and_stop_sequence_through_chat(rig, gate):
     proxy, *_ = pair(rig, "vllm", collapses("vllm", gate), stops)
     more = {"thinking": {"type": "disabled"}, "output_config": {"effort": "low"}}
     client = client_of("anthropic", proxy.url)
-    with client.messages.stream(**request_of("messages", limit=500), stop_sequences=["END"], extra_body=more) as stream:
+    with client.messages.stream(
+        **request_of("messages", limit=500), stop_sequences=["END"], extra_body=more
+    ) as stream:
         for _ in stream.text_stream:
             gate.set()
         message = stream.get_final_message()
@@ -233,7 +244,9 @@ def test_any_backend_repairs_a_greedy_answer_by_running_it_again(rig, gate, api)
 
 
 @pytest.mark.parametrize(("backend", "api"), [("llama.cpp", api) for api in APIS["llama.cpp"]])
-def test_the_first_stream_is_delivered_if_the_continuation_is_flagged_alike(rig, gate, backend, api):
+def test_the_first_stream_is_delivered_if_the_continuation_is_flagged_alike(
+    rig, gate, backend, api
+):
     asked_for = OPENING + LOOP + STORY.removeprefix(OPENING)
     first = answers(asked_for, backend, gate=gate)
     proxy, *_ = pair(rig, backend, first, answers(asked_for, backend))
@@ -262,7 +275,9 @@ def test_a_stream_that_breaks_off_is_resumed_at_a_fallback(rig, gate, then):
 
 def test_a_continuation_that_breaks_off_ends_in_an_error(rig, gate):
     seen = threading.Event()
-    second = answers(f"{STORY} {THOUGHT} Ask again in May.", "vllm", gate=seen, gate_at=115, then=Call.die)
+    second = answers(
+        f"{STORY} {THOUGHT} Ask again in May.", "vllm", gate=seen, gate_at=115, then=Call.die
+    )
     proxy, *_ = pair(rig, "vllm", collapses("vllm", gate), second)
     received = ""
     with pytest.raises(openai.APIError, match="broke off"):

@@ -21,17 +21,26 @@ def row_of(text, request=GREEDY):
 
 def verify(server, rows, *flags, status=1):
     given = as_lines(rows)
-    return parse_lines(cled("verify", "--against", server.url, "--json", *flags, given=given, status=status).stdout)
+    return parse_lines(
+        cled("verify", "--against", server.url, "--json", *flags, given=given, status=status).stdout
+    )
 
 
 @pytest.mark.parametrize("owner", ["vllm", "sglang"])
 @pytest.mark.parametrize(
     ("fields", "basis"),
-    [({}, "text"), ({"return_token_ids": True}, "ids"), ({"return_token_ids": True, "logprobs": True}, "logprobs")],
+    [
+        ({}, "text"),
+        ({"return_token_ids": True}, "ids"),
+        ({"return_token_ids": True, "logprobs": True}, "logprobs"),
+    ],
 )
 def test_a_fluent_fault_is_found_at_its_byte_and_a_split_is_none(rig, owner, fields, basis):
     healthy = Scorer(rig, owner=owner)
-    rows = [{"request": GREEDY, "response": one.whole(fields)} for one in (healthy, Scorer(rig, DAMAGED))]
+    rows = [
+        {"request": GREEDY, "response": one.whole(fields)}
+        for one in (healthy, Scorer(rig, DAMAGED))
+    ]
     cled("check", "--jsonl", given=as_lines(rows))
     clean, corrupted = verify(healthy, rows)
     assert (clean["verdict"], clean["basis"], corrupted["verdict"]) == ("clean", basis, "corrupted")
@@ -52,7 +61,8 @@ def test_each_layout_gives_its_conversation(rig):
         {"conversations": [{"from": who, "value": text} for who, text in speakers]},
         {"messages": said, "response": ANSWER},
     ]
-    assert len(verify(scorer := Scorer(rig), rows, status=0)) == len(rows)
+    scorer = Scorer(rig)
+    assert len(verify(scorer, rows, status=0)) == len(rows)
     asked = [seen.body.get("messages") for seen in scorer.server.asides if seen.raw]
     assert asked.count(said) == len(rows)
 
@@ -68,7 +78,9 @@ def test_what_cannot_be_scored_is_unchecked_with_the_reason(rig):
         "too long": row_of(ANSWER * 2),
     }
     scorer, refusal = Scorer(rig), {"error": {"message": "past the maximum context length"}}
-    scorer.before_scoring = lambda call: len(call.seen.body["prompt"]) > 150 and not call.whole(refusal, status=400)
+    scorer.before_scoring = lambda call: (
+        len(call.seen.body["prompt"]) > 150 and not call.whole(refusal, status=400)
+    )
     for word, found in zip(rows, verify(scorer, rows.values(), status=0), strict=True):
         assert found["verdict"] == "unchecked" and word in found["reason"]
 
@@ -93,15 +105,28 @@ def test_requests_go_side_by_side_up_to_a_limit_and_a_429_is_tried_again(rig):
 
     scorer.before_scoring = is_busy_at_first
     row = {"request": GREEDY, "response": scorer.whole({"return_token_ids": True})}
-    assert {one["verdict"] for one in verify(scorer, [row] * 6, "--concurrency", 3, status=0)} == {"clean"}
+    assert {one["verdict"] for one in verify(scorer, [row] * 6, "--concurrency", 3, status=0)} == {
+        "clean"
+    }
     assert len(scorer.scored) == 6 + 3
 
 
 def test_what_was_verified_is_printed_though_it_is_stopped(rig, tmp_path):
     scorer = Scorer(rig)
     scorer.before_scoring = lambda call: len(call.seen.body["prompt"]) < 6 and call.hang()
-    (log := tmp_path / "log.jsonl").write_text(as_lines(row_of(one) for one in ("The", "The harbour was rebuilt", "It was a cold day")))
-    command = [BUILD / "cled", "verify", log, "--against", scorer.url, "--json", "--concurrency", "2"]
+    (log := tmp_path / "log.jsonl").write_text(
+        as_lines(row_of(one) for one in ("The", "The harbour was rebuilt", "It was a cold day"))
+    )
+    command = [
+        BUILD / "cled",
+        "verify",
+        log,
+        "--against",
+        scorer.url,
+        "--json",
+        "--concurrency",
+        "2",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         eventually(lambda: len(scorer.scored) == 3)
         process.send_signal(signal.SIGTERM)
@@ -112,17 +137,25 @@ def test_what_was_verified_is_printed_though_it_is_stopped(rig, tmp_path):
 def test_a_server_that_cannot_score_is_refused_at_the_start(rig):
     url = Replica(rig, owner="library").url
     assert "cannot score" in cled("verify", "--against", url, status=2).stderr
-    assert "cannot score" in cled("serve", "--port", 0, "--upstream", url, "--verify", "1%", status=2).stderr
+    assert (
+        "cannot score"
+        in cled("serve", "--port", 0, "--upstream", url, "--verify", "1%", status=2).stderr
+    )
 
 
 def test_a_report_names_the_replica_and_marks_its_tokens(rig, tmp_path):
     rows = [
-        row_of(DAMAGED if n % 3 == 0 and n > 60 else ANSWER, CHAT.request(f"Question {n}?", temperature=0))
+        row_of(
+            DAMAGED if n % 3 == 0 and n > 60 else ANSWER,
+            CHAT.request(f"Question {n}?", temperature=0),
+        )
         | {"replica": f"gpu-{n % 3}", "time": 1_800_000_000 + n}
         for n in range(150)
     ]
     flags = "--against", Scorer(rig).url, "--out", tmp_path / "report.html", "--json"
     report = json.loads(cled("report", *flags, given=as_lines(rows)).stdout)
-    assert [(one["replica"], one["kind"]) for one in report["findings"]] == [("gpu-0", "unlikely_tokens")]
+    assert [(one["replica"], one["kind"]) for one in report["findings"]] == [
+        ("gpu-0", "unlikely_tokens")
+    ]
     assert report["verification"]["flagged"] == 29
     assert "<mark> tourists</mark>" in (tmp_path / "report.html").read_text()

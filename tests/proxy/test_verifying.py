@@ -25,8 +25,12 @@ def test_a_fluent_fault_is_run_again_and_its_replica_taken_out(rig, stream):
 def test_the_client_does_not_get_the_fields_that_cled_asks_for(rig, stream):
     (scorer,), proxy = pool_of(rig, [ANSWER], "--verify", "all")
     reply = chat(proxy, 0, stream=stream, cache_salt="tenant")
-    assert b"[{" not in reply.raw.replace(b'"choices":[{', b"") and b'"token_ids":[' not in reply.raw
-    assert (reply.verdict["verification"] if stream else reply.headers["X-Cled-Verification"]) == "clean"
+    assert (
+        b"[{" not in reply.raw.replace(b'"choices":[{', b"") and b'"token_ids":[' not in reply.raw
+    )
+    assert (
+        reply.verdict["verification"] if stream else reply.headers["X-Cled-Verification"]
+    ) == "clean"
     assert scorer.asked[0]["logprobs"] and scorer.scored[0].body["cache_salt"] == "tenant"
     assert chat(proxy, 0, logprobs=True).body["choices"][0]["logprobs"]["content"]
 
@@ -64,7 +68,9 @@ def test_a_faulty_scorer_costs_no_answer_and_no_healthy_replica(rig, count, faul
     if fault == "damaged":
         scorers[1].expects = DAMAGED
     else:
-        scorers[1].before_scoring = lambda call: (Call.die if fault == "dead" else Call.hang)(call) or True
+        scorers[1].before_scoring = lambda call: (
+            (Call.die if fault == "dead" else Call.hang)(call) or True
+        )
     assert {answer_of(CHAT, proxy, False, temperature=0) for _ in range(24)} == {ANSWER}
     assert scorers[1].scored and proxy.count("reruns_total") == 0
     assert {state for name, state in proxy.states().items() if name != "r1"} == {"healthy"}
@@ -73,7 +79,10 @@ def test_a_faulty_scorer_costs_no_answer_and_no_healthy_replica(rig, count, faul
 def test_a_share_is_spent_after_delivery_and_feeds_health(rig):
     scorers, proxy = pool_of(rig, [ANSWER, DAMAGED, ANSWER], "--verify", "10%")
     eventually(lambda: chat(proxy, 0, temperature=0) and proxy.states()["r1"] == "sick", 60)
-    assert proxy.count("reruns_total") == 0 and proxy.count("verifications_total", verdict="clean") >= 3
+    assert (
+        proxy.count("reruns_total") == 0
+        and proxy.count("verifications_total", verdict="clean") >= 3
+    )
     assert not any(seen.headers["Authorization"] for one in scorers for seen in one.scored)
 
 

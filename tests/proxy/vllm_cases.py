@@ -33,10 +33,15 @@ CASES = dict(
         *both_ways("a blank of three tokens", BLANK, "empty", chat(3)),
         *both_ways("two blanks", BLANK, "empty", chat(8, n=2) | {"temperature": 1}),
         ("a blank invocation", (BLANK, "empty", "/invocations", chat(8))),
-        ("a blank batch", (BLANK, "empty", CHAT + "/batch", chat(8) | {"messages": [chat()["messages"]]})),
+        (
+            "a blank batch",
+            (BLANK, "empty", CHAT + "/batch", chat(8) | {"messages": [chat()["messages"]]}),
+        ),
         *both_ways("a cut answer", None, None, chat(16)),
         *both_ways("a stop at once", None, None, chat(8, stop=["The"])),
-        *both_ways("a cut call", None, None, chat(20, tools=True, structured_outputs={"choice": [CALL]})),
+        *both_ways(
+            "a cut call", None, None, chat(20, tools=True, structured_outputs={"choice": [CALL]})
+        ),
         *both_ways("messages", None, None, chat(12), "/v1/messages"),
         *both_ways("responses", None, None, request_of("responses", QUESTION, 16), "/v1/responses"),
         ("ignore_eos", (None, None, CHAT, chat(24, ignore_eos=True, logit_bias={"2": 100}))),

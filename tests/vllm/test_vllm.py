@@ -39,7 +39,9 @@ def recordings():
 
 def guarding(rig, servers, *flags):
     patience = "--hold-ms", 60_000, "--rerun-timeout", 300
-    return rig.proxy(servers[0], "--fallback", servers[1].url, "--backend", "vllm", *patience, *flags)
+    return rig.proxy(
+        servers[0], "--fallback", servers[1].url, "--backend", "vllm", *patience, *flags
+    )
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -98,7 +100,9 @@ def test_verification_finds_a_fluent_fault_in_a_log(servers):
 def test_a_verified_reply_is_what_it_would_have_been(rig, servers, stream):
     def events_of(server):
         raw = server.ask(CHAT.path, REQUEST | {"max_tokens": 8, "stream": stream}, JSON).raw
-        events = [json.loads(one.removeprefix(b"data: ")) for one in raw.split(b"\n\n") if b"{" in one]
+        events = [
+            json.loads(one.removeprefix(b"data: ")) for one in raw.split(b"\n\n") if b"{" in one
+        ]
         return [one | {"id": 0, "created": 0, "usage": 0} for one in events]
 
     proxy = rig.proxy(servers[1], "--verify", "all", "--rerun-timeout", 300)
@@ -108,7 +112,16 @@ def test_a_verified_reply_is_what_it_would_have_been(rig, servers, stream):
 
 def test_the_check_of_context_names_the_length_that_short_probes_miss(servers):
     with servers[0].damaged("scale_rope", 400, "nan"):
-        done = cled("probe", *(one.url for one in servers), "--checks", "short,context", "--max-context", 700, "--json", status=1)
+        done = cled(
+            "probe",
+            *(one.url for one in servers),
+            "--checks",
+            "short,context",
+            "--max-context",
+            700,
+            "--json",
+            status=1,
+        )
     report = json.loads(done.stdout)
     checks = [one["checks"]["context"] for one in report["replicas"]]
     assert report["alike"] and [one["verdict"] for one in checks] == ["failed", "passed"]
