@@ -140,15 +140,14 @@ void Attempt::look_for_fixed_output() {
     own_flag_ = {"fixed_output"};
 }
 
-// A whole reply shows no tokens, nor does a stream that passes through a parser for tools. So the
+// A whole reply shows no tokens, and a server with a parser sends no event for an empty one. So the
 // server counts those that the text has.
 Job<> Attempt::look_for_empty_tokens() {
   const Question& question = request_.question;
   const Backend& backend = context_.backend_of(*upstream);
   if (!backend.hides_nan || request_.mode == Mode::kObserve || plan.join || flagged() ||
       !answer().cut_short() || answer().has_calls() || question.hides_reasoning ||
-      question.echoes || answer().bytes() > kMaxKeptBytes ||
-      (streamed() && !question.offers_tools()))
+      question.echoes || answer().bytes() > kMaxKeptBytes)
     co_return;
   const std::size_t written = answer().usage.answer.value_or(question.max_tokens.value_or(0));
   // Tokens merge when the text is split anew, and parsers take their marks out.
@@ -156,7 +155,7 @@ Job<> Attempt::look_for_empty_tokens() {
       written / 8 + question.choices() * (answer().reasons() || question.offers_tools() ? 24 : 6);
   std::string text;
   for (const auto& [place, one] : answer().texts()) text += one.kept;
-  if (written <= slack || text.empty()) co_return;
+  if (written <= slack + (streamed() ? reading_->events() : 0) || text.empty()) co_return;
   const Forwarding forwarding{context_.dispatcher, upstream->upstream, backend, request_.head,
                               question};
   Job<std::optional<std::size_t>> count = forwarding.count_tokens(std::move(text));
