@@ -28,7 +28,7 @@ CASES = dict(
     [
         *both_ways("a late NaN", LATE_NAN, "empty_tokens", chat()),
         *both_ways("a late NaN with logprobs", LATE_NAN, "server_nan", chat(24, logprobs=True)),
-        *both_ways("a late NaN with tools", LATE_NAN, "empty_tokens", chat(56, tools=True)),
+        *both_ways("a late NaN with tools", LATE_NAN, "leaked_tokens", chat(56, tools=True)),
         *both_ways("a blank with stop", BLANK, "empty", chat(24, stop=["\n"])),
         *both_ways("a blank of three tokens", BLANK, "empty", chat(3)),
         *both_ways("two blanks", BLANK, "empty", chat(8, n=2) | {"temperature": 1}),
@@ -42,7 +42,7 @@ CASES = dict(
         *both_ways(
             "a cut call", None, None, chat(20, tools=True, structured_outputs={"choice": [CALL]})
         ),
-        *both_ways("messages", None, None, chat(12), "/v1/messages"),
+        *both_ways("messages", None, None, chat(16), "/v1/messages"),
         *both_ways("responses", None, None, request_of("responses", QUESTION, 16), "/v1/responses"),
         ("ignore_eos", (None, None, CHAT, chat(24, ignore_eos=True, logit_bias={"2": 100}))),
     ]
