@@ -1,12 +1,12 @@
 """Campaigns in cled-lab beside the paper's procedure in PyTorch: same faults, inputs, threads.
 
 PyTorch generates everything again for each fault, at nearly the same cost, so only the first few
-of each campaign are timed there. Both run on one thread and are timed in processor time, so
-other work on the machine matters little. It takes about a quarter of an hour.
+of each campaign are timed there. Run it on a quiet machine: it takes about a quarter of an hour.
 """
 
 import argparse
 import csv
+import os
 import re
 import subprocess
 import time
@@ -23,6 +23,7 @@ from corpora import BUILD, Record, write_records
 
 from cled.torch import Subject, flipped
 
+THREADS = len(os.sched_getaffinity(0))
 SEARCHES = {
     "greedy": replace(SHARED_CASES["t5_summary"], max_input=512),
     "beam": replace(SHARED_CASES["t5_beam"], max_input=512),
@@ -37,24 +38,24 @@ CAMPAIGNS = {
 
 def timed_lab(work: Path, command: str, case: Case, *arguments: object) -> tuple[float, float]:
     """Seconds, loading included, and peak GiB."""
-    timed = ["/usr/bin/time", "--output", work / "time", "--format", "%U %S %M", BUILD / "cled-lab"]
-    whole = map(str, [*timed, command, *case.flags(), "--threads", 1, *arguments])
+    timed = ["/usr/bin/time", "--output", work / "time", "--format", "%e %M", BUILD / "cled-lab"]
+    whole = map(str, [*timed, command, *case.flags(), "--threads", THREADS, *arguments])
     with (work / "inputs.jsonl").open() as inputs:
         subprocess.run(list(whole), stdin=inputs, stdout=subprocess.DEVNULL, check=True)
-    user, system, kibibytes = (work / "time").read_text().split()
-    return float(user) + float(system), int(kibibytes) / 2**20
+    seconds, kibibytes = (work / "time").read_text().split()
+    return float(seconds), int(kibibytes) / 2**20
 
 
 def timed_torch(subject: Subject, texts: list[str], fault: str | None) -> float:
     with flipped(subject.model, fault):
-        start = time.process_time()
+        start = time.perf_counter()
         subject.answer(texts)
-        return time.process_time() - start
+        return time.perf_counter() - start
 
 
 def faults_in(campaign: Path) -> list[str]:
     drawn = list(csv.DictReader((campaign / "faults.csv").read_text().splitlines()))[1:]
-    return [fault["fault"] for fault in drawn]
+    return [f.get("fault") or f"{f['tensor']}:{f['index']}:{f['bit']}" for f in drawn]
 
 
 def compare(name: str, inputs: int, faults: int, timed: int, seed: int) -> Iterator[list[str]]:
@@ -97,9 +98,9 @@ def main() -> None:
     parser.add_argument("--timed", type=int, default=2, help="Faults that PyTorch runs, of those")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    torch.set_num_threads(1)
+    torch.set_num_threads(THREADS)
     processor = re.search("model name.*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(f"{processor[1] if processor else 'Unknown processor'}\n")
+    print(f"{processor[1] if processor else 'Unknown processor'}, {THREADS} threads\n")
     print_table(
         ["Generations a second", "cled-lab", "PyTorch", "Ratio", "cled-lab's peak GiB"],
         compare(
