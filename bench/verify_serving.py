@@ -24,7 +24,7 @@ HARMFUL, HEALTHY = 100, 36
 HARMFUL_REGRET = 5  # Nats, as in the lab.
 ANSWER_TOKENS = 20
 AT_ONCE = 12
-FLUENT = "scale_norm", "layers.20.post_attention_layernorm", "3"
+FLUENT = "scale_norm", "layers.20.post_attention_layernorm", "2"
 PROMPTS = [r["input"] for r in read_records(DATASETS / "prompts" / "chat.jsonl")]
 
 

@@ -112,7 +112,7 @@ Job<TokenIds> Scorer::tokens_from(std::string request) {
   co_return std::move(*ids);
 }
 
-Job<TokenIds> Scorer::ids_of(std::string text, bool is_prompt) {
+Job<TokenIds> Scorer::ids_of(std::string_view text, bool is_prompt) {
   const bool is_llama = target_.upstream.backend->scoring == Scoring::kTokenByToken;
   return tokens_from(json_object(
       {{"model", model_of(target_)},
@@ -142,7 +142,7 @@ Job<TokenIds> Scorer::prompt_ids() {
     const std::string reply = co_await call;
     read_json(reply, [&text](Json root) { text = root["prompt"].text(); });
   }
-  Job<TokenIds> call = ids_of(std::move(text), true);
+  Job<TokenIds> call = ids_of(text, true);
   co_return co_await call;
 }
 

@@ -41,7 +41,7 @@ class Scorer {
       : target_(target), subject_(subject), retries_(retries) {}
 
   Job<TokenIds> prompt_ids();
-  Job<TokenIds> ids_of(std::string text, bool is_prompt = false);
+  Job<TokenIds> ids_of(std::string_view text, bool is_prompt = false);
   // As the text is split in the midst of another.
   Job<TokenIds> inner_ids_of(std::string text);
   // The token with which the template closes the assistant's turn.

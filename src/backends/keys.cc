@@ -1,5 +1,7 @@
 #include "backends/keys.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/url/parse.hpp>
@@ -55,7 +57,7 @@ Head without_keys(Head request) {
 std::string credentials_of(const Head& request) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : request.parameters())
-    if (!kPublicParameters.contains(name)) parts.push_back('?' + name + '=' + value);
+    if (!kPublicParameters.contains(name)) parts.push_back(fmt::format("?{}={}", name, value));
   for (const Header& header : request.headers) {
     const std::string name = boost::to_lower_copy(header.name);
     const auto begins_it = [&name](std::string_view start) { return name.starts_with(start); };

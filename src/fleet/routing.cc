@@ -72,7 +72,7 @@ Replicas Routing::for_first_answer(const Question& question, const Sender& sende
   if (!question.has_effects && (diverts || !is_lone) && admits(question, sender, now)) return order;
   const bool all_down = std::ranges::all_of(
       order, [](const ReplicaPtr& one) { return one->is_fallback() || one->down; });
-  std::ranges::stable_partition(order, [&](const ReplicaPtr& one) {
+  std::stable_partition(order.begin(), order.end(), [&](const ReplicaPtr& one) {
     return !one->is_fallback() || (all_down && may_fail_over(*one, question, sender, now));
   });
   return order;
@@ -83,7 +83,7 @@ Replicas Routing::for_rerun(const Question& question, const ReplicaPtr& first, T
   Replicas order = by_fitness(*health_.upstreams());
   // A balancer will most likely choose another replica.
   if (first->role != Replica::Role::kBalancer && first->in_service()) {
-    std::ranges::stable_partition(order, [&](const ReplicaPtr& one) {
+    std::stable_partition(order.begin(), order.end(), [&](const ReplicaPtr& one) {
       return one != first && one->in_service() && !one->sick;
     });
   }
@@ -99,7 +99,8 @@ Replicas Routing::for_other_route(bool spreads) {
   Replicas order = spreads ? by_fitness(*upstreams) : *upstreams;
   std::erase_if(order, [](const ReplicaPtr& one) { return one->is_fallback(); });
   if (!spreads)
-    std::ranges::stable_partition(order, [](const ReplicaPtr& one) { return !one->down; });
+    std::stable_partition(order.begin(), order.end(),
+                          [](const ReplicaPtr& one) { return !one->down; });
   return order;
 }
 

@@ -326,13 +326,12 @@ bool Guard::search() {
   std::erase_if(upstreams_, [this](const ReplicaPtr& one) { return !may_ask(*one); });
   const bool gives_up = rivals_.empty() || (are_all_late && request_.question.streamed &&
                                             second_ != nullptr && second_->flagged());
-  if (current_->held_bytes() > kMaxWaitingBytes && !current_->ended()) {
-    end_search(nullptr);
-  } else if (are_all_late && !upstreams_.empty()) {
+  const bool is_full = current_->held_bytes() > kMaxWaitingBytes && !current_->ended();
+  if (!is_full && are_all_late && !upstreams_.empty()) {
     if (std::optional<Plan> plan = repair_->plan_at(upstreams_.front()))
       rivals_.push_back(ask(upstreams_.front(), std::move(*plan)));
     upstreams_.pop_front();
-  } else if (gives_up) {
+  } else if (is_full || gives_up) {
     end_search(nullptr);
   } else {
     return false;

@@ -22,8 +22,9 @@ bool RerunCap::take(std::uint64_t client, Time now) {
   const std::chrono::duration<double> passed = std::max(now, filled_) - filled_;
   filled_ = std::max(now, filled_);
   tokens_ = std::min(2.0 * kBurst, tokens_ + passed.count());
-  const bool took_many = static_cast<std::size_t>(std::ranges::count(takers_, client)) >= kBurst / 2;
-  if (tokens_ < (took_many ? kBurst + 1 : 1)) return false;
+  const bool took_many =
+      static_cast<std::size_t>(std::ranges::count(takers_, client)) >= kBurst / 2;
+  if (tokens_ < (took_many ? kBurst + 1.0 : 1.0)) return false;
   tokens_ -= 1;
   if (takers_.size() == 2 * kBurst) takers_.pop_front();
   takers_.push_back(client);
@@ -32,7 +33,8 @@ bool RerunCap::take(std::uint64_t client, Time now) {
 
 void Salts::renew(const Question& question, const Sender& sender, Random& chance, Time now) {
   salts_.put(conversation_of(question, sender),
-             digest_of({question.cache_salt, sender.credentials, std::to_string(chance.next())}), now);
+             digest_of({question.cache_salt, sender.credentials, std::to_string(chance.next())}),
+             now);
 }
 
 void Salts::forget(const Question& question, const Sender& sender) {

@@ -14,16 +14,20 @@ constexpr std::size_t kStepBytes = 32;
 constexpr std::size_t kLookBytes = 48;
 constexpr std::size_t kLookPieces = 12;
 constexpr std::size_t kLastingBytes = 256;
-constexpr std::size_t kContextBytes = 1024;  // Of a look at its end.
 // A window of garbage may look plain, so it takes two to make up for each one in doubt.
 constexpr int kMostWindowsOwed = 4;
 
-// Of U+1F000 and up, or from U+2600 to U+27BF.
-bool has_emoji(std::string_view text) {
+// Whether its last bytes repeat one emoji: of U+1F000 and up, or from U+2600 to U+27BF.
+bool ends_in_emoji_row(std::string_view text, std::size_t bytes) {
+  if (text.size() < bytes || !is_continuation(text.back())) return false;
+  const std::string_view row = text.substr(text.size() - bytes);
   const auto begins_one = [](char first, char second) {
-    return (first == '\xF0' && second == '\x9F') || (first == '\xE2' && second >= '\x98' && second <= '\x9E');
+    return (first == '\xF0' && second == '\x9F') ||
+           (first == '\xE2' && second >= '\x98' && second <= '\x9E');
   };
-  return std::ranges::adjacent_find(text, begins_one) != text.end();
+  std::size_t period = 1;
+  while (3 * period <= bytes && !row.starts_with(row.substr(period))) ++period;
+  return 3 * period <= bytes && std::ranges::adjacent_find(row, begins_one) != row.end();
 }
 
 void track(std::optional<std::size_t>& from, bool holds, std::size_t start) {
@@ -54,13 +58,15 @@ void Text::pass_over(std::string_view piece, bool keeps) {
 
 void Text::feed(std::string_view piece, bool keeps) {
   pass_over(piece, keeps);
-  if (!streamed_) return note(stream_.feed(piece), false);
-  while (!piece.empty()) {
+  const std::size_t vouched = vouched_;
+  if (!streamed_) note(stream_.feed(piece), false);
+  while (streamed_ && !piece.empty()) {
     const std::string_view step = piece.substr(0, kStepBytes);
     piece.remove_prefix(step.size());
     follow(stream_.feed(step), bytes - piece.size());
   }
-  if (++pieces_ >= kLookPieces || bytes >= kLookBytes) look();
+  if (streamed_ && (++pieces_ >= kLookPieces || bytes >= kLookBytes)) look();
+  if (ends_in_emoji_row(kept, kLookBytes / 2)) vouched_ = vouched;
   look_at_run();
 }
 
@@ -106,33 +112,18 @@ void Text::look() {
   if (is_plain(kept)) vouched_ = bytes;
 }
 
-// Windows excuse a row of symbols for over a kilobyte, since tables are drawn with them. A row of
-// one emoji is judged as if the answer ended in it.
+// The detector excuses a row of symbols for over a kilobyte, since tables are drawn with them.
 void Text::look_at_run() {
   constexpr std::size_t kRunBytes = 96;
-  constexpr std::size_t kLongestPeriod = 28;  // A family of four.
-  if (flag || kept.size() < bytes || bytes < run_looked_at_ + kRunBytes ||
-      !is_continuation(kept.back()))
+  if (flag || has_flagged_a_run_ || kept.size() < bytes || !ends_in_emoji_row(kept, kRunBytes) ||
+      options_.prompt.find(std::string_view(kept).substr(bytes - kRunBytes)) != std::string::npos)
     return;
-  const std::string_view run = std::string_view(kept).substr(bytes - kRunBytes);
-  std::size_t period = 1;
-  while (period <= kLongestPeriod && !run.starts_with(run.substr(period))) ++period;
-  if (period > kLongestPeriod || !has_emoji(run)) return;
-  run_looked_at_ = bytes;
-  std::size_t start = bytes - std::min(bytes, kContextBytes);
-  while (start < bytes - kRunBytes && is_continuation(kept[start])) ++start;
-  const Report report = checking_.detector.check(std::string_view(kept).substr(start), options_,
-                                                 {{}, FinishReason::kLength});
-  if (report.corrupted() && report.score > excused_score_)
-    flag = {report.reasons.front().kind,
-            start + report.reasons.front().start,
-            bytes,
-            report.strict,
-            true,
-            true};
+  has_flagged_a_run_ = true;
+  flag = {"repetition", bytes - kRunBytes, bytes, false, true, true};
 }
 
 void Text::look_at_tail() {
+  constexpr std::size_t kContextBytes = 1024;
   if (vouched_ == bytes || vouched_ < judged_ || kept.size() < bytes) return;
   const std::size_t start =
       bytes <= kContextBytes ? 0 : std::min(judged_, kept.find(' ', bytes - kContextBytes));

@@ -93,7 +93,7 @@ class Text {
   bool streamed_;
   std::size_t pieces_ = 0;
   bool looked_ = false;
-  std::size_t run_looked_at_ = 0;
+  bool has_flagged_a_run_ = false;
   std::size_t judged_ = 0;
   std::size_t vouched_ = 0;
   int windows_owed_ = 0;

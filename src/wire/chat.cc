@@ -112,7 +112,11 @@ void read_choices(Json body, Event& event) {
     for (const Json stop : {given["stop_reason"], given["matched_stop"]})
       if (stop.exists()) choice.stop_sequence = stop.text();
     const Json text = whole ? given["text"] : given["delta"]["content"];
-    choice.is_empty_token = text.is_string() && text.text().empty() && given["delta"].size() <= 1;
+    const bool names_a_token =
+        given["token_ids"].item(0).present() || given["logprobs"]["content"].item(0).present();
+    choice.is_empty_token = text.is_string() ? text.text().empty() && given["delta"].size() <= 1
+                                             : names_a_token && given["delta"].is_object() &&
+                                                   given["delta"].size() == 0;
   }
   event.model = body["model"].text();
   const Json usage = body["usage"];

@@ -109,7 +109,7 @@ def test_a_rolling_upgrade_does_not_empty_the_pool(rig, tmp_path, count, has_bas
         assert (chat(proxy, number).status, proxy.ask("/readyz").status) == (200, 200)
         one.weights = "v2"
         one.start()
-        eventually(lambda: not in_state(proxy, "down"))
+        eventually(lambda: not in_state(proxy, "down") and proxy.events("upstream_sick"))
         assert proxy.count("upstream_in_service") >= count / 2
     eventually(lambda: proxy.count("upstream_in_service") == count, 60)
     assert len(proxy.events("upstream_sick")) == (2 if has_baseline else 1)
@@ -142,7 +142,7 @@ def test_probes_that_drift_within_the_limit_bring_a_closer_look(rig, is_damaged)
         glances_pass(proxy)
         assert in_state(proxy, "sick") == ["r0"]
     else:
-        eventually(openings)
+        eventually(lambda: len(openings()) >= 8)
         glances_pass(proxy)
         assert len(openings()) == 8 and in_state(proxy, "healthy") == ["r0", "r1", "r2"]
 

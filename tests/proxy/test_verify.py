@@ -88,7 +88,7 @@ def test_what_cannot_be_scored_is_unchecked_with_the_reason(rig):
 def test_flags_stand_for_the_sampling_that_a_row_leaves_out(rig):
     rows, scorer = [{"prompt": PROMPT, "text": DAMAGED}] * 3, Scorer(rig)
     assert "too unlikely for chance" in verify(scorer, rows)[0]["reason"]
-    assert "top_p 0.9" in verify(scorer, rows, "--top-p", 0.9)[0]["reason"]
+    assert "top_p 0.5" in verify(scorer, rows, "--top-p", 0.5)[0]["reason"]
     done = cled("verify", "--against", scorer.url, given=as_lines(rows), status=1)
     assert "not the same model" in done.stderr
 

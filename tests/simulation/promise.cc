@@ -17,7 +17,9 @@ void require(bool holds, const Client& client, std::string_view clause, std::str
 // The call that a client with no guard would have made.
 const Call* first_of(const Client& client) {
   for (const auto& call : client.calls)
-    if (call->run.generates && !call->run.refuses_extras) return call.get();
+    if (call->run.generates &&
+        (!call->run.refuses_extras || call->run.fault == Fault::kUnreachable))
+      return call.get();
   return nullptr;
 }
 
@@ -159,7 +161,8 @@ void check_response(const World& world, const Client& client) {
   require(client.received.find(R"("token_ids":[)") == std::string::npos, client, "one answer",
           "it has fields that it did not ask for");
   const Call* first = first_of(client);
-  require(first != nullptr, client, "one answer", "no server was asked as the client did");
+  if (first == nullptr)
+    return require(false, client, "one answer", "no server was asked as the client did");
 
   std::vector<const Call*> writers;
   for (const auto& call : client.calls)

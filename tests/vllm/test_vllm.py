@@ -16,7 +16,7 @@ from wires import CHAT, answer_of
 
 JSON = {"Content-Type": "application/json"}
 REQUEST = CHAT.request(QUESTION, temperature=0, max_tokens=56)
-FLUENT = "scale_norm", "layers.20.post_attention_layernorm", 3
+FLUENT = "scale_norm", "layers.20.post_attention_layernorm", 2
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def test_damage_is_flagged_and_the_rest_passes(rig, servers, recordings, name):
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 @pytest.mark.parametrize(
     "damage",
-    [("scale_rope", 72, "nan"), ("scale_rope", 60, 40), ("scale_norm", "norm", -1)],
+    [("scale_rope", 72, "nan"), ("scale_rope", 60, 0), ("scale_norm", "norm", -1)],
     ids=["a late NaN", "late garbage", "garbage"],
 )
 def test_the_official_client_gets_the_healthy_answer(rig, servers, healthy_answer, damage, stream):
@@ -87,7 +87,7 @@ def test_a_resumed_stream_is_one_stream(rig, servers, healthy_answer, api):
 
 
 def test_verification_finds_a_fluent_fault_in_a_log(servers):
-    request = REQUEST | {"max_tokens": 24}
+    request = REQUEST | {"max_tokens": 16}
     with servers[0].damaged(*FLUENT):
         replies = [server.ask(CHAT.path, request, JSON).body for server in servers]
     rows = as_lines({"request": request, "response": reply} for reply in replies)
