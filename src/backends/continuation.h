@@ -35,7 +35,8 @@ struct Forwarding {
   // Whether the prompt that the server makes of a continuation ends in the content. Empty if the
   // server does not show it.
   [[nodiscard]] Job<std::optional<bool>> prompt_ends_in(const Draft& request, std::string content,
-                                                        std::string reasoning, bool may_think) const;
+                                                        std::string reasoning,
+                                                        bool may_think) const;
 
   // Empty if the server does not tell.
   [[nodiscard]] Job<std::optional<std::size_t>> count_tokens(std::string text) const;

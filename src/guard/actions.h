@@ -63,7 +63,9 @@ struct Account {
   std::string_view no_rerun_because;
   std::optional<Duration> held;  // The first text.
 
-  [[nodiscard]] bool repaired() const { return outcome == Outcome::kCorrected || outcome == Outcome::kResumed; }
+  [[nodiscard]] bool repaired() const {
+    return outcome == Outcome::kCorrected || outcome == Outcome::kResumed;
+  }
   // Whether a re-run elsewhere gave the very answer that was taken for a fixed output.
   [[nodiscard]] bool is_stock_after_all() const;
 };

@@ -11,12 +11,14 @@ namespace {
 bool bypass_cache(Context& context, const Backend& backend, bool is_rerun, Draft& draft) {
   const auto& [name, value, within] = backend.bypass;
   if (backend.takes_a_salt()) {
-    const auto salt = context.memory.salts.find(context.request.question, context.request.sender, context.now());
+    const auto salt =
+        context.memory.salts.find(context.request.question, context.request.sender, context.now());
     if (salt) draft.set(name, json_string(*salt));
     return salt.has_value();
   }
   if (name.empty() || !is_rerun) return false;
-  within.empty() ? draft.set(name, std::string(value)) : draft.set_in(within, name, std::string(value));
+  within.empty() ? draft.set(name, std::string(value))
+                 : draft.set_in(within, name, std::string(value));
   return true;
 }
 
@@ -35,15 +37,17 @@ bool vary_sampling(Context& context, const Backend& backend, Draft& draft) {
 }
 
 Job<> count_tokens_shown(const Forwarding& forwarding, judge::Shown& shown) {
-  for (const auto& [text, tokens] : {std::pair(shown.prefix(), &shown.content_tokens),
-                                     std::pair(std::string_view(shown.reasoning), &shown.reasoning_tokens)}) {
+  for (const auto& [text, tokens] :
+       {std::pair(shown.prefix(), &shown.content_tokens),
+        std::pair(std::string_view(shown.reasoning), &shown.reasoning_tokens)}) {
     if (text.empty()) continue;
     Job<std::optional<std::size_t>> count = forwarding.count_tokens(std::string(text));
     *tokens = (co_await count).value_or(*tokens);
   }
 }
 
-Asking asking_for(Context& context, const Forwarding& forwarding, const Plan& plan, Draft draft, bool is_peer) {
+Asking asking_for(Context& context, const Forwarding& forwarding, const Plan& plan, Draft draft,
+                  bool is_peer) {
   const ClientRequest& request = context.request;
   const bool is_rerun = plan.shunned != nullptr;
   Asking asking;
@@ -77,13 +81,16 @@ Asking asking_for(Context& context, const Forwarding& forwarding, const Plan& pl
 Job<std::optional<Asking>> prepare(Context& context, const Replica& upstream, Plan& plan) {
   const ClientRequest& request = context.request;
   const Backend& backend = context.backend_of(upstream);
-  const Forwarding forwarding{context.dispatcher, upstream.upstream, backend, request.head, request.question};
+  const Forwarding forwarding{context.dispatcher, upstream.upstream, backend, request.head,
+                              request.question};
   std::optional<Draft> draft(std::in_place, request.format, request.json);
   if (plan.join && judge::continues(*plan.join)) {
     judge::Shown& shown = plan.shown;
-    Job<std::optional<bool>> rendering = forwarding.prompt_ends_in(*draft, std::string(shown.prefix()), shown.reasoning, plan.thinks);
+    Job<std::optional<bool>> rendering = forwarding.prompt_ends_in(
+        *draft, std::string(shown.prefix()), shown.reasoning, plan.thinks);
     const std::optional<bool> ends_in_it = co_await rendering;
-    draft = continuation_of(backend, *draft, request.question, shown.prefix(), shown.reasoning, plan.thinks);
+    draft = continuation_of(backend, *draft, request.question, shown.prefix(), shown.reasoning,
+                            plan.thinks);
     if (ends_in_it == false || !draft) co_return std::nullopt;
     plan.join = ends_in_it ? judge::Join::kContinues : judge::Join::kMayContinue;
     if (std::exchange(plan.counts_tokens, false)) {

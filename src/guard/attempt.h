@@ -47,14 +47,18 @@ class Attempt {
   [[nodiscard]] const judge::Reading& reading() const { return *reading_; }
   [[nodiscard]] const judge::Answer& answer() const { return reading_->answer(); }
   [[nodiscard]] bool streamed() const { return readable() && reading_->streamed(); }
-  [[nodiscard]] std::size_t held_bytes() const { return readable() ? reading_->held_bytes() : unread.size(); }
+  [[nodiscard]] std::size_t held_bytes() const {
+    return readable() ? reading_->held_bytes() : unread.size();
+  }
   [[nodiscard]] Time hold_deadline() const { return hold_.deadline(); }
 
   // The gravest, or null.
   [[nodiscard]] const judge::Flag* flag() const;
   [[nodiscard]] bool flagged() const { return flag() != nullptr; }
   // Null if the flag is about no text in particular.
-  [[nodiscard]] const judge::Text* flagged_text() const { return readable() ? answer().flagged_text() : nullptr; }
+  [[nodiscard]] const judge::Text* flagged_text() const {
+    return readable() ? answer().flagged_text() : nullptr;
+  }
   [[nodiscard]] bool is_fixed_output() const { return own_flag_ && readable(); }
   [[nodiscard]] Gravity gravity() const;
   // Whether it is flagged, or was clean to its end.
@@ -77,7 +81,9 @@ class Attempt {
   bool noted = false;              // Whether the pool has been told of its head.
 
  private:
-  [[nodiscard]] bool is_whole() const { return ended_ || (readable() && reading_->settled() && !reading_->gave_up()); }
+  [[nodiscard]] bool is_whole() const {
+    return ended_ || (readable() && reading_->settled() && !reading_->gave_up());
+  }
   [[nodiscard]] std::string lane() const;
   Job<> ask();
   void take_head(Head given);

@@ -11,6 +11,7 @@ namespace cled::serving {
 void note_head(Context& context, const Attempt& attempt);
 
 // Once the request is over.
-void note_account(Context& context, const Account& account, std::deque<Attempt>& attempts, Attempt& delivered);
+void note_account(Context& context, const Account& account, std::deque<Attempt>& attempts,
+                  Attempt& delivered);
 
 }  // namespace cled::serving

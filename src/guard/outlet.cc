@@ -17,13 +17,15 @@ std::string_view verification_of(const Attempt& attempt) {
 
 }  // namespace
 
-void Outlet::start(Head head, std::optional<std::uint64_t> length, const Attempt& attempt, Marks marks) {
+void Outlet::start(Head head, std::optional<std::uint64_t> length, const Attempt& attempt,
+                   Marks marks) {
   head.set("X-Cled-Verdict", verdict_on(attempt, marks.outcome));
   head.set("X-Cled-Attempts", marks.ran_again ? "2" : "1");
   head.set("X-Cled-Outcome", name_in(kOutcomeNames, marks.outcome));
   if (attempt.audit) head.set("X-Cled-Verification", verification_of(attempt));
   // A URL would tell clients of the network behind cled.
-  if (const std::string& name = attempt.source->upstream.given_name; !name.empty()) head.set("X-Cled-Replica", name);
+  if (const std::string& name = attempt.source->upstream.given_name; !name.empty())
+    head.set("X-Cled-Replica", name);
   actions_.emplace_back(Respond{std::move(head), length});
   last_sent_ = context_.now();
   begun_ = true;
@@ -61,25 +63,31 @@ std::string Outlet::take(Attempt& attempt, std::size_t frames) {
   if (!held_ && (taken.content.bytes + taken.reasoning.bytes > 0 || taken.past_words))
     held_ = context_.now() - attempt.first_text.value_or(context_.now());
   if (!attempt.plan.join && !attempt.answer().id.empty() && !std::exchange(noted_keeper_, true))
-    context_.pool().routing.note_stored(*attempt.upstream, attempt.answer().id, context_.request.sender.credentials, context_.now());
+    context_.pool().routing.note_stored(*attempt.upstream, attempt.answer().id,
+                                        context_.request.sender.credentials, context_.now());
   return bytes;
 }
 
 void Outlet::pass(Attempt& attempt, std::size_t frames) { send(take(attempt, frames)); }
 
-void Outlet::conclude(Attempt& attempt, std::size_t frames, const std::optional<Problem>& problem, Marks marks) {
+void Outlet::conclude(Attempt& attempt, std::size_t frames, const std::optional<Problem>& problem,
+                      Marks marks) {
   std::string bytes = take(attempt, frames);
   if (problem) bytes += writer_->error(*problem);
   if (attempt.streamed() && context_.request.mode != Mode::kObserve) {
-    const auto unless_empty = [](std::string_view text) { return text.empty() ? "" : json_string(text); };
+    const auto unless_empty = [](std::string_view text) {
+      return text.empty() ? "" : json_string(text);
+    };
     const std::string& model = attempt.answer().model;
-    add_to_last_event(bytes, context_.request.format.framing, "cled",
-                      json_object({{"verdict", json_string(verdict_on(attempt, marks.outcome))},
-                                   {"outcome", json_string(name_in(kOutcomeNames, marks.outcome))},
-                                   {"attempts", marks.ran_again ? "2" : "1"},
-                                   {"replica", unless_empty(attempt.source->upstream.given_name)},
-                                   {"model", unless_empty(model.empty() ? attempt.upstream->upstream.model : model)},
-                                   {"verification", unless_empty(verification_of(attempt))}}));
+    add_to_last_event(
+        bytes, context_.request.format.framing, "cled",
+        json_object(
+            {{"verdict", json_string(verdict_on(attempt, marks.outcome))},
+             {"outcome", json_string(name_in(kOutcomeNames, marks.outcome))},
+             {"attempts", marks.ran_again ? "2" : "1"},
+             {"replica", unless_empty(attempt.source->upstream.given_name)},
+             {"model", unless_empty(model.empty() ? attempt.upstream->upstream.model : model)},
+             {"verification", unless_empty(verification_of(attempt))}}));
   }
   send(std::move(bytes));
 }

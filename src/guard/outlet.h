@@ -29,7 +29,8 @@ class Outlet {
 
   void pass(Attempt& attempt, std::size_t frames);
   // All that is left, then the problem if there is one, with cled's last verdict on the last event.
-  void conclude(Attempt& attempt, std::size_t frames, const std::optional<Problem>& problem, Marks marks);
+  void conclude(Attempt& attempt, std::size_t frames, const std::optional<Problem>& problem,
+                Marks marks);
   void keep_alive() { send(writer_->keep_alive()); }
   void send(std::string bytes);
 

@@ -30,9 +30,10 @@ bool is_sealed(const Context& context, const Attempt& attempt) {
   const bool is_signed = (&request.format == &kMessages || &request.format == &kResponses) &&
                          !backend.is_self_hosted() && shown.reasons;
   // The server would keep the first half under the id that the client has.
-  const bool is_stored = request.question.may_be_stored && backend.stores_responses && !answer.id.empty() && !attempt.plan.join;
-  return shown.past_words || request.question.choices() > 1 || answer.lost_events || attempt.reading().gave_up() ||
-         answer.bytes() > kMaxKeptBytes || is_signed || is_stored;
+  const bool is_stored = request.question.may_be_stored && backend.stores_responses &&
+                         !answer.id.empty() && !attempt.plan.join;
+  return shown.past_words || request.question.choices() > 1 || answer.lost_events ||
+         attempt.reading().gave_up() || answer.bytes() > kMaxKeptBytes || is_signed || is_stored;
 }
 
 bool has_shown(const Attempt& attempt) {
@@ -83,7 +84,8 @@ std::optional<Plan> Repair::plan_at(const ReplicaPtr& upstream) const {
     plan.join = judge::Join::kFollows;
   } else if (wants_calls_) {
     plan.join = judge::Join::kCalls;
-  } else if (context_.backend_of(*upstream).is_self_hosted() && !question.has_grammar && (!periodic_ || question.echoes)) {
+  } else if (context_.backend_of(*upstream).is_self_hosted() && !question.has_grammar &&
+             (!periodic_ || question.echoes)) {
     plan.join = judge::Join::kMayContinue;
   } else if (may_repeat()) {
     plan.join = judge::Join::kRepeats;
@@ -106,9 +108,12 @@ bool may_be_repaired(const Context& context, const Attempt& attempt) {
   if (!has_shown(attempt)) return true;
   if (is_sealed(context, attempt)) return false;
   const std::size_t bytes = attempt.reading().taken().content.bytes;
-  const auto continues = [&context](const ReplicaPtr& one) { return context.backend_of(*one).is_self_hosted(); };
+  const auto continues = [&context](const ReplicaPtr& one) {
+    return context.backend_of(*one).is_self_hosted();
+  };
   return bytes == 0 || question.offers_tools() || is_repeatable(bytes, question) ||
-         (!question.has_grammar && std::ranges::any_of(*context.pool().health.upstreams(), continues));
+         (!question.has_grammar &&
+          std::ranges::any_of(*context.pool().health.upstreams(), continues));
 }
 
 }  // namespace cled::serving

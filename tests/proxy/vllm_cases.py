@@ -27,7 +27,9 @@ def both_ways(name, damage, flag, request, path=CHAT):
 CASES = dict(
     [
         *both_ways("a late NaN", LATE_NAN, "empty_tokens", chat()),
-        *both_ways("a late NaN with ids", LATE_NAN, "empty_tokens", chat(32, return_token_ids=True)),
+        *both_ways(
+            "a late NaN with ids", LATE_NAN, "empty_tokens", chat(32, return_token_ids=True)
+        ),
         *both_ways("a late NaN with logprobs", LATE_NAN, "server_nan", chat(24, logprobs=True)),
         *both_ways("a late NaN with tools", LATE_NAN, "leaked_tokens", chat(56, tools=True)),
         *both_ways("a blank with stop", BLANK, "empty", chat(24, stop=["\n"])),

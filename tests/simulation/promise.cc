@@ -17,9 +17,7 @@ void require(bool holds, const Client& client, std::string_view clause, std::str
 // The call that a client with no guard would have made.
 const Call* first_of(const Client& client) {
   for (const auto& call : client.calls)
-    if (call->run.generates &&
-        (!call->run.refuses_extras || call->run.fault == Fault::kUnreachable))
-      return call.get();
+    if (call->run.generates && !call->run.refuses_extras) return call.get();
   return nullptr;
 }
 

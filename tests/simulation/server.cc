@@ -217,6 +217,10 @@ Run Server::answer(const Request& request, Time now, Random& chance) const {
   if (!run.request) run.request = number_in(text);
   // A gateway and a dead server never see the key.
   if (struck == Fault::kUnreachable || struck == Fault::kGateway) run.fault = struck;
+  if (run.fault == Fault::kUnreachable) {
+    run.status = 200;
+    run.refuses_extras = false;
+  }
   const bool sees_key = run.fault != Fault::kUnreachable && run.fault != Fault::kGateway &&
                         run.fault != Fault::kError;
   const bool is_refused =

@@ -90,7 +90,8 @@ void read_members(const YAML::Node& node, std::string_view what, const Members& 
 
 class ConfigReader {
  public:
-  ConfigReader(const std::string& file, const PoolSettings& defaults, const serving::Backend& backend)
+  ConfigReader(const std::string& file, const PoolSettings& defaults,
+               const serving::Backend& backend)
       : folder_(std::filesystem::path(file).parent_path()),
         defaults_(defaults),
         backend_(backend) {}
@@ -123,7 +124,8 @@ class ConfigReader {
     return folder_ / text_in(node);
   }
 
-  [[nodiscard]] Upstream upstream_in(const YAML::Node& node, const serving::Backend& backend) const {
+  [[nodiscard]] Upstream upstream_in(const YAML::Node& node,
+                                     const serving::Backend& backend) const {
     if (node.IsScalar()) return Upstream::parse(node.Scalar(), backend);
     Upstream upstream;
     upstream.backend = &backend;
@@ -212,7 +214,8 @@ double parse_probe_seconds(std::string_view text, std::string_view place) {
 
 void set_verification(PoolSettings& pool, std::string_view text, std::string_view place) {
   pool.verifies_all = text == "all";
-  pool.verify_share = pool.verifies_all || text == "0" || text == "0%" ? 0 : parse_share(text, place);
+  pool.verify_share =
+      pool.verifies_all || text == "0" || text == "0%" ? 0 : parse_share(text, place);
 }
 
 double parse_tolerance(std::string_view text, std::string_view place) {

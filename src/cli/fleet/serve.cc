@@ -186,23 +186,27 @@ void add_probe_options(CLI::App& command, ServeArguments& arguments) {
           "The least difference in probes that counts (default: 0.5)")
       ->option_text("NATS");
   auto* checks = command
-      .add_option_function<std::string>(
-          "--checks", [&pool](const std::string& names) { pool.checks = serving::checks_named(names).others; },
-          "Also run these checks of `cled probe` on each replica")
-      ->option_text("NAME,...|all");
+                     .add_option_function<std::string>(
+                         "--checks",
+                         [&pool](const std::string& names) {
+                           pool.checks = serving::checks_named(names).others;
+                         },
+                         "Also run these checks of `cled probe` on each replica")
+                     ->option_text("NAME,...|all");
   command.add_option("--check-every", pool.check_seconds, "How often they run (default: 3600)")
       ->check(CLI::Range(1.0, 1e7))
       ->needs(checks)
       ->option_text("SECONDS");
   command
       .add_option_function<std::string>(
-          "--verify", [&pool](const std::string& text) { set_verification(pool, text, "--verify"); },
-          "Score this share of the tokens again, or every answer before delivery (default: 0.3% on vLLM and SGLang)")
+          "--verify",
+          [&pool](const std::string& text) { set_verification(pool, text, "--verify"); },
+          "Score this share of the tokens again, or every answer before delivery (default: 0.3% on "
+          "vLLM and SGLang)")
       ->option_text("SHARE|all");
   command
       .add_flag_callback(
-          "--no-probes", [&pool] { pool.sends_probes = false; },
-          "Never probe, not even a suspect")
+          "--no-probes", [&pool] { pool.sends_probes = false; }, "Never probe, not even a suspect")
       ->excludes(every, baseline, checks);
 }
 
@@ -238,7 +242,8 @@ void add_stream_options(CLI::App& command, serving::Settings& settings) {
       ->option_text("hold|buffer|observe");
   add_number(command, "--hold-bytes", settings.guard.hold.bytes, 0, 1 << 16,
              "The most text that is held in the opening");
-  add_duration(command, "--hold-ms", settings.guard.hold.time, 0, "The longest that the opening is held");
+  add_duration(command, "--hold-ms", settings.guard.hold.time, 0,
+               "The longest that the opening is held");
   command.add_flag_callback(
       "--no-hold-calls", [&settings] { settings.guard.hold.holds_calls = false; },
       "Stream tool calls and JSON answers as they come, though broken ones then pass");
@@ -255,7 +260,9 @@ void add_rerun_options(CLI::App& command, serving::Settings& settings) {
   command
       .add_option_function<std::string>(
           "--on-repeat",
-          [&settings](const std::string& name) { settings.guard.rejects_repeats = name == "reject"; },
+          [&settings](const std::string& name) {
+            settings.guard.rejects_repeats = name == "reject";
+          },
           "What to do with a flagged answer that a re-run did not cure (default: deliver)")
       ->check(CLI::IsMember({"deliver", "reject"}))
       ->option_text("deliver|reject");
