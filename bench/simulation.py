@@ -82,7 +82,7 @@ def mutants() -> None:
 if __name__ == "__main__":
     parts = sys.argv[1:] or ["guard", "fleet", "mutants"]
     if "guard" in parts:
-        subprocess.run([SIMULATE, "guard", "1000", "10000"], check=True)
+        subprocess.run([SIMULATE, "guard", "4000", "10000"], check=True)
     if "fleet" in parts:
         subprocess.run([SIMULATE, "fleet", "1000", "100"], check=True)
     if "mutants" in parts:

@@ -88,6 +88,7 @@ std::string refusal_in(const Reply& reply) {
 
 Job<std::string> Scorer::post(const char* route, std::string body) {
   for (int tries = 0;; ++tries) {
+    if (target_.is_barred && target_.is_barred()) throw Unscorable("it has broken two servers");
     Job<Reply> call = target_.ask(route, body);
     Reply reply = co_await call;
     if (reply.ok()) co_return std::move(reply.body);

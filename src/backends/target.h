@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct Target {
   Duration patience;             // For each request.
   std::string replica_header{};  // If it is behind a balancer, which names it so in this header.
   std::string model{};
+  std::function<bool()> is_barred{};  // From scoring, which can change between two requests.
 
   // From list_models().
   std::vector<std::string> models{};

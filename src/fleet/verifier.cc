@@ -117,6 +117,7 @@ Job<Audit> Verifier::verify(Dispatcher& dispatcher, const PoolSettings& settings
     const Occupation occupation(scorer);
     Target target = scorer->target(dispatcher, patience, settings.replica_header);
     target.model = scorer->upstream.model.empty() ? subject.model : scorer->upstream.model;
+    target.is_barred = [&breaks] { return breaks.forbid_another(); };
     const Time begun = dispatcher.now();
     Job<Audit> job = audit(target, subject, noise_limit());
     Audit found = co_await job;
