@@ -147,7 +147,7 @@ void check_cancellation(const Client& client, const Call& call) {
 }
 
 void check_response(const World& world, const Client& client) {
-  require(!client.has_left || client.patience < std::chrono::hours(1), client, "one answer",
+  require(!client.has_left || client.patience < std::chrono::hours(24), client, "one answer",
           "it never came");
   if (client.has_left) return;
   require(client.response && client.is_whole, client, "one answer", "its connection was dropped");

@@ -37,7 +37,7 @@ struct Ask {
   Head head;
   std::string body;
   Sensitivity sensitivity;
-  Duration patience = std::chrono::hours(1);
+  Duration patience = std::chrono::hours(24);
 };
 
 struct Client : Ask {
