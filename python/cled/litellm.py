@@ -41,22 +41,29 @@ class Guardrail(CustomGuardrail):  # type: ignore[misc]
         self, user_api_key_dict: Any, response: Any, request_data: dict[str, Any]
     ) -> AsyncIterator[Any]:
         async def read(stream: Any) -> tuple[Any, Any]:
-            chunks = [chunk async for chunk in stream]
+            chunks: list[Any] = []
+            try:
+                async for chunk in stream:
+                    chunks.append(chunk)
+            except Exception as error:  # LiteLLM itself ends a stream that repeats one chunk.
+                return [*chunks, error], error
             is_chat = all(isinstance(one, litellm.ModelResponseStream) for one in chunks)
             copies = [one.model_copy(deep=True) for one in chunks] if is_chat else []
             return chunks, litellm.stream_chunk_builder(copies) if copies else None
 
         if self.hold_streams and "messages" in request_data:
             for chunk in await self._best(request_data, response, read):
+                if isinstance(chunk, Exception):
+                    raise chunk
                 yield chunk
         else:
             async for chunk in response:
                 yield chunk
 
     def _gravity_of(self, data: dict[str, Any], reply: Any) -> _Gravity:
-        """Whether it has neither content nor a call, and whether it is flagged."""
-        if reply is None:
-            return True, False
+        """Whether it has neither content nor a call, and whether it is flagged or broke off."""
+        if reply is None or isinstance(reply, Exception):
+            return True, reply is not None
         names = ("messages", "tools", "max_tokens", "max_completion_tokens", "stop", "n")
         row = {"request": {name: data.get(name) for name in names}, "response": reply}
         texts = list(cled.scan([row], self.budget, on_error=_log.warning))

@@ -8,6 +8,7 @@ from urllib.request import Request, urlopen
 import pytest
 from conftest import BUILD, ROOT
 from outside import TOOLS, Server, shell
+from replicas import Replica
 from servers import free_port
 from wires import CHAT, GOOD, says
 
@@ -28,7 +29,7 @@ def use(program, folder, rig):
     upstream = rig.upstream(says(GOOD))
     shutil.copy(ROOT / "examples" / "fleet.jsonl.gz", folder)
     for command, printed in COMMANDS:
-        assert printed in shell(f"{program} {command}", folder, UPSTREAM=upstream.url)
+        assert printed in shell(f"{program} {command}", folder, UPSTREAM=Replica(rig).url)
     port = free_port()
     serve = [program, "serve", "--upstream", upstream.url, "--port", port]
     rig.running.append(proxy := Server(serve, port, "/healthz"))
