@@ -250,6 +250,12 @@ Job<> Survey::compare_openings(Prompts samples, bool thorough) {
     prompts.insert(prompts.begin(), samples.front());
     prompts.insert(prompts.end(), samples.begin() + 1, samples.end());
   }
+  const auto restarts = [&some] {
+    int count = 0;
+    for (const auto& one : some) count += one->status.restarts;
+    return count;
+  };
+  const int restarts_before = restarts();
   std::map<Host*, Prompts> telling;
   for (const std::string& prompt : prompts) {
     Job<std::map<Host*, double>> job = outliers_on(prompt, some);
@@ -261,7 +267,9 @@ Job<> Survey::compare_openings(Prompts samples, bool thorough) {
     for (const auto& [host, apart] : second) {
       if (first.contains(host)) telling[host].push_back(prompt);
       if (!first.contains(host) || telling[host].size() < kTellingPrompts) continue;
-      if (!host->is_approved()) co_return;  // It has restarted meanwhile.
+      // It may differ only because it or its peers have been upgraded meanwhile.
+      if (restarts() != restarts_before || !std::ranges::all_of(some, &Host::is_approved))
+        co_return;
       host->telling_prompts = telling[host];
       const std::string by = apart > 0 ? " by " + distance_text(apart, method_) : "";
       health_.eject(host->replica(), Sign::kOpenings,
