@@ -7,8 +7,11 @@
 CLED_EMBED(cled_page_style, "page.css");
 
 namespace cled::page {
+namespace {
 
 std::string_view page_style() { return {cled_page_style, cled_page_style_end}; }
+
+}  // namespace
 
 std::string html_file(std::string_view title, const Markup& body) {
   return fmt::format(R"(<!doctype html>

@@ -7,9 +7,7 @@
 
 namespace cled::page {
 
-std::string_view page_style();  // page.css
-
-// One HTML file in that style, which runs no script and fetches nothing.
+// One HTML file in the style of page.css, which runs no script and fetches nothing.
 std::string html_file(std::string_view title, const Markup& body);
 
 // A drawing of Chart as a file of its own, in the same style.

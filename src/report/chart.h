@@ -11,7 +11,6 @@ namespace cled::report {
 
 using page::html;
 using page::Markup;
-using page::page_style;
 
 // The first round length of time, or round count, from `least` up. For plain numbers, which may be
 // fractions, there is page::round_step().

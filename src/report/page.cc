@@ -136,19 +136,7 @@ std::string as_html(const Summary& summary) {
       "alone, so "
       "read its answers before you act on it.</footer>",
       summary.detector);
-  return fmt::format(R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<link rel="icon" href="data:,">
-<title>cled report</title>
-<style>
-{}</style>
-{}
-</html>
-)",
-                     page_style(), body.source());
+  return page::html_file("cled report", body);
 }
 
 }  // namespace cled::report
