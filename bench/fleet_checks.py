@@ -2,16 +2,13 @@
 
 import json
 import re
-import threading
-import urllib.error
-import urllib.request
 from collections import Counter
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from common import print_table, records_of
 from corpora import Record
 from fleet_servers import FILES, Llama, model_file
+from relay import Forward, relay_to
 
 RUNS = 20
 CONTEXT_TOKENS = 1024
@@ -63,30 +60,13 @@ class Faults:
         )
 
 
-def relay_to(url: str, fault: Callable[[Record, Send], bytes]) -> str:
-    class Relay(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            def send(request: Record | None) -> bytes:
-                body = json.dumps(request).encode() if request else None
-                headers = {"Content-Type": "application/json"}
-                return bytes(
-                    urllib.request.urlopen(
-                        urllib.request.Request(url + self.path, body, headers)
-                    ).read()
-                )
+def behind(url: str, fault: Callable[[Record, Send], bytes]) -> str:
+    def answer(_: str, body: bytes, forward: Forward) -> bytes:
+        if not body:
+            return forward(body)
+        return fault(json.loads(body), lambda request: forward(json.dumps(request).encode()))
 
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            try:
-                status, reply = 200, fault(json.loads(body), send) if body else send(None)
-            except urllib.error.HTTPError as error:
-                status, reply = error.code, error.read()
-            self.wfile.write(b"HTTP/1.0 %d Relayed\r\n\r\n%s" % (status, reply))
-
-        do_GET = do_POST
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return f"http://127.0.0.1:{server.server_port}"
+    return f"http://127.0.0.1:{relay_to(url, answer)}"
 
 
 def checks() -> None:
@@ -100,7 +80,7 @@ def checks() -> None:
         records_of("cled", "probe", llama.url, "--save", baseline, "--json")
         rows = []
         for name in ("context", "cache", "load", "tools"):
-            found = probe(relay_to(llama.url, getattr(Faults(), name)), f"short,{name}")
+            found = probe(behind(llama.url, getattr(Faults(), name)), f"short,{name}")
             rows.append([name, found["short"]["verdict"], *found[name].values()])
         print_table(["A fault of", "`short`", "Its own check", "Which says"], rows)
         verdicts = Counter(

@@ -8,16 +8,14 @@ import argparse
 import copy
 import hashlib
 import threading
-import urllib.error
-import urllib.request
 import zlib
 from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import mean
 
 from common import judged, print_table, records_of
 from corpora import Record, read_records
+from relay import Forward, relay_to
 
 VIEWS = {
     "Log-probabilities": [],
@@ -27,32 +25,20 @@ VIEWS = {
 WEIGHT_FLIPS = ("f32", "f16", "bf16", "scale", "several bits", "bit errors")
 
 
-def relay_to(url: str, cache: Path) -> ThreadingHTTPServer:
+def remembering(url: str, cache: Path) -> int:
     cache.mkdir(exist_ok=True)
 
-    class Relay(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            kept, status = cache / hashlib.sha256(self.path.encode() + body).hexdigest(), 200
-            if body and kept.exists():
-                reply = zlib.decompress(kept.read_bytes())
-            else:
-                headers = {"Content-Type": "application/json"}
-                request = urllib.request.Request(url + self.path, body or None, headers)
-                try:
-                    reply = urllib.request.urlopen(request).read()
-                    partial = cache / str(threading.get_native_id())
-                    partial.write_bytes(zlib.compress(reply, 1))
-                    partial.replace(kept)
-                except urllib.error.HTTPError as error:
-                    status, reply = error.code, error.read()
-            self.wfile.write(b"HTTP/1.0 %d Relayed\r\n\r\n%s" % (status, reply))
+    def answer(path: str, body: bytes, forward: Forward) -> bytes:
+        kept = cache / hashlib.sha256(path.encode() + body).hexdigest()
+        if body and kept.exists():
+            return zlib.decompress(kept.read_bytes())
+        reply = forward(body)
+        partial = cache / str(threading.get_native_id())
+        partial.write_bytes(zlib.compress(reply, 1))
+        partial.replace(kept)
+        return reply
 
-        do_GET = do_POST
-
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server
+    return relay_to(url, answer)
 
 
 def without(row: Record, names: list[str]) -> Record:
@@ -69,8 +55,8 @@ def main() -> None:
     parser.add_argument("--list", action="store_true", help="Name the healthy answers accused")
     arguments = parser.parse_args()
     rows = [row for file in arguments.sets for row in read_records(file)]
-    relay = relay_to(arguments.against, arguments.sets[0].with_suffix(".scores"))
-    flags = ["--against", f"http://127.0.0.1:{relay.server_port}", "--jsonl", "--json"]
+    port = remembering(arguments.against, arguments.sets[0].with_suffix(".scores"))
+    flags = ["--against", f"http://127.0.0.1:{port}", "--jsonl", "--json"]
     texts = judged([without(row, VIEWS["Text"]) for row in rows], "default")
     verdicts = {"`cled check`": texts} | {
         view: records_of("cled", "verify", *flags, given=(without(row, names) for row in rows))

@@ -6,19 +6,18 @@ Start them with scripts/vllm, and give their ports. The first is damaged while i
 import asyncio
 import json
 import sys
-import threading
 import time
 import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import median
 
 from common import judged, print_table, records_of
 from corpora import BUILD, DATASETS, Record, read_records
 from fleet_servers import fetch
 from loopback import ROUTE, ask, chat_request, free_port, listening, metric_total, text_of
+from relay import Forward, relay_to
 
 HARMFUL, HEALTHY = 100, 36
 HARMFUL_REGRET = 5  # Nats, as in the lab.
@@ -55,20 +54,13 @@ def guarding(ports: list[int]) -> Iterator[int]:
 def tapping(port: int, answers: dict[str, str | None]) -> int:
     """A relay that keeps the server's answer to each prompt."""
 
-    class Tap(BaseHTTPRequestHandler):
-        def do_POST(self) -> None:
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            headers = {"Content-Type": "application/json"}
-            request = urllib.request.Request(f"http://127.0.0.1:{port}{self.path}", body, headers)
-            with urllib.request.urlopen(request) as reply:
-                data, kind = reply.read(), reply.headers["Content-Type"].encode()
-            if self.path == ROUTE:
-                answers.setdefault(json.loads(body)["messages"][0]["content"], text_of(data))
-            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: %s\r\n\r\n%s" % (kind, data))
+    def answer(path: str, body: bytes, forward: Forward) -> bytes:
+        reply = forward(body)
+        if path == ROUTE:
+            answers.setdefault(json.loads(body)["messages"][0]["content"], text_of(reply))
+        return reply
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Tap)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    return server.server_port
+    return relay_to(f"http://127.0.0.1:{port}", answer)
 
 
 def answer_at(port: int, number: int) -> str | None:
