@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
-from cases import KINDS, MATRICES, SMOL, VALUES, Kind, chat, own_chat
+from cases import KINDS, MATRICES, SMOL, VALUES, Kind, chat
 from corpora import BUILD, Record, read_records, write_records
 
 MAX_NEW = 56
-LONGEST_PROMPT = 300  # Bytes.
+SOURCES = "arena_hard", "ifeval"  # Other prompts guided the limits.
+LONGEST_PROMPT = 200  # Bytes.
 ANSWERS_PER_PROMPT = 3  # Harmful ones, which share a healthy run.
 FAULTS_PER_ANSWER = 200  # A kind that needs more is an error.
 SAMPLERS = {
@@ -36,7 +37,7 @@ INPUTS_PER_FAULT = {"bit errors": 4}
 
 
 def prompts_for(seed: int) -> list[Record]:
-    texts = {*chat("alpaca_eval", 0, {}).inputs().values(), *own_chat(0, {}).inputs().values()}
+    texts = {text for source in SOURCES for text in chat(source, 0, {}).inputs().values()}
     short = sorted(text for text in texts if len(text.encode()) <= LONGEST_PROMPT)
     random.Random(seed).shuffle(short)
     return [{"id": number, "input": text} for number, text in enumerate(short)]

@@ -43,6 +43,7 @@ struct Replica {
   std::atomic<bool> errs = false;                          // Its latest reply was an error.
   std::atomic<Time> stalled_until = Time();                // It kept a re-run or a score waiting.
   std::atomic<Time> last_heard = Time();
+  std::atomic<std::size_t> continued_model = 0;  // The hash of one whose answer it has continued.
   // Health sets these.
   std::atomic<bool> down = false;
   std::atomic<bool> sick = false;

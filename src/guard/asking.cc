@@ -92,7 +92,11 @@ Job<std::optional<Asking>> prepare(Context& context, const Replica& upstream, Pl
     draft = continuation_of(backend, *draft, request.question, shown.prefix(), shown.reasoning,
                             plan.thinks);
     if (ends_in_it == false || !draft) co_return std::nullopt;
-    plan.join = ends_in_it ? judge::Join::kContinues : judge::Join::kMayContinue;
+    const bool has_continued =
+        upstream.continued_model == std::hash<std::string>()(request.question.model);
+    plan.join = ends_in_it      ? judge::Join::kContinues
+                : has_continued ? judge::Join::kHasContinued
+                                : judge::Join::kMayContinue;
     if (std::exchange(plan.counts_tokens, false)) {
       Job<> counting = count_tokens_shown(forwarding, shown);
       co_await counting;

@@ -31,8 +31,7 @@ FirstAnswer first_answer_of(const ClientRequest& request, const Account& account
   if (!first.readable()) return answer;
   if (is_plain_name(request.question.model)) answer.model = request.question.model;
   answer.tokens = tokens_of(request.question, first.answer());
-  for (const auto& [place, text] : first.answer().texts())
-    answer.score = std::max(answer.score, text.score);
+  answer.score = first.answer().highest_score();
   if (const judge::Text* content = first.answer().plain_content();
       content != nullptr && first.is_fixed_output() && !is_stock)
     answer.fixed_output = std::string_view(content->kept).substr(0, FixedOutputs::kOpeningBytes);
@@ -90,6 +89,8 @@ void note_account(Context& context, const Account& account, std::deque<Attempt>&
   const Time now = context.now();
   for (const Attempt& attempt : attempts) {
     if (attempt.served() && attempt.broke()) attempt.upstream->errs = true;
+    if (attempt.readable() && attempt.plan.join && attempt.reading().seam()->retraces_first_run())
+      attempt.upstream->continued_model = std::hash<std::string>()(request.question.model);
     if (attempt.head.status != 0 && !attempt.upstream->errs && !attempt.broke()) {
       pool.health.note_success(*attempt.upstream, now);
     } else if (is_ambiguous_error(attempt) && !attempt.flagged() && !delivered.failed() &&

@@ -17,8 +17,8 @@ constexpr std::size_t kMaxWaitingBytes = 16 << 20;
 // A continuation takes over once so much of it is plainly healthy, or far more is not flagged.
 constexpr std::size_t kProvenBytes = 256;
 constexpr std::size_t kUnflaggedBytes = 1280;
-// A passing oddity is not worth a longer wait for a server that is busy with the first run.
-constexpr Duration kWaitBehindFirst = 2s;
+// What may be a passing oddity is not worth a longer wait.
+constexpr Duration kWaitInDoubt = 2s;
 constexpr int kMostRefusals = 3;
 
 bool is_gateway_error(unsigned status) { return status >= 502 && status <= 504; }
@@ -27,6 +27,12 @@ bool refuses_a_field(unsigned status) { return status == 400 || status == 422; }
 // Any HTTP status says more than none, and a member's more than a fallback's.
 int worth_of_error(const Attempt& attempt) {
   return attempt.head.status == 0 ? 0 : attempt.upstream->is_fallback() ? 1 : 2;
+}
+
+// Where only its opening speaks for a continuation, a flag there speaks against it.
+bool has_flagged_opening(const Attempt& rival) {
+  return rival.plan.join == Join::kMayContinue && rival.flagged() &&
+         rival.flag()->from < rival.plan.shown.sound_bytes + judge::kOpeningBytes;
 }
 
 bool has_proved_itself(const Attempt& rival) {
@@ -250,7 +256,7 @@ Guard::Merit Guard::merit_of(Attempt& rival) {
     const bool has_recovered =
         held.gravity() == Gravity::kFlagged && text != nullptr && !text->in_alarm();
     if (has_recovered && !held.ended() && rival.upstream == held.upstream && !rival.first_text &&
-        has_passed(search_began_ + kWaitBehindFirst))
+        has_passed(search_began_ + kWaitInDoubt))
       return Merit::kUseless;
     const bool is_examined = rival.readable() && rival.answer().concluded();
     if (!is_examined &&
@@ -265,9 +271,18 @@ Guard::Merit Guard::merit_of(Attempt& rival) {
       (held.streamed() && !rival.streamed()) || rival.held_bytes() > judge::kMaxReplyBytes ||
       (rival.plan.join && rival.reading().seam()->torn()))
     return Merit::kUseless;
-  // Where only its opening speaks for a continuation, a flag speaks against it.
-  if (rival.failed() || (rival.flagged() && rival.plan.join == Join::kMayContinue))
+  if (rival.failed() || has_flagged_opening(rival))
     return rival.flagged() ? Merit::kFlaggedToo : Merit::kUseless;
+  if (rival.plan.join && rival.gravity() == Gravity::kFlagged &&
+      held.gravity() == Gravity::kFlagged && held.readable()) {
+    // Either may be a false alarm, and a collapse soon turns graver.
+    const bool waits = rival.done()
+                           ? !held.done()
+                           : !has_passed(rival.first_text.value_or(rival.begun) + kWaitInDoubt);
+    if (waits) return Merit::kPending;
+    if (rival.done() && rival.answer().highest_score() < held.answer().highest_score())
+      return Merit::kBetter;
+  }
   if (rival.gravity() >= held.gravity())
     return held.awaits_verification() ? Merit::kPending : Merit::kFlaggedToo;
   if (!rival.done()) return has_proved_itself(rival) ? Merit::kBetter : Merit::kPending;

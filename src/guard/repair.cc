@@ -66,7 +66,7 @@ Repair::Repair(const Context& context, const Attempt& wrong, const judge::Flag* 
   const bool leaks = flag != nullptr && flag->kind == judge::kLeakedCall;
   wants_calls_ = leaks || (answer.has_calls() && shown.next.empty());
   // Then a continuation could not be told from a server that begins again.
-  const std::string rest = shown.content.substr(shown.prefix().size()) + shown.next;
+  const std::string rest = shown.after_prefix();
   periodic_ = !rest.empty() && rest.starts_with(shown.prefix().substr(0, rest.size()));
 }
 

@@ -299,6 +299,12 @@ void Answer::check_form() {
   }
 }
 
+double Answer::highest_score() const {
+  float highest = 0;
+  for (const auto& [place, text] : texts_) highest = std::max(highest, text.score);
+  return highest;
+}
+
 const Text* Answer::text(Part part) const {
   const auto found = texts_.find({0, part});
   return found != texts_.end() ? &found->second : nullptr;

@@ -8,8 +8,6 @@
 namespace cled::judge {
 namespace {
 
-constexpr std::size_t kOpeningBytes = 16;
-
 std::string_view from_first_word(std::string_view text) {
   return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
 }
@@ -21,6 +19,8 @@ bool is_capital(char byte) { return byte >= 'A' && byte <= 'Z'; }
 std::string_view Shown::prefix() const {
   return std::string_view(content).substr(0, content.find_last_not_of(" \t\r\n") + 1);
 }
+
+std::string Shown::after_prefix() const { return content.substr(prefix().size()) + next; }
 
 std::string Seam::Overlap::pass(std::string_view piece) {
   if (differs_) return std::string(piece);
@@ -43,6 +43,11 @@ Seam::Seam(Shown shown, Join join)
       spaces_(std::string_view(shown_.content).substr(shown_.prefix().size())),
       reasoning_(shown_.reasoning) {}
 
+bool Seam::retraces_first_run() const {
+  return opening_.size() >= kOpeningBytes &&
+         shown_.after_prefix().starts_with(opening_.substr(0, kOpeningBytes));
+}
+
 // A continuation goes on as a sentence does, or as the first run did. A new turn begins with a
 // capital, and often as the answer began.
 bool Seam::opens_falsely() const {
@@ -55,10 +60,12 @@ bool Seam::opens_falsely() const {
     return true;
   if (join_ == Join::kContinues) return false;
 
-  const std::string next = shown_.content.substr(prefix.size()) + shown_.next;
+  const std::string next = shown_.after_prefix();
   const std::size_t first_word = opening_.size() - opening.size() +
                                  (is_capital(opening.front()) ? 2 : decode_utf8(opening, 0).size);
   if (next.starts_with(opening_.substr(0, first_word))) return false;
+  if (join_ == Join::kHasContinued && (!is_capital(opening.front()) || opening_.front() == ' '))
+    return false;
   if (std::string_view(",.;:").find(opening_.front()) != std::string_view::npos) return false;
   if (opening.size() == opening_.size()) return true;
   const bool ends_a_sentence =

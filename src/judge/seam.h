@@ -11,6 +11,9 @@ namespace cled::judge {
 
 using namespace wire;
 
+// So much of a continuation is tested.
+inline constexpr std::size_t kOpeningBytes = 16;
+
 // What the client has of an answer that went wrong.
 struct Shown {
   std::string content;
@@ -27,15 +30,17 @@ struct Shown {
   }
   // What a server is asked to continue. After a trailing space, models write poorly.
   [[nodiscard]] std::string_view prefix() const;
+  [[nodiscard]] std::string after_prefix() const;
 };
 
 // How a second reply joins what was shown.
 enum class Join {
-  kContinues,    // The server has shown a prompt that ends in the content.
-  kMayContinue,  // It was given the content, and only its opening can tell what it made of that.
-  kFollows,      // A fresh run, after nothing but reasoning.
-  kRepeats,      // A fresh run, which is of use only if it begins with the same content.
-  kCalls,        // A fresh run, for its tool calls.
+  kContinues,     // The server has shown a prompt that ends in the content.
+  kHasContinued,  // It cannot show one, but has gone on word for word as a first run did.
+  kMayContinue,   // It was given the content, and only its opening can tell what it made of that.
+  kFollows,       // A fresh run, after nothing but reasoning.
+  kRepeats,       // A fresh run, which is of use only if it begins with the same content.
+  kCalls,         // A fresh run, for its tool calls.
 };
 
 constexpr bool continues(Join join) { return join <= Join::kMayContinue; }
@@ -52,6 +57,8 @@ class Seam {
   [[nodiscard]] Join join() const { return join_; }
   // Whether the reply has turned out not to fit.
   [[nodiscard]] bool torn() const { return torn_; }
+  // Whether it opens with the words that the first run wrote next, as no new turn would.
+  [[nodiscard]] bool retraces_first_run() const;
 
  private:
   // Swallows a text for as long as it repeats another.

@@ -101,6 +101,26 @@ def test_a_false_continuation_is_not_spliced_in(rig, gate, instead):
     assert (got.content, got.reasoning, len(fallback.seen)) == (STORY, "", 1)
 
 
+@pytest.mark.parametrize(
+    ("opening", "joins"), [("7 went on.", True), ("You are welcome. Anything else?", False)]
+)
+def test_a_server_that_has_continued_word_for_word_may_open_oddly(rig, gate, opening, joins):
+    def opens_so(call):
+        call.seen.raw = json.dumps(request_of("chat", stream=True)).encode()
+        answers(Turn(opening))(call)
+
+    def content(script):
+        gate.clear()
+        fallback.scripts = [script]
+        return streamed("chat", proxy, gate).content
+
+    first = answers(OPENING + " the" * 150, "vllm", gate=gate)
+    proxy, _, fallback = pair(rig, "vllm", first, opens_so, "--max-reruns", "100%")
+    assert opening not in content(opens_so)
+    assert content(answers(STORY, "vllm", shows=False)) == STORY
+    assert content(opens_so).endswith(opening) == joins
+
+
 def test_the_last_event_says_how_the_stream_ended_and_who_wrote_it(rig, gate):
     primary, fallback = rig.upstream(collapses("vllm", gate)), rig.upstream(answers(STORY, "vllm"))
     proxy = rig.proxy(primary, "--fallback", fallback.url + ",name=spare", "--backend", "vllm")
