@@ -11,6 +11,7 @@ target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(_core PROPERTIES UNITY_BUILD ON)
 # GCC 12 warns wrongly when an empty variant is copied.
 target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+target_compile_definitions(_core PRIVATE CLED_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE cled_report cled_training TBB::tbb)
 
 if(SKBUILD)

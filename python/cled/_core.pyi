@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 _Text = str | bytes
 _Budget = float | str | None
@@ -33,6 +33,7 @@ class Report:
     @property
     def alarm_at(self) -> int:
         """If it is corrupted, text[:alarm_at] was enough to tell."""
+    def __bool__(self) -> NoReturn: ...
 
 class Detector:
     @staticmethod
@@ -66,6 +67,7 @@ class Stream:
         channel: str,
     ) -> None: ...
     def feed(self, chunk: _Text) -> Report: ...
+    def fail(self, kind: str) -> Report: ...
     def finish(self, tokens: int | None, finish_reason: str | None) -> Report: ...
 
 class Source:
@@ -95,7 +97,14 @@ class Scan:
     def advance(self, into: list[Any], /) -> bool: ...
 
 FIELD_NAMES: list[str]
+VERSION: str
 
+def rows_to_drop(
+    source: Source, detector: Detector, budget: _Budget, threshold: float | None
+) -> list[tuple[int, list[str]]]: ...
+def check_reply(
+    detector: Detector, row: str, budget: _Budget, threshold: float | None
+) -> tuple[list[tuple[Any, str, Report]], bool, bool] | None: ...
 def is_named_as_log(file: bytes, /) -> bool: ...
 def is_named_as_columns(file: bytes, /) -> bool: ...
 def write_report(
@@ -126,4 +135,4 @@ def train(
 ) -> dict[str, Any]: ...
 def calibrate(
     detector: Detector, source: Source, progress: _Progress, /
-) -> tuple[Detector, int]: ...
+) -> tuple[Detector, int, list[str]]: ...

@@ -35,6 +35,7 @@ def train(
     """As `cled train`: records need a "text", and a "label" of 1 (corrupted) or 0 (healthy)."""
     with python_errors():
         result = _core.train(source_of(records, fields), is_paper(set), seed, tune, progress)
+    _warn(result.pop("warnings"))
     return Trained(detector=Detector._around(result.pop("detector")), **result)
 
 
@@ -51,13 +52,18 @@ def calibrate(
     other broken ones out yourself, or the thresholds rise until they pass.
     """
     with python_errors():
-        calibrated, left_out = _core.calibrate(
+        calibrated, left_out, others = _core.calibrate(
             core_of(detector), source_of(records, fields), progress
         )
     if left_out:
-        warnings.warn(
+        others.append(
             f"left out {left_out} of the healthy texts as certainly broken, such as loops and "
-            "blanks; check_many(texts, threshold=1) finds them",
-            stacklevel=2,
+            "blanks; check_many(texts, threshold=1) finds them"
         )
+    _warn(others)
     return Detector._around(calibrated)
+
+
+def _warn(messages: list[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

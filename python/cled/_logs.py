@@ -1,6 +1,6 @@
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -8,7 +8,7 @@ from cled import _core
 from cled._arguments import Budget, Channel, File, Progress, ignore_progress
 from cled._core import Reason
 from cled._detector import Detector, core_of
-from cled._sources import IN_MEMORY, Fields, Logs, in_python_terms, python_errors, source_of, stop
+from cled._sources import (IN_MEMORY, Fields, Logs, in_python_terms, labels_of, python_errors, source_of, stop,)
 
 OnError = Callable[[str], object]
 
@@ -31,6 +31,7 @@ class Scanned:
     corrupted: bool
     score: float
     reasons: list[Reason]  # Their offsets index `text`.
+    index: Hashable  # Of its row: the label in pandas, and otherwise the position from 0.
 
 
 def scan(
@@ -53,11 +54,13 @@ def scan(
         scanning = _core.Scan(
             source, core_of(detector), budget, threshold, True, _telling(on_error)
         )
+    labels = labels_of(logs)
     return (
         Scanned(
             None if file == IN_MEMORY else file,
             *(row, name, turn, channel, model, replica, time, text),
             *(report.corrupted, report.score, report.reasons),
+            row - 1 if labels is None else labels[row - 1],
         )
         for file, row, name, turn, channel, model, replica, time, text, report in verdicts(scanning)
     )

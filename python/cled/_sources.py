@@ -22,8 +22,9 @@ _ROWS_AT_ONCE = 256
 
 
 class Fields(TypedDict, total=False):
-    """Columns or JSON pointers, for rows in no known layout."""
+    """The layout that all rows must have, or columns or JSON pointers for rows in no known one."""
 
+    layout: str | None
     text_field: str | None
     prompt_field: str | None
     id_field: str | None
@@ -32,10 +33,11 @@ class Fields(TypedDict, total=False):
     model_field: str | None
     replica_field: str | None
     time_field: str | None
+    step_field: str | None  # For a report.
 
 
 def pointers_of(fields: Mapping[str, object]) -> list[str]:
-    names = [f"{name}_field" for name in _core.FIELD_NAMES]
+    names = [f"{name}_field" for name in _core.FIELD_NAMES] + ["layout"]
     if unknown := sorted(fields.keys() - names):
         raise TypeError(
             f"there is no argument {unknown[0]}; fields are named by {', '.join(names)}"
@@ -43,22 +45,29 @@ def pointers_of(fields: Mapping[str, object]) -> list[str]:
     return [str(fields.get(name) or "") for name in names]
 
 
-def source_of(logs: Logs, fields: Fields) -> _core.Source:
+def files_in(logs: Logs) -> list[bytes]:
+    """Empty if the logs are in memory."""
     if isinstance(logs, str | os.PathLike):
-        logs = [logs]
-    elif not isinstance(logs, list | tuple) or not (logs and isinstance(logs[0], os.PathLike)):
-        read = reader_of(_rows_of(logs))
-        return _core.Source([IN_MEMORY.encode()], pointers_of(fields), lambda _: read, note, True)
-    return _core.Source([os.fsencode(file) for file in logs], pointers_of(fields), _open, note)
+        return [os.fsencode(logs)]
+    is_of_paths = isinstance(logs, list | tuple) and logs and isinstance(logs[0], os.PathLike)
+    return [os.fsencode(file) for file in logs] if is_of_paths else []
+
+
+def source_of(logs: Logs, fields: Fields) -> _core.Source:
+    if files := files_in(logs):
+        return _core.Source(files, pointers_of(fields), _open, note)
+    read = reader_of(_rows_of(logs))
+    return _core.Source([IN_MEMORY.encode()], pointers_of(fields), lambda _: read, note, True)
 
 
 def lines_of(logs: Logs) -> list[bytes | Read]:
     """For the program: the names of files that it reads itself, and the others as JSON Lines."""
-    if isinstance(logs, str | os.PathLike):
-        logs = [logs]
-    elif not isinstance(logs, list | tuple) or not (logs and isinstance(logs[0], os.PathLike)):
-        return [reader_of(_rows_of(logs))]
-    return [_open(name) or name for name in map(os.fsencode, logs)]
+    return [_open(name) or name for name in files_in(logs)] or [reader_of(_rows_of(logs))]
+
+
+def labels_of(logs: Logs) -> Any:
+    """The index of a pandas table or column, or None."""
+    return getattr(logs, "index", None) if hasattr(logs, "iloc") else None
 
 
 def note(message: str) -> None:
@@ -71,7 +80,8 @@ def stop(message: str) -> None:
 
 def in_python_terms(message: str) -> str:
     message = re.sub(rf"{IN_MEMORY}:(\d+)", lambda row: f"records[{int(row[1]) - 1}]", message)
-    return re.sub(r"--([a-z-]+-field)", lambda flag: flag[1].replace("-", "_"), message)
+    message = re.sub(r"(pass|give) --layout ([\w.-]+)(?<!one)", r'\1 layout="\2"', message)
+    return re.sub(r"--([a-z-]+-field|layout)", lambda flag: flag[1].replace("-", "_"), message)
 
 
 @contextmanager
@@ -84,7 +94,7 @@ def python_errors() -> Iterator[None]:
 
 def reader_of(rows: Iterable[Any]) -> Read:
     """The rows as a file of JSON Lines."""
-    lines = (json.dumps({"text": r} if isinstance(r, str) else r, default=_plain) for r in rows)
+    lines = (json.dumps({"text": r} if isinstance(r, str) else r, default=plain) for r in rows)
     pending = io.BytesIO()
 
     def read(size: int) -> bytes:
@@ -141,22 +151,44 @@ def _rows_of_batches(batches: Iterable[Any]) -> Iterator[Any]:
 def _rows_of(logs: Any) -> Any:
     if hasattr(logs, "notna") and hasattr(logs, "columns"):
         return logs.astype(object).where(logs.notna(), None).to_dict("records")
+    if hasattr(logs, "column_names") and isinstance(logs, Mapping):
+        raise TypeError(f"this has several splits; pass one, such as [{next(iter(logs))!r}]")
+    if hasattr(logs, "with_format"):  # Hugging Face's would decode its pictures and sounds.
+        return _rows_of_batches(logs.with_format("arrow").iter(_ROWS_AT_ONCE))
     if hasattr(logs, "__arrow_c_stream__") and (
         hasattr(logs, "columns") or hasattr(logs, "schema")
     ):
         import pyarrow
 
         return _rows_of_batches(pyarrow.RecordBatchReader.from_stream(logs))
-    return [logs] if isinstance(logs, Mapping) else logs
+    return [logs] if isinstance(logs, Mapping) else _unless_names_of_files(iter(logs))
 
 
-def _plain(value: Any) -> Any:
+def _unless_names_of_files(rows: Iterator[Any]) -> Iterator[Any]:
+    start = []
+    for row in itertools.islice(rows, _ROWS_AT_ONCE):
+        start.append(row)
+        if not (isinstance(row, str) and row.strip("./") and os.path.exists(row)):
+            return itertools.chain(start, rows)
+    if start:
+        raise Error(
+            f"these strings all name files, such as {start[0]!r}, but would be judged as answers; "
+            "pass a list of pathlib.Path, or rows such as {'text': ...}"
+        )
+    return rows
+
+
+def plain(value: Any) -> Any:
     """NumPy's values, clients' replies, bytes, and whatever else a record's other fields hold."""
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, Mapping):
         return dict(value)
-    for method in ("model_dump", "as_py", "tolist"):
+    if isinstance(value, type):  # A model of Pydantic's, as the form of an answer.
+        return {"type": "json_schema"}
+    if hasattr(value, "model_dump"):
+        return value.model_dump(warnings=False)
+    for method in ("as_py", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
     return str(value)

@@ -65,10 +65,12 @@ class Guardrail(CustomGuardrail):  # type: ignore[misc]
         if reply is None or isinstance(reply, Exception):
             return True, reply is not None
         names = ("messages", "tools", "max_tokens", "max_completion_tokens", "stop", "n")
-        row = {"request": {name: data.get(name) for name in names}, "response": reply}
-        texts = list(cled.scan([row], self.budget, on_error=_log.warning))
-        says = any(one.text.strip() and one.channel != "reasoning" for one in texts)
-        return not says, any(one.corrupted for one in texts)
+        try:
+            report = cled.check_reply({name: data.get(name) for name in names}, reply, self.budget)
+        except (cled.Error, TypeError) as error:
+            _log.warning("an answer passes unchecked: %s", error)
+            return True, False
+        return not report.answers, report.corrupted
 
     async def _best(
         self, data: dict[str, Any], first: Any, read: Callable[[Any], Awaitable[tuple[Any, Any]]]

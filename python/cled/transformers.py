@@ -16,6 +16,7 @@ from cled._errors import Error
 __all__ = ["StopWhenCorrupted"]
 
 # NaN scores make a model write token 0 for ever, which is often padding and decodes to nothing.
+_MOST_ZEROS = 8
 _MOST_TOKENS_WITHOUT_TEXT = 32
 _MOST_TOKENS_OF_A_CHARACTER = 4
 
@@ -49,6 +50,11 @@ class _Row:
         if len(after) > len(before):
             self.report = self._stream.feed(after[len(before) :])
             self._context, self._fed = self._fed, len(tokens)
+        elif waiting >= _MOST_ZEROS and not any(tokens[self._fed :]) and self._fed > 0:
+            # A row that has ended is padded too, but after a token that ends it.
+            if self._tokenizer.eos_token_id != 0 and not self.report.corrupted:
+                self.report = self._stream._core.fail("empty_tokens")
+            self._finished = True
         elif self._fed == 0 and waiting >= _MOST_TOKENS_WITHOUT_TEXT:
             self.report, self._finished = self._stream.finish(tokens=waiting), True
 

@@ -1,6 +1,7 @@
 #include "module.h"
 #include "training/calibration.h"
 #include "training/train.h"
+#include "training/warnings.h"
 
 namespace cled::python {
 namespace {
@@ -15,6 +16,7 @@ nb::dict train(const logs::Source& source, bool paper, std::uint64_t seed, bool 
   }();
   nb::dict result;
   result["detector"] = Detector(trained.model);
+  result["warnings"] = training::warnings_of_budgets(Detector(trained.model));
   result["trained_on"] = trained.trained_on;
   result["dropped"] = trained.dropped;
   result["accuracy"] = trained.held_out.accuracy;
@@ -24,17 +26,18 @@ nb::dict train(const logs::Source& source, bool paper, std::uint64_t seed, bool 
   return result;
 }
 
-// With the number of texts that were left out.
-std::tuple<Detector, std::size_t> calibrate(const Detector& detector, const logs::Source& source,
-                                            const nb::callable& show) {
+// With the number of texts that were left out, and the warnings.
+std::tuple<Detector, std::size_t, std::vector<std::string>> calibrate(const Detector& detector,
+                                                                      const logs::Source& source,
+                                                                      const nb::callable& show) {
   const nb::gil_scoped_release released;
   const detail::DetectorModel& earlier = detector.model();
-  const auto [model, left_out] = training::calibrated(
-      earlier.scorer,
+  const training::ChannelScores scores =
       training::read_scores(source, earlier.scorer, training::Unlabelled::kHealthy,
-                            training::Contexts::kAlsoLess, progress_to(show)),
-      &earlier);
-  return {Detector(model), left_out};
+                            training::Contexts::kAlsoLess, progress_to(show));
+  const auto [model, left_out] = training::calibrated(earlier.scorer, scores, &earlier);
+  return {Detector(model), left_out,
+          training::warnings_of_calibration(Detector(model), detector, scores, left_out)};
 }
 
 }  // namespace

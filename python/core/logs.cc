@@ -1,6 +1,8 @@
 #include "arguments.h"
 #include "base/files.h"
 #include "base/utf8.h"
+#include "judge/whole.h"
+#include "logs/exchange.h"
 #include "logs/files.h"
 #include "logs/times.h"
 #include "report/survey.h"
@@ -38,6 +40,7 @@ auto opening_with(nb::object function) {
   };
 }
 
+// The layout follows the fields.
 void make_source(logs::Source* source, const nb::list& files,
                  const std::vector<std::string>& fields, nb::object open, nb::object on_note,
                  bool as_records, bool listed, std::size_t first_line, std::size_t share,
@@ -52,6 +55,7 @@ void make_source(logs::Source* source, const nb::list& files,
   for (const nb::handle file : files)
     source->files.emplace_back(view_of(nb::cast<nb::bytes>(file)));
   for (std::size_t i = 0; i < source->fields.size(); ++i) source->fields.at(i) = fields.at(i);
+  source->layout = fields.back();
 }
 
 std::optional<std::string> name_or_none(std::string_view name) {
@@ -104,8 +108,7 @@ class Scan {
 
  private:
   [[nodiscard]] Verdict verdict_of(const records::Record& record) const {
-    Report report =
-        detector_.check(record.text, {sensitivity_, record.prompt, record.channel}, record.ending);
+    Report report = judge::report_on(record, detector_, sensitivity_);
     return {valid_utf8(record.place.file),
             std::max<std::size_t>(record.place.number, 1),
             record.id ? Name(valid_utf8(record.id->text)) : std::nullopt,
@@ -123,6 +126,59 @@ class Scan {
   bool with_text_;
   logs::Reader reading_;
 };
+
+using Dropped = std::vector<std::pair<std::size_t, std::vector<std::string>>>;
+
+// The rows that `cled check --drop` would drop, each by its number from 1, with the reasons.
+Dropped rows_to_drop(const logs::Source& source, const Detector& detector,
+                     const GivenBudget& budget, GivenThreshold threshold) {
+  const Sensitivity sensitivity = sensitivity_of(budget, threshold);
+  static_cast<void>(detector.threshold(sensitivity));
+  const nb::gil_scoped_release released;
+  const auto map = [&](const logs::Row& row, Dropped& some) {
+    std::vector<std::string> kinds;
+    if (row.failed) kinds.emplace_back("no_answer");
+    for (const auto& texts : {row.repeated, row.records})
+      for (const records::Record& text : texts)
+        for (const Reason& reason : judge::report_on(text, detector, sensitivity).reasons)
+          if (std::ranges::count(kinds, reason.kind) == 0) kinds.push_back(reason.kind);
+    if (!kinds.empty()) some.emplace_back(row.number, std::move(kinds));
+  };
+  Dropped all;
+  std::string last_error;
+  const logs::Totals totals = logs::stream_rows<Dropped>(
+      source, map, [&all](Dropped some) { std::ranges::move(some, std::back_inserter(all)); },
+      [&last_error](const std::string& message) { last_error = message; });
+  if (!totals.is_whole) throw Error(last_error);
+  return all;
+}
+
+using JudgedText = std::tuple<std::string_view, std::string, Report>;
+
+// Of a row with a "request" and its "response": each text, whether the request failed, and whether
+// running it twice would do something twice. None if it holds no reply.
+std::optional<std::tuple<std::vector<JudgedText>, bool, bool>> check_reply(
+    const Detector& detector, std::string_view row, const GivenBudget& budget,
+    GivenThreshold threshold) {
+  const Sensitivity sensitivity = sensitivity_of(budget, threshold);
+  const nb::gil_scoped_release released;
+  const records::JsonDocument document(row);
+  const records::Json reply = document.root()["response"];
+  logs::Answers answers;
+  const wire::Question& question =
+      logs::question_of(document.root()["request"], answers, {}, reply);
+  if (reply.is_string()) {
+    logs::add_plain_output(question, reply.text(), {}, answers);
+  } else if (!logs::add_output(question, reply, {}, answers)) {
+    return std::nullopt;
+  }
+  std::vector<JudgedText> texts;
+  texts.reserve(answers.records.size());
+  for (const records::Record& text : answers.records)
+    texts.emplace_back(name_in(kChannelNames, text.channel), valid_utf8(text.text),
+                       in_characters(judge::report_on(text, detector, sensitivity), text.text));
+  return std::tuple(std::move(texts), answers.failed > 0, question.has_effects);
+}
 
 // Gives the numbers as JSON.
 std::string write_report(const logs::Source& source, const std::optional<nb::bytes>& out,
@@ -160,6 +216,10 @@ void define_logs(nb::module_& module) {
       .def("advance", &Scan::advance);
   module.def("write_report", write_report, "source"_a, "out"_a.none(), "detector"_a,
              "detector_name"_a, "budget"_a.none(), "with_text"_a, "on_error"_a, "progress"_a);
+  module.def("rows_to_drop", rows_to_drop, "source"_a, "detector"_a, "budget"_a.none(),
+             "threshold"_a.none());
+  module.def("check_reply", check_reply, "detector"_a, "row"_a, "budget"_a.none(),
+             "threshold"_a.none());
   module.def("is_named_as_log", [](const nb::bytes& file) {
     const logs::Named name = logs::named(view_of(file));
     return name != logs::Named::kNothing && name != logs::Named::kProse;

@@ -22,6 +22,7 @@ NB_MODULE(_core, module) {
     }
   });
 
+  module.attr("VERSION") = CLED_VERSION;
   cled::python::define_report(module);
   cled::python::define_detector(module);
   cled::python::define_batches(module);

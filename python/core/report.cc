@@ -60,6 +60,10 @@ void define_report(nb::module_& module) {
              new (report) Report{corrupted ? Verdict::kCorrupted : Verdict::kClean, score, reasons,
                                  strict, alarm_at};
            })
+      .def("__bool__",
+           [](const Report&) -> bool {
+             throw nb::type_error("a report is neither true nor false; test its .corrupted");
+           })
       .def("__repr__", [](const Report& report) {
         return fmt::format("Report(corrupted={}, score={:.2f}, reasons={})",
                            report.corrupted() ? "True" : "False", report.score,

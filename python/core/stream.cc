@@ -21,6 +21,7 @@ class IndexedStream {
     const nb::gil_scoped_release released;
     const std::lock_guard lock(mutex_);
     positions_.append(chunk);
+    bytes_ += chunk.bytes().size();
     return with_indices(stream_.feed(chunk.bytes()), positions_);
   }
 
@@ -30,10 +31,18 @@ class IndexedStream {
     return with_indices(stream_.finish(ending_of(tokens, reason)), positions_);
   }
 
+  // For a fault that has left no text.
+  Report fail(const std::string& kind) {
+    const std::lock_guard lock(mutex_);
+    return with_indices({Verdict::kCorrupted, 1, {{kind, bytes_, bytes_}}, true, bytes_},
+                        positions_);
+  }
+
  private:
   std::mutex mutex_;
   Stream stream_;
   Positions positions_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace
@@ -44,6 +53,7 @@ void define_stream(nb::module_& module) {
                     std::string_view>(),
            "detector"_a, "prompt"_a.none(), "budget"_a.none(), "threshold"_a.none(), "channel"_a)
       .def("feed", &IndexedStream::feed, "chunk"_a.none())
+      .def("fail", &IndexedStream::fail, "kind"_a)
       .def("finish", &IndexedStream::finish, "tokens"_a.none(), "finish_reason"_a.none());
 }
 

@@ -32,6 +32,19 @@ File open_file(const fs::path& file, const char* mode) {
   return opened;
 }
 
+std::string temporary_folder() {
+  const char* folder = std::getenv("TMPDIR");
+  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
+}
+
+File temporary_file() {
+  std::string name = temporary_folder() + "/cled-XXXXXX";
+  File file(fdopen(mkstemp(name.data()), "w+b"));
+  if (!file) throw_file_error(temporary_folder(), "write a temporary file");
+  unlink(name.c_str());
+  return file;
+}
+
 void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);

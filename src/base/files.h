@@ -20,6 +20,10 @@ using File = std::unique_ptr<std::FILE, FileCloser>;
 // `mode` is fopen's. Throws Error.
 File open_file(const std::filesystem::path& file, const char* mode);
 
+std::string temporary_folder();
+// It has no name, so nothing is left behind however the program ends. Throws Error.
+File temporary_file();
+
 // With its parents, if it is not there. Throws Error.
 void make_folder(const std::filesystem::path& folder);
 

@@ -1,3 +1,3 @@
 cled_layer(judge
-  SOURCES answer.cc form.cc hold.cc reading.cc seam.cc text.cc
+  SOURCES answer.cc form.cc hold.cc reading.cc seam.cc text.cc whole.cc
   USES cled_detector cled_wire)

@@ -11,7 +11,7 @@ namespace cled::judge {
 
 Answer::Choice* Answer::choice_at(std::size_t choice) {
   if (const auto found = choices_.find(choice); found != choices_.end()) return &found->second;
-  if (choices_.size() == kMaxTexts) return nullptr;
+  if (choices_.size() == most_texts_) return nullptr;
   Choice& added = choices_[choice];
   if (question_.echoes && !continues_) added.echoed = 0;
   return &added;
@@ -19,7 +19,7 @@ Answer::Choice* Answer::choice_at(std::size_t choice) {
 
 Text* Answer::text_at(const Place& place) {
   if (const auto found = texts_.find(place); found != texts_.end()) return &found->second;
-  if (texts_.size() == kMaxTexts || choice_at(place.choice) == nullptr) return nullptr;
+  if (texts_.size() == most_texts_ || choice_at(place.choice) == nullptr) return nullptr;
   return &texts_.try_emplace(place, checking_, question_.prompt_of(place.choice), place, streamed_)
               .first->second;
 }
@@ -27,7 +27,7 @@ Text* Answer::text_at(const Place& place) {
 void Answer::note(const Text& text) {
   if (text.flag && (flagged_text_ == nullptr || text.flag->strict > flagged_text_->flag->strict))
     flagged_text_ = &text;
-  if (streamed_ && checking_.runaway_bytes && text.bad_bytes() >= *checking_.runaway_bytes) {
+  if (streamed_ && checking_->runaway_bytes && text.bad_bytes() >= *checking_->runaway_bytes) {
     runaway_ = true;
     flagged_text_ = &text;
   }
@@ -51,7 +51,7 @@ void Answer::feed(const Place& place, std::string_view piece) {
   Choice& choice = choices_.at(place.choice);
   choice.empty_tokens = 0;
   if (place.part == Part::kContent && question_.offers_tools() && bytes_ <= kMaxKeptBytes) {
-    feed_beside_tools(*text, choice, piece);
+    feed_beside_tools(*text, piece);
   } else {
     text->feed(piece, bytes_ <= kMaxKeptBytes);
   }
@@ -60,14 +60,14 @@ void Answer::feed(const Place& place, std::string_view piece) {
 
 // A server leaves a call in the content if the token limit cuts it, so only the end can tell what
 // call syntax means. Until then the detector sees none of it.
-void Answer::feed_beside_tools(Text& text, Choice& choice, std::string_view piece) {
+void Answer::feed_beside_tools(Text& text, std::string_view piece) {
   const std::size_t scanned = text.kept.size();
-  if (!choice.call_syntax_from) {
-    choice.call_syntax_from = find_call_syntax(question_, text.kept += piece, scanned);
+  if (!text.call_syntax_from) {
+    text.call_syntax_from = find_call_syntax(question_, text.kept += piece, scanned);
     text.kept.resize(scanned);
   }
   const std::size_t words =
-      std::max(scanned, choice.call_syntax_from.value_or(scanned + piece.size())) - scanned;
+      std::max(scanned, text.call_syntax_from.value_or(scanned + piece.size())) - scanned;
   if (words > 0) text.feed(piece.substr(0, words), true);
   text.pass_over(piece.substr(words), true);
 }
@@ -116,7 +116,7 @@ Answer::Call* Answer::call_of(const Event::Call& piece) {
       (piece.name.empty() || piece.id.empty() || piece.id == calls_[found->second].id)) {
     return &calls_[found->second];
   }
-  if (calls_.size() == kMaxTexts) {
+  if (calls_.size() == most_texts_) {
     if (found != call_at_.end()) call_at_.erase(found);
     return nullptr;
   }
@@ -230,27 +230,16 @@ bool Answer::excuses_a_blank(const Choice& choice, const Text* content) const {
          usage.answer.value_or(choice.empty_tokens) <= kTokensOfAStop * question_.choices();
 }
 
-void Answer::conclude_call_syntax(std::size_t index, const Choice& choice) {
-  if (!choice.call_syntax_from) return;
-  const std::size_t from = *choice.call_syntax_from;
-  if (!choice.cut_short) return object({index}, kLeakedCall, from);
-  // It may still have looped up to the limit.
-  const Report report = checking_.detector.check(
-      without_markup(std::string_view(texts_.at({index}).kept).substr(from)),
-      {checking_.sensitivity, question_.prompt_of(index)}, {{}, FinishReason::kLength});
-  if (report.strict && report.reasons.front().kind != "empty")
-    object({index}, report.reasons.front().kind, from);
-}
-
 void Answer::conclude_choice(std::size_t index, Choice& choice) {
   // Some servers call it a plain stop, or a finished call, when the limit was reached.
   choice.cut_short = names_a_limit(choice.finish_reason) ||
                      (choices_.size() == 1 && question_.max_tokens &&
                       usage.answer.value_or(streamed_ ? pieces_ : 0) >= *question_.max_tokens);
   choice.reasons |= question_.hides_reasoning || (choices_.size() == 1 && usage.reasoning > 0U);
-  conclude_call_syntax(index, choice);
   const auto found = texts_.find({index});
   const Text* content = found != texts_.end() ? &found->second : nullptr;
+  if (content != nullptr && content->call_syntax_from && !choice.cut_short)
+    object({index}, kLeakedCall, *content->call_syntax_from);
   if (choice.has_other || lost_events || (content != nullptr && !content->blank)) return;
   const bool stopped = choice.finish_reason == "stop" || choice.finish_reason == "end_turn";
   if (choice.reasons ? stopped && !choice.cut_short : !excuses_a_blank(choice, content))
@@ -267,9 +256,8 @@ void Answer::conclude() {
   for (auto& [place, text] : texts_) {
     const Choice& choice = choices_.at(place.choice);
     // Reasoning and drafts before a tool call end where something else begins.
-    const bool shared = choice.has_other || choice.reasons;
-    if ((text.blank && !text.flag) || (place.part == Part::kContent && choice.call_syntax_from))
-      continue;
+    const bool shared = has_more(place.choice);
+    if (text.blank && !text.flag) continue;
     if (choices_.size() == 1 && !shared && !lost_events && !continues_)
       text.ending.tokens = usage.answer;
     if (!shared) text.ending.finish_reason = records::finish_reason_named(choice.finish_reason);

@@ -22,7 +22,9 @@ class Answer {
  public:
   // The references must outlive it.
   Answer(const Question& question, const Checking& checking, bool streamed)
-      : question_(question), checking_(checking), streamed_(streamed) {}
+      : question_(question), checking_(&checking), streamed_(streamed) {}
+  // Of a whole reply in a log. Its texts are left for report_on(), and none is too many.
+  explicit Answer(const Question& question) : question_(question), most_texts_(SIZE_MAX) {}
 
   // Makes it the rest of an answer whose content began so.
   void begin_with(std::string_view content);
@@ -59,7 +61,8 @@ class Answer {
   }
   // Where its content turned into call syntax, if it did.
   [[nodiscard]] std::optional<std::size_t> call_syntax_from() const {
-    return recognised() ? choices_.begin()->second.call_syntax_from : std::nullopt;
+    const Text* content = text(Part::kContent);
+    return content != nullptr ? content->call_syntax_from : std::nullopt;
   }
   // How many choices have content or a call.
   [[nodiscard]] std::size_t choices_answered() const;
@@ -69,6 +72,11 @@ class Answer {
   [[nodiscard]] bool runaway() const { return runaway_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] const std::map<Place, Text>& texts() const { return texts_; }
+  [[nodiscard]] std::map<Place, Text> take_texts() { return std::move(texts_); }
+  // Whether the choice has reasoning, a call or anything else beside its content.
+  [[nodiscard]] bool has_more(std::size_t choice) const {
+    return choices_.at(choice).reasons || choices_.at(choice).has_other;
+  }
   // The text that grew last, or null.
   [[nodiscard]] const Text* latest() const { return latest_; }
   // Of the first choice, or null.
@@ -86,7 +94,6 @@ class Answer {
     std::optional<std::size_t> echoed;
     std::array<bool, 2> starts_paragraph{};  // Content, and reasoning.
     Text* latest = nullptr;
-    std::optional<std::size_t> call_syntax_from;
     bool matched_no_stop = false;
     std::size_t empty_tokens = 0;  // Since its last text.
   };
@@ -107,16 +114,16 @@ class Answer {
   void take(const Event::Call& piece);
   void feed(const Place& place, std::string_view piece);
   void note(const Text& text);
-  void feed_beside_tools(Text& text, Choice& choice, std::string_view piece);
+  void feed_beside_tools(Text& text, std::string_view piece);
   void count_empty_token(std::size_t index, Choice& choice);
   [[nodiscard]] bool excuses_a_blank(const Choice& choice, const Text* content) const;
-  void conclude_call_syntax(std::size_t index, const Choice& choice);
   void conclude_choice(std::size_t index, Choice& choice);
   void check_form();
 
   const Question& question_;
-  const Checking& checking_;
-  bool streamed_;
+  const Checking* checking_ = nullptr;
+  bool streamed_ = false;
+  std::size_t most_texts_ = kMaxTexts;
   std::map<std::size_t, Choice> choices_;
   std::map<Place, Text> texts_;
   std::vector<Call> calls_;

@@ -13,6 +13,10 @@ using namespace wire;
 
 inline constexpr std::string_view kLeakedCall = "leaked_call";
 
+inline bool is_blank(std::string_view text) {
+  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+}
+
 // The kind of flag that a finished tool call deserves, or nothing. `arguments` is empty for a call
 // that has none, or whose arguments are not meant to be JSON.
 std::string_view fault_of_call(const Question& question, std::string_view name,

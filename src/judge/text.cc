@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "base/utf8.h"
 #include "detector/standing.h"
+#include "judge/form.h"
+#include "judge/whole.h"
 
 namespace cled::judge {
 namespace {
@@ -17,19 +18,6 @@ constexpr std::size_t kLastingBytes = 256;
 // A window of garbage may look plain, so it takes two to make up for each one in doubt.
 constexpr int kMostWindowsOwed = 4;
 
-// Whether its last bytes repeat one emoji: of U+1F000 and up, or from U+2600 to U+27BF.
-bool ends_in_emoji_row(std::string_view text, std::size_t bytes) {
-  if (text.size() < bytes || !is_continuation(text.back())) return false;
-  const std::string_view row = text.substr(text.size() - bytes);
-  const auto begins_one = [](char first, char second) {
-    return (first == '\xF0' && second == '\x9F') ||
-           (first == '\xE2' && second >= '\x98' && second <= '\x9E');
-  };
-  std::size_t period = 1;
-  while (3 * period <= bytes && !row.starts_with(row.substr(period))) ++period;
-  return 3 * period <= bytes && std::ranges::adjacent_find(row, begins_one) != row.end();
-}
-
 void track(std::optional<std::size_t>& from, bool holds, std::size_t start) {
   from = holds ? from.value_or(start) : std::optional<std::size_t>();
 }
@@ -41,37 +29,39 @@ Channel Place::channel() const {
   return part == Part::kToolCall && !freeform ? Channel::kArguments : Channel::kContent;
 }
 
-Text::Text(const Checking& checking, std::string_view prompt, const Place& where, bool streamed)
-    : place(where),
-      checking_(checking),
-      options_{checking.sensitivity, prompt, where.channel()},
-      stream_(checking.detector, options_),
-      plain_score_(streamed ? checking.detector.threshold(checking.doubt, where.channel()) : 0),
-      streamed_(streamed) {}
+Text::Text(const Checking* checking, std::string_view prompt, const Place& where, bool streamed)
+    : place(where), checking_(checking), options_{{}, prompt, where.channel()} {
+  if (!streamed) return;
+  options_.sensitivity = checking->sensitivity;
+  stream_.emplace(checking->detector, options_);
+  plain_score_ = checking->detector.threshold(checking->doubt, where.channel());
+}
 
 void Text::pass_over(std::string_view piece, bool keeps) {
-  if (keeps && kept.size() == bytes) kept += piece;
-  blank = blank && piece.find_first_not_of(" \t\r\n") == std::string_view::npos;
+  if ((keeps || !stream_) && kept.size() == bytes) kept += piece;
+  blank = blank && is_blank(piece);
   bytes += piece.size();
   left = false;
 }
 
 void Text::feed(std::string_view piece, bool keeps) {
   pass_over(piece, keeps);
+  if (!stream_) return;
   const std::size_t vouched = vouched_;
-  if (!streamed_) note(stream_.feed(piece), false);
-  while (streamed_ && !piece.empty()) {
+  while (!piece.empty()) {
     const std::string_view step = piece.substr(0, kStepBytes);
     piece.remove_prefix(step.size());
-    follow(stream_.feed(step), bytes - piece.size());
+    follow(stream_->feed(step), bytes - piece.size());
   }
-  if (streamed_ && (++pieces_ >= kLookPieces || bytes >= kLookBytes)) look();
+  if (++pieces_ >= kLookPieces || bytes >= kLookBytes) look();
   if (ends_in_emoji_row(kept, kLookBytes / 2)) vouched_ = vouched;
-  look_at_run();
+  if (!flag && kept.size() == bytes && ends_in_emoji_loop(kept, options_.prompt) &&
+      !std::exchange(has_flagged_a_run_, true))
+    flag = {"repetition", bytes - kEmojiLoopBytes, bytes, false, true, true};
 }
 
 void Text::follow(const Report& report, std::size_t fed) {
-  const detail::Standing& standing = stream_.standing();
+  const detail::Standing& standing = stream_->standing();
   if (standing.judged != judged_) {
     // Between the strings of JSON the judged part grows, though no window has closed.
     const bool closed = standing.judged < fed;
@@ -96,30 +86,20 @@ void Text::note(const Report& report, bool lasting) {
   lasting |= report.strict;
   if (flag && (flag->strict || (!report.strict && flag->lasting >= lasting))) return;
   // A flag that grows graver is about the latest damage.
-  const Reason& reason = flag && streamed_
+  const Reason& reason = flag && stream_
                              ? *std::ranges::max_element(report.reasons, {}, &Reason::end)
                              : report.reasons.front();
   flag = {reason.kind, reason.start, std::max(reason.end, judged_), report.strict, lasting, true};
 }
 
 bool Text::is_plain(std::string_view text) const {
-  const Report report = checking_.detector.check(text, options_, {{}, FinishReason::kLength});
+  const Report report = checking_->detector.check(text, options_, {{}, FinishReason::kLength});
   return !report.corrupted() && report.score < plain_score_;
 }
 
 void Text::look() {
   if (judged_ > 0 || std::exchange(looked_, true) || bytes > 2 * kLookBytes) return;
   if (is_plain(kept)) vouched_ = bytes;
-}
-
-// The detector excuses a row of symbols for over a kilobyte, since tables are drawn with them.
-void Text::look_at_run() {
-  constexpr std::size_t kRunBytes = 96;
-  if (flag || has_flagged_a_run_ || kept.size() < bytes || !ends_in_emoji_row(kept, kRunBytes) ||
-      options_.prompt.find(std::string_view(kept).substr(bytes - kRunBytes)) != std::string::npos)
-    return;
-  has_flagged_a_run_ = true;
-  flag = {"repetition", bytes - kRunBytes, bytes, false, true, true};
 }
 
 void Text::look_at_tail() {
@@ -131,7 +111,7 @@ void Text::look_at_tail() {
 }
 
 void Text::leave() {
-  if (!streamed_ || std::exchange(left, true)) return;
+  if (!stream_ || std::exchange(left, true)) return;
   looked_ = false;
   look();
   if (blank || (judged_ > 0 && vouched_ == judged_)) vouched_ = bytes;
@@ -141,9 +121,24 @@ void Text::excuse() {
   if (std::exchange(flag, std::nullopt)) excused_score_ = score;
 }
 
+records::Record Text::as_record() const {
+  records::Findings findings{.call_syntax_from = call_syntax_from};
+  if (flag && !flag->by_words) findings = {flag->kind, flag->from, call_syntax_from};
+  return {.place = {},
+          .text = kept,
+          .prompt = options_.prompt,
+          .ending = ending,
+          .channel = place.channel(),
+          .findings = findings};
+}
+
 void Text::finish() {
   judged_ = bytes;
-  note(stream_.finish(ending), false);
+  if (stream_ && !call_syntax_from) return note(stream_->finish(ending), false);
+  if (checking_ == nullptr || (stream_ && flag)) return;
+  const Report report = report_on(as_record(), checking_->detector, checking_->sensitivity);
+  flag.reset();
+  note(report, false);
 }
 
 void Text::object(std::string_view kind, std::size_t from) {

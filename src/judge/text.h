@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cled/stream.h"
+#include "records/record.h"
 #include "wire/event.h"
 
 namespace cled::judge {
@@ -45,8 +46,9 @@ struct Flag {
 // One text of a reply, under the detector's watch.
 class Text {
  public:
-  // `checking` and `prompt` must outlive it. Of a streamed text, every window is followed.
-  Text(const Checking& checking, std::string_view prompt, const Place& where, bool streamed);
+  // `checking` and `prompt` must outlive it. Of a streamed text, every window is followed. A whole
+  // one is judged at its end, and with no `checking` it is only kept.
+  Text(const Checking* checking, std::string_view prompt, const Place& where, bool streamed);
 
   void feed(std::string_view piece, bool keeps);
   // The model has turned to another text, so no more may come to fill the window.
@@ -66,10 +68,13 @@ class Text {
   std::size_t bytes = 0;
   bool blank = true;
   bool left = false;
+  std::optional<std::size_t> call_syntax_from;
   Ending ending;
   std::optional<Flag> flag;
   float score = 0;
 
+  // For report_on(). It points into this.
+  [[nodiscard]] records::Record as_record() const;
   // How much of its start is plainly healthy, or was followed by text that is.
   [[nodiscard]] std::size_t vouched() const { return vouched_; }
   // False for a detector that needs the whole text.
@@ -83,14 +88,12 @@ class Text {
   void note(const Report& report, bool lasting);
   [[nodiscard]] bool is_plain(std::string_view text) const;
   void look();
-  void look_at_run();
 
-  const Checking& checking_;
+  const Checking* checking_;
   CheckOptions options_;
-  Stream stream_;
-  float plain_score_;
+  std::optional<Stream> stream_;  // If it is streamed.
+  float plain_score_ = 0;
   float excused_score_ = -1;
-  bool streamed_;
   std::size_t pieces_ = 0;
   bool looked_ = false;
   bool has_flagged_a_run_ = false;

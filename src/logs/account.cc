@@ -42,6 +42,8 @@ std::string Account::doubt_as_one_error(bool has_ended) const {
   }
   if (!doubt_.field_names.empty())
     message += fmt::format(". The fields are {}", fmt::join(doubt_.field_names, ", "));
+  if (source_.layout.empty() && !source_.fields.any() && source_.others != Others::kRecords)
+    message += ". If the whole file is one answer, pass --layout text";
   return message;
 }
 

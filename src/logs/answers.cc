@@ -1,38 +1,32 @@
 #include "logs/answers.h"
 
-#include <map>
+#include <algorithm>
 #include <utility>
+
+#include "judge/answer.h"
 
 namespace cled::logs {
 namespace {
 
-bool is_blank(std::string_view text) {
-  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
+constexpr std::string_view kTruncated = "(litellm_truncated ";
+
+// LiteLLM stores only the start and the end of a long text. Returns whether this is such a text.
+bool mend_excerpt(std::string& text) {
+  const std::size_t mark = text.find(kTruncated);
+  if (mark == std::string::npos) return false;
+  const std::size_t rest = text.find(") ...", mark);
+  const std::size_t next_word =
+      rest == std::string::npos ? rest : text.find_first_of(" \n", rest + 2);
+  std::string end = next_word == std::string::npos ? "" : "\n\n" + text.substr(next_word + 1);
+  text.resize(mark - (std::string_view(text).substr(0, mark).ends_with("... ") ? 4 : 0));
+  // The two ends of JSON do not fit together.
+  if (text.starts_with('{') || text.starts_with('[')) return true;
+  text.resize(std::min(text.size(), text.find_last_of(" \n")));
+  text += end;
+  return true;
 }
 
-class Paragraphs {
- public:
-  void add(wire::Event::Words& words) {
-    ended_ |= words.ends_paragraph && !text.empty();
-    if (words.text.empty()) return;
-    if (std::exchange(ended_, false)) text += "\n\n";
-    text = text.empty() ? std::move(words.text) : std::move(text) + words.text;
-  }
-
-  std::string text;
-
- private:
-  bool ended_ = false;
-};
-
 }  // namespace
-
-struct Answers::Choice {
-  wire::Event::Choice stated;
-  Paragraphs content;
-  Paragraphs reasoning;
-  std::vector<wire::Event::Call> calls;
-};
 
 Json Answers::parsed_view(std::string_view json) try {
   return documents_.emplace_front(json).root();
@@ -43,8 +37,8 @@ Json Answers::parsed_view(std::string_view json) try {
 Json Answers::opened(Json value) {
   const std::string_view text = value.text();
   if (!text.starts_with('{') && !text.starts_with('[')) return value;
-  const Json within = parsed_view(text);
-  return within.present() ? within : value;
+  if (last_opened_.first != text.data()) last_opened_ = {text.data(), parsed_view(text)};
+  return last_opened_.second.present() ? last_opened_.second : value;
 }
 
 Json Answers::parsed(std::string json) { return parsed_view(keep(std::move(json))); }
@@ -57,80 +51,45 @@ wire::Question& Answers::keep(wire::Question question) {
   return questions_.emplace_front(std::move(question));
 }
 
-void Answers::add(const wire::Question& question, wire::Event reply, Origin& origin) {
-  std::map<std::size_t, Choice> choices;
-  for (wire::Event::Choice& choice : reply.choices)
-    choices[choice.index].stated = std::move(choice);
-  for (wire::Event::Words& words : reply.words) {
-    Choice& choice = choices[words.choice];
-    (words.part == wire::Part::kReasoning ? choice.reasoning : choice.content).add(words);
-  }
-  for (wire::Event::Call& call : reply.calls) choices[call.choice].calls.push_back(std::move(call));
-  for (auto& [index, choice] : choices) {
-    choice.stated.index = index;
-    add_choice(question, reply, choices.size() == 1, std::move(choice), origin);
-  }
-}
+void Answers::add(const wire::Question& question, wire::Event reply, Origin& origin, bool is_part) {
+  const bool is_redacted = std::ranges::any_of(
+      reply.words, [](const auto& words) { return words.text == "redacted-by-litellm"; });
+  if (is_redacted || question.wants_no_answer) return;
+  judge::Answer answer(question);
+  answer.lost_events = is_part;
+  for (wire::Event::Words& words : reply.words) answer.lost_events |= mend_excerpt(words.text);
+  for (wire::Event::Call& call : reply.calls) answer.lost_events |= mend_excerpt(call.arguments);
+  answer.take(reply);
+  answer.conclude();
 
-void Answers::add_choice(const wire::Question& question, const wire::Event& reply, bool is_alone,
-                         Choice choice, Origin& origin) {
-  constexpr std::size_t kTokensOfAStop = 16;
-  const std::string_view finish = choice.stated.finish_reason;
-  const std::optional<std::size_t> tokens = is_alone ? reply.usage.answer : std::nullopt;
-  std::string& content = choice.content.text;
-  ++origin.turn;
-  if (choice.stated.complaint == wire::Complaint::kAbort) {
-    ++failed;
-    return;
+  auto texts = answer.take_texts();
+  const bool is_alone =
+      !texts.empty() && texts.begin()->first.choice == texts.rbegin()->first.choice;
+  std::size_t turns = 1;
+  std::size_t first = records.size();
+  for (std::size_t choice = 0; auto& [place, text] : texts) {
+    if (text.blank && !text.flag) continue;
+    if (std::exchange(choice, place.choice) != place.choice) first = records.size();
+    records::Record& record = records.emplace_back(text.as_record());
+    record.text = keep(std::move(text.kept));
+    record.findings->fault = keep(std::string(record.findings->fault));
+    if (record.prompt.find(kTruncated) != std::string_view::npos) record.prompt = {};
+    turns = choice + 1;
+    record.id = origin.id;
+    record.turn = origin.turn + turns;
+    if (is_alone && !is_part) record.answer_tokens = reply.usage.answer;
+    record.model = origin.model;
+    record.replica = origin.replica;
+    record.time = origin.time;
+    record.provenance = asked;
+    record.provenance.has_more = answer.has_more(choice) || answer.lost_events;
+    record.provenance.choice = origin.reply["choices"].item(choice);
+    // In the order in which they were written.
+    if (place.part == wire::Part::kReasoning) std::swap(records[first], record);
+    records.back().begins_answer = false;
+    records[first].begins_answer = true;
   }
-  if (content == "redacted-by-litellm" || question.wants_no_answer) return;
-  if (const std::string_view echo = question.whole_prompt_of(choice.stated.index);
-      question.echoes && content.starts_with(echo)) {
-    content.erase(0, echo.size());
-  }
-
-  const bool cut_short = wire::names_a_limit(finish) ||
-                         (tokens && question.max_tokens && *tokens >= *question.max_tokens);
-  const bool reasons = choice.stated.reasons || !choice.reasoning.text.empty() ||
-                       (is_alone && reply.usage.reasoning > 0U);
-  const bool has_other = choice.stated.has_other || !choice.calls.empty() ||
-                         finish == "content_filter" || finish == "refusal";
-  const FinishReason reason = records::finish_reason_named(finish);
-  // The tokens and the reason are those of the whole answer, so they fit only a text that is all
-  // of it.
-  Ending ending = reasons || has_other ? Ending() : Ending{tokens, reason};
-  if (cut_short) ending.finish_reason = FinishReason::kLength;
-
-  records::Record record{.place = {},
-                         .prompt = question.prompt_of(choice.stated.index),
-                         .ending = ending,
-                         .id = origin.id,
-                         .turn = origin.turn,
-                         .answer_tokens = tokens,
-                         .model = origin.model,
-                         .replica = origin.replica,
-                         .time = origin.time,
-                         .provenance = asked};
-  record.provenance.has_more = reasons || has_other;
-  record.provenance.choice = origin.reply["choices"].item(choice.stated.index);
-  const auto add_text = [&](Channel channel, std::string& text) {
-    record.channel = channel;
-    record.text = keep(std::move(text));
-    records.push_back(record);
-    record.begins_answer = false;
-  };
-  const bool nothing_to_say =
-      (question.may_be_blank || question.longest_stop > 0 || question.max_tokens.value_or(5) <= 4 ||
-       question.ends_in_a_draft || question.answers_a_tool) &&
-      reply.usage.answer.value_or(0) <= kTokensOfAStop * question.choices();
-  const bool needs_content =
-      !has_other && (reasons ? !cut_short && reason == FinishReason::kStop : !nothing_to_say);
-  if (!is_blank(choice.reasoning.text)) add_text(Channel::kReasoning, choice.reasoning.text);
-  if (!is_blank(content) || needs_content) add_text(Channel::kContent, content);
-  for (wire::Event::Call& call : choice.calls) {
-    if (!is_blank(call.arguments))
-      add_text(call.freeform ? Channel::kContent : Channel::kArguments, call.arguments);
-  }
+  origin.turn += turns;
 }
 
 }  // namespace cled::logs

@@ -15,6 +15,14 @@ namespace cled::logs {
 
 using records::Json;
 
+class BatchRequests;
+
+// The row has no text to be found. If no other row has one either, the options are at fault.
+class UnknownRow : public Error {
+ public:
+  using Error::Error;
+};
+
 // What a log says of an answer besides its words.
 struct Origin {
   std::optional<records::Id> id{};
@@ -35,23 +43,32 @@ class Answers {
   std::string_view keep(std::string text);
   wire::Question& keep(wire::Question question);
 
-  // Each choice of the reply is an answer. Its texts and their endings are those that the proxy
-  // would judge, and their prompts point into the question.
-  void add(const wire::Question& question, wire::Event reply, Origin& origin);
+  // Each choice of the reply is an answer, whose texts the judge picks. Their prompts point into
+  // the question. A `part` of a reply says nothing of its ending or of a blank.
+  void add(const wire::Question& question, wire::Event reply, Origin& origin, bool is_part = false);
+
+  // Where a row may repeat another: if an earlier row had this key, the records so far are no news.
+  struct Mark {
+    std::size_t key;
+    std::size_t records;
+  };
 
   std::vector<records::Record> records;
   records::Provenance asked;  // For the answers that are added next.
   std::size_t failed = 0;     // Requests that got no answer.
+  std::vector<Mark> marks;
+  std::optional<std::size_t> key;  // Of all that the row holds.
+
+  const BatchRequests* batch_requests = nullptr;
+  bool is_forced = false;  // The user has named the layout.
 
  private:
-  struct Choice;
   Json parsed_view(std::string_view json);
-  void add_choice(const wire::Question& question, const wire::Event& reply, bool is_alone,
-                  Choice choice, Origin& origin);
 
   std::forward_list<std::string> strings_;
   std::forward_list<wire::Question> questions_;
   std::forward_list<records::JsonDocument> documents_;
+  std::pair<const char*, Json> last_opened_;  // One layout after another may try it.
 };
 
 }  // namespace cled::logs

@@ -8,97 +8,34 @@ namespace cled::logs {
 namespace {
 
 using wire::Event;
-using wire::Part;
 
-// ShareGPT's speakers go by many names, and the Responses API's calls by none.
-std::string_view role_of(Json turn) {
-  const std::string_view role = turn[turn["from"].present() ? "from" : "role"].text();
-  const std::string_view type = turn["type"].text();
-  for (const std::string_view name : {"assistant", "gpt", "chatgpt", "model", "bot", "ai", "bard",
-                                      "bing", "function_call", "tool_call"}) {
-    if (role.size() == name.size() && records::has_extension(role, name)) return "assistant";
-  }
-  if (role.empty() && (type == "reasoning" || type.ends_with("_call"))) return "assistant";
-  if (role == "human") return "user";
-  const bool is_result = role == "observation" || role == "function" ||
-                         role == "function_response" || type.ends_with("_call_output");
-  return is_result ? "tool" : role;
-}
-
-std::string as_text(Json value) {
-  return value.is_string() ? std::string(value.text()) : value.copy();
-}
-
-// OpenTelemetry's.
-void read_parts(Json parts, std::size_t choice, Event& event) {
-  for (const Json part : parts.items()) {
-    const std::string_view type = part["type"].text();
-    if (type == "text" || type == "reasoning") {
-      event.add(type == "text" ? Part::kContent : Part::kReasoning, part["content"].text(), choice);
-      event.choice(choice).reasons |= type == "reasoning";
-    } else if (type == "tool_call") {
-      event.calls.push_back({.choice = choice, .arguments = as_text(part["arguments"])});
-    } else {
-      event.choice(choice).has_other = true;
-    }
+void add_tools(Json tools, wire::Question& question) {
+  for (const Json tool : tools.items()) {
+    const Json function = tool["function"].is_object() ? tool["function"] : tool;
+    question.add_tool(function["name"], first_of(function, {"parameters", "input_schema"}));
   }
 }
 
-// ShareGPT has the name and the arguments, of one call or of several, in one string.
-void read_written_calls(std::string_view json, Event& event) try {
-  const records::JsonDocument document(json);
-  const Json root = document.root();
-  for (const Json call : root.is_array() ? root.items() : std::vector{root})
-    event.calls.push_back({.arguments = as_text(call.has("arguments") ? call["arguments"] : call)});
-} catch (const Error&) {
-  event.calls.push_back({.arguments = std::string(json)});
-}
-
-bool has_anthropic_blocks(Json turn) {
-  return std::ranges::any_of(turn["content"].items(), [](Json block) {
-    const std::string_view type = block["type"].text();
-    return type.ends_with("tool_use") || type.ends_with("thinking");
-  });
-}
-
-void read_turn(Json turn, Event& event) {
-  event.choice();
-  if (turn["parts"].is_array()) {
-    read_parts(turn["parts"], 0, event);
-  } else if (turn["from"].text().ends_with("_call")) {
-    read_written_calls(as_text(turn["value"]), event);
-  } else if (turn["from"].present()) {
-    event.add(Part::kContent, first_of(turn, {"value", "text", "content"}).text());
-    wire::read_chat_turn(turn["content"].given() ? Json() : turn, event);
-  } else if (!turn["role"].present() && turn["type"].present()) {
-    wire::read_response_item(turn, event);
-  } else if (has_anthropic_blocks(turn)) {
-    wire::kMessages.read_whole(turn, event);
-  } else {
-    event.add(Part::kReasoning, turn["thinking"].text());  // Ollama's.
-    wire::read_chat_turn(turn, event);
+wire::Question read_question(Json request, Json settings, Json reply, Answers& answers) {
+  const wire::Format* format = format_of_request(request);
+  if (format != nullptr) {
+    // Their requests may look like OpenAI's.
+    const wire::Format* own = format_of(reply);
+    const bool is_alike = own == &wire::kOllamaChat || own == &wire::kLlamaCompletion ||
+                          (own == &wire::kMessages && format == &wire::kChat);
+    return (is_alike ? own : format)->read_request(request);
   }
-  if (const Json reason = first_of(turn, {"finish_reason", "stop_reason"}); reason.present())
-    event.choice().finish_reason = reason.text();
-}
-
-// OpenTelemetry has a message for each choice.
-void read_choices_of_parts(const std::vector<Json>& messages, Event& event) {
-  for (std::size_t index = 0; index < messages.size(); ++index) {
-    const std::string_view reason = messages[index]["finish_reason"].text();
-    event.choice(index).finish_reason = reason;
-    if (reason == "error") event.choice(index).complaint = wire::Complaint::kAbort;
-    read_parts(messages[index]["parts"], index, event);
-  }
-}
-
-wire::Question read_question(Json request, Json settings) {
-  if (const wire::Format* format = format_of_request(request)) return format->read_request(request);
-  wire::Question question({}, settings);
+  wire::Question question(settings, settings);
+  add_tools(answers.opened(settings["tools"]), question);
   if (request.is_string()) question.add_turn("user", request);
   if (is_turn(request)) add_to_prompt(request, question);
-  for (const Json turn : request.items()) add_to_prompt(turn, question);
+  for (const Json turn : (request.is_array() ? request : request["contents"]).items())
+    add_to_prompt(turn, question);
   return question;
+}
+
+std::size_t hash_after(std::size_t before, std::string_view text) {
+  return before * 1'000'003 + std::hash<std::string_view>()(text);
 }
 
 }  // namespace
@@ -106,7 +43,7 @@ wire::Question read_question(Json request, Json settings) {
 Json time_of_row(Json row) {
   Json odd;
   for (const std::string_view name :
-       {"time", "timestamp", "@timestamp", "ts", "created_at", "created"}) {
+       {"time", "timestamp", "@timestamp", "ts", "created_at", "created", "createTime"}) {
     const Json time = row[name];
     if (!time.given()) continue;
     if (seconds_of(time)) return time;
@@ -120,41 +57,9 @@ Json replica_of_row(Json row, Answers& answers) {
   return own.present() ? own : first_of(answers.opened(row["metadata"]), {"replica", "api_base"});
 }
 
-Json first_of(Json object, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names)
-    if (const Json value = object[name]; value.given()) return value;
-  return {};
-}
-
-bool is_turn(Json value) {
-  return (value["role"].is_string() &&
-          (value.has("content") || value.has("parts") || value.has("tool_calls"))) ||
-         (value["from"].is_string() && (value.has("value") || value.has("text")));
-}
-
-bool has_error(Json value) {
-  const Json error = value["error"];
-  return error.size() > 0 || !error.text().empty() || error.is(true) ||
-         value["object"].text() == "error" ||
-         records::count_of(first_of(value, {"status_code", "status"})) >= 400U;
-}
-
-const wire::Format* format_of(Json reply) {
-  // A piece of a stream is no answer.
-  if (reply["choices"].is_array()) {
-    const Json choice = reply["choices"].item(0);
-    return choice["message"].present() || choice["text"].is_string() ? &wire::kChat : nullptr;
-  }
-  if (reply["output"].is_array() && reply["object"].text() == "response") return &wire::kResponses;
-  if (reply["content"].is_array() && reply["type"].text() == "message" && reply.has("stop_reason"))
-    return &wire::kMessages;
-  if (reply["done"].is(true) && (reply["message"].is_object() || reply["response"].is_string()))
-    return &wire::kOllamaChat;
-  return nullptr;
-}
-
 const wire::Format* format_of_request(Json request) {
-  if (request["messages"].is_array()) {
+  if (const Json messages = request["messages"]; messages.is_array()) {
+    if (messages.item(0).is_array()) return &wire::kChatBatch;
     if (request["options"].is_object()) return &wire::kOllamaChat;
     return request["system"].present() ? &wire::kMessages : &wire::kChat;
   }
@@ -177,7 +82,7 @@ std::string chat_request_of(const records::Provenance& asked) {
       is_turn(asked.request) ? std::vector{asked.request} : asked.request.items();
   turns.resize(asked.turns.value_or(turns.size()));
   for (const Json turn : turns) {
-    if (turn["role"].is_string() && !turn.has("parts") && !has_anthropic_blocks(turn)) {
+    if (is_chat_turn(turn)) {
       messages.push_back(turn.as_json());
       continue;
     }
@@ -191,51 +96,9 @@ std::string chat_request_of(const records::Provenance& asked) {
   return asked.settings.with({{"messages", records::json_array(messages)}});
 }
 
-void add_to_prompt(Json turn, wire::Question& question) {
-  const std::string_view role = role_of(turn);
-  if (!turn["parts"].is_array()) {
-    const bool is_call = turn["from"].text().ends_with("_call");
-    question.add_turn(role,
-                      is_call ? Json() : first_of(turn, {"content", "value", "text", "output"}));
-    question.prompt_is_partial |= turn["images"].item(0).present();
-    return;
-  }
-  for (const Json part : turn["parts"].items()) {
-    const std::string_view type = part["type"].text();
-    const bool is_result = type == "tool_call_response";
-    question.add_turn(is_result ? "tool" : role, is_result ? first_of(part, {"response", "result"})
-                                                 : type == "text" ? part["content"]
-                                                                  : Json());
-    question.prompt_is_partial |= type == "blob" || type == "file" || type == "uri";
-  }
-}
-
-const wire::Question& question_of(Json request, Answers& answers, Json settings) {
+wire::Question& question_of(Json request, Answers& answers, Json settings, Json reply) {
   answers.asked = {.request = request, .settings = settings};
-  return answers.keep(read_question(request, settings));
-}
-
-bool read_output(Json output, Event& event) {
-  if (const wire::Format* format = format_of(output)) {
-    format->read_whole(output, event);
-    return true;
-  }
-  std::vector<Json> turns = output.is_array() ? output.items() : std::vector{output};
-  // Some logs have the whole conversation, with the answer at its end.
-  const auto asked = std::ranges::find_if(turns.rbegin(), turns.rend(),
-                                          [](Json turn) { return role_of(turn) != "assistant"; });
-  if (asked != turns.rend() && !is_turn(*asked)) return false;
-  turns.erase(turns.begin(), asked.base());
-  if (turns.empty()) return false;
-  if (turns.front()["parts"].is_array()) {
-    read_choices_of_parts(turns, event);
-    return true;
-  }
-  for (const Json turn : turns) {
-    read_turn(turn, event);
-    event.end_paragraph(Part::kContent);
-  }
-  return true;
+  return answers.keep(read_question(request, settings, reply, answers));
 }
 
 bool add_output(const wire::Question& question, Json output, Origin origin, Answers& answers,
@@ -248,7 +111,9 @@ bool add_output(const wire::Question& question, Json output, Origin origin, Answ
   }
   if (!event.usage.answer) event.usage.update(usage);
   origin.reply = output;
-  if (!origin.id && output["id"].is_string()) origin.id = records::id_of(output["id"]);
+  if (const Json id = first_of(output, {"id", "responseId"}); !origin.id && id.is_string())
+    origin.id = records::id_of(id);
+  if (origin.model.empty()) origin.model = answers.keep(event.model);
   if (origin.model.empty()) origin.model = output["model"].text();
   if (!seconds_of(origin.time) && time_of_row(output).present()) origin.time = time_of_row(output);
   answers.add(question, std::move(event), origin);
@@ -258,34 +123,60 @@ bool add_output(const wire::Question& question, Json output, Origin origin, Answ
 void add_plain_output(const wire::Question& question, std::string_view text, Origin origin,
                       Answers& answers, const wire::Usage& usage) {
   Event event;
-  event.choice();
-  event.add(Part::kContent, text);
+  event.choice().finish_reason = finish_reason_of(origin.reply);
+  event.choice().complaint = wire::complaint_in(origin.reply);
+  event.add(wire::Part::kContent, text);
   event.usage = usage;
   answers.add(question, std::move(event), origin);
 }
 
-void add_conversation(Json row, Json turns, Answers& answers) {
+void add_any_output(const wire::Question& question, Json output, const Origin& origin,
+                    Answers& answers, const wire::Usage& usage) {
+  if (output.present() && !add_output(question, answers.opened(output), origin, answers, usage))
+    add_plain_output(question, as_text(output), origin, answers, usage);
+}
+
+void add_conversation(Json row, Json turns, Answers& answers, Json last_choice) {
   const Json system = row["system"];
   answers.asked = {turns, 0, system, row};
   wire::Question& question = answers.keep(wire::Question({}, {}));
+  add_tools(answers.opened(row["tools"]), question);
+  question.forbids_calls = true;  // Data sets write calls into the content on purpose.
   question.add_turn("system", system);
   // The prompts are parts of one text, which moves while it grows.
   const std::string& all = question.prompts.front();
   const std::size_t first = answers.records.size();
   std::vector<std::size_t> starts;
   Origin origin;
-  for (const Json turn : turns.items()) {
-    if (role_of(turn) == "assistant") {
+  std::size_t key = 0;
+  std::optional<std::size_t> last_key;
+  const std::vector<Json> list = turns.items();
+  for (const Json& turn : list) {
+    const std::string_view role = role_of(turn);
+    // Inspect says which turns were given to the model.
+    const bool is_answer = role == "assistant" && turn["source"].text() != "input";
+    const bool is_last = &turn == &list.back();
+    if (is_answer) {
       Event event;
       read_turn(turn, event);
+      if (is_last && last_choice.present())
+        event.choice().finish_reason = finish_reason_of(last_choice);
+      for (const Event::Call& call : event.calls) key = hash_after(key, call.arguments);
       origin.model = turn["model"].text();
       origin.time = time_of_row(turn);
       answers.add(question, std::move(event), origin);
       starts.resize(answers.records.size() - first, all.size() - question.prompt_of(0).size());
     }
+    const std::size_t before = all.size();
     add_to_prompt(turn, question);
     answers.asked.turns = answers.asked.turns.value_or(0) + 1;
+    // A system prompt may change from turn to turn.
+    if (role != "system") key = hash_after(key, std::string_view(all).substr(before));
+    if (is_answer) last_key = key;
+    if (is_answer && !is_last) answers.marks.push_back({key, answers.records.size()});
   }
+  // Only a row that is one conversation can go on with another.
+  answers.key = first == 0 ? last_key : std::nullopt;
   for (std::size_t i = 0; i < starts.size(); ++i) {
     std::string_view& prompt = answers.records[first + i].prompt;
     prompt = std::string_view(all).substr(starts[i], prompt.size());

@@ -90,7 +90,8 @@ Named named(std::string_view file) {
       {".tsv", Named::kTsv},          {".tab", Named::kTsv},
       {".parquet", Named::kColumns},  {".arrow", Named::kColumns},
       {".feather", Named::kColumns},  {".txt", Named::kProse},
-      {".md", Named::kProse}};
+      {".md", Named::kProse},         {".srt", Named::kSubtitles},
+      {".vtt", Named::kSubtitles}};
   const std::string_view name = split_rotation(file).first;
   for (const auto& [extension, kind] : kExtensions)
     if (records::has_extension(name, extension)) return kind;

@@ -10,7 +10,7 @@
 namespace cled::logs {
 
 // What a file's name says that it holds, however it was rotated or compressed.
-enum class Named { kNothing, kJsonLines, kJson, kLog, kCsv, kTsv, kColumns, kProse };
+enum class Named { kNothing, kJsonLines, kJson, kLog, kCsv, kTsv, kColumns, kSubtitles, kProse };
 Named named(std::string_view file);
 
 struct ListedFile {

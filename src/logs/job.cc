@@ -33,8 +33,8 @@ records::JsonDocument document_of(const Job& job, std::size_t index, std::string
   return records::JsonDocument(members);
 }
 
-void parse(Job& job, const RowParser& parser, const records::JsonDocument& document,
-           Answers& answers) {
+void read_document(Job& job, const RowParser& parser, const records::JsonDocument& document,
+                   Answers& answers) {
   constexpr std::size_t kRowsToList = 4;
   const auto list_fields = [&] {
     if (job.totals.rows <= kRowsToList) add_field_names(document.root(), job.field_names);
@@ -54,35 +54,74 @@ void parse(Job& job, const RowParser& parser, const records::JsonDocument& docum
 
 }  // namespace
 
-void Job::run(const RowParser& parser, Share share) {
+void RecentRows::add(std::size_t key) {
+  constexpr std::size_t kRows = 100'000;
+  if (newer_.size() == kRows) older_ = std::exchange(newer_, {});
+  newer_.insert(key);
+}
+
+void Job::parse_row(const RowParser& parser, std::size_t index, ParsedRow& row) try {
+  if (shape->form == Form::kText || shape->form == Form::kLines) {
+    row.answers.records.push_back(
+        {row.place, shape->form == Form::kText ? row.source : without_line_end(row.source)});
+    ++understood;
+  } else {
+    read_document(*this, parser, row.document.emplace(document_of(*this, index, row.source)),
+                  row.answers);
+  }
+} catch (const Error& error) {
+  row.problem = {error.what(), dynamic_cast<const UnknownRow*>(&error) != nullptr};
+}
+
+void Job::pass(ParsedRow& row) {
+  Answers& answers = row.answers;
+  for (records::Record& record : answers.records) record.place = row.place;
+  const std::span<const records::Record> all = answers.records;
+  if (!row.problem) try {
+      batch->add({shape, row.source, row.place.number, all.subspan(row.repeated),
+                  answers.failed > 0, all.first(row.repeated)});
+      totals.texts += all.size() - row.repeated;
+      totals.failed_requests += answers.failed;
+      if (all.empty() && answers.failed == 0) ++totals.rows_without_text;
+      return;
+    } catch (const Error& error) {
+      row.problem = {error.what(), false};
+    }
+  problems.push_back(
+      {fmt::format("{}: {}", row.place.text(), row.problem->message), row.problem->is_unknown_row});
+  batch->add({shape, row.source, row.place.number, {}, true});
+}
+
+void Job::parse(const RowParser& parser, const BatchRequests& batch_requests, Share share) {
   constexpr std::size_t kRowsInTurn = 64;
   for (std::size_t index = 0; index < rows.spans.size(); ++index) {
     if ((rows_before + index) / kRowsInTurn % share.count != share.index) continue;
     const Rows::Span& span = rows.spans[index];
-    const std::string_view source = std::string_view(rows.bytes).substr(span.start, span.size);
-    const records::Place place{shape->file, span.number, shape->form == Form::kJsonValues};
     ++totals.rows;
-    try {
-      Answers answers;
-      std::optional<records::JsonDocument> document;
-      if (shape->form == Form::kText || shape->form == Form::kLines) {
-        answers.records.push_back(
-            {place, shape->form == Form::kText ? source : without_line_end(source)});
-        ++understood;
-      } else {
-        parse(*this, parser, document.emplace(document_of(*this, index, source)), answers);
-      }
-      for (records::Record& record : answers.records) record.place = place;
-      batch->add({shape, source, answers.records, answers.failed > 0});
-      totals.texts += answers.records.size();
-      totals.failed_requests += answers.failed;
-      if (answers.records.empty() && answers.failed == 0) ++totals.rows_without_text;
-    } catch (const Error& error) {
-      problems.push_back({fmt::format("{}: {}", place.text(), error.what()),
-                          dynamic_cast<const UnknownRow*>(&error) != nullptr});
-      batch->add({shape, source, {}, true});
+    ParsedRow row{{shape->file, span.number, shape->form == Form::kJsonValues},
+                  std::string_view(rows.bytes).substr(span.start, span.size)};
+    row.answers.batch_requests = &batch_requests;
+    parse_row(parser, index, row);
+    if (!waiting_.empty() || !row.answers.marks.empty()) {
+      waiting_.push_back(std::move(row));
+      continue;
     }
+    if (row.answers.key) keys_.push_back(*row.answers.key);
+    pass(row);
   }
+}
+
+void Job::find_repeats(RecentRows& recent) {
+  for (const std::size_t key : keys_) recent.add(key);
+  for (ParsedRow& row : waiting_) {
+    for (const Answers::Mark& mark : row.answers.marks)
+      if (recent.has(mark.key)) row.repeated = mark.records;
+    if (row.answers.key) recent.add(*row.answers.key);
+  }
+}
+
+void Job::pass_the_rest() {
+  for (; !waiting_.empty(); waiting_.pop_front()) pass(waiting_.front());
   rows = {};
 }
 

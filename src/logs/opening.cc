@@ -4,6 +4,9 @@
 
 #include "cled/error.h"
 #include "logs/layouts.h"
+#include "logs/outputs.h"
+#include "logs/subtitles.h"
+#include "logs/table.h"
 
 namespace cled::logs {
 namespace {
@@ -73,22 +76,25 @@ void find_json_form(records::LineReader& input, bool named_as_lines, Shape& shap
   }
 }
 
-bool starts_with_known_rows(records::LineReader& input, const Shape& shape) {
+// One of its first values is in a known layout, or two are objects. An answer is hardly such a
+// text.
+bool starts_with_rows(std::string_view text, const Shape& shape) {
   constexpr int kRowsToTry = 100;
-  int tried = 0;
-  const auto is_known = [&tried](std::string_view row) {
-    return ++tried <= kRowsToTry && is_json_that(row, has_known_layout);
-  };
-  if (shape.form == Form::kJsonValues) {
-    JsonSplitter splitter(shape.in_array);
-    while (const auto value = splitter.next(input.buffered()))
-      if (is_known(*value)) return true;
-    return tried == 0 && !splitter.unfinished();  // An empty array.
-  }
-  for (std::string_view rest = input.buffered(); !rest.empty() && tried < kRowsToTry;) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    if (is_known(line)) return true;
-    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+  int objects = 0;
+  JsonSplitter splitter(shape.in_array);
+  std::string_view lines = text;
+  for (int tried = 0; tried < kRowsToTry && !lines.empty(); ++tried) {
+    std::string_view row = lines.substr(0, lines.find('\n'));
+    if (shape.form == Form::kJsonValues) {
+      row = splitter.next(text).value_or("");
+    } else {
+      lines.remove_prefix(std::min(lines.size(), row.size() + 1));
+    }
+    if (is_json_that(row, [&](Json value) {
+          return has_known_layout(value) ||
+                 (value.is_object() && !shape.in_array && ++objects == 2);
+        }))
+      return true;
   }
   return false;
 }
@@ -113,53 +119,54 @@ std::unique_ptr<RowReader> json_reader(const Shape& shape) {
   return shape.form == Form::kJsonLines ? line_reader() : value_reader(shape.in_array);
 }
 
-// For a file that neither its name nor a flag explains.
-std::unique_ptr<RowReader> guess_reader(records::LineReader& input, Named name,
-                                        const Source& source, Shape& shape) {
+// For standard input, and for a file whose name says nothing.
+std::unique_ptr<RowReader> guess_reader(records::LineReader& input, const Source& source,
+                                        Shape& shape) {
+  constexpr std::size_t kSampleBytes = 1 << 20;
   const std::string_view start = from_first_word(input.buffered());
-  const bool start_is_json = start.starts_with('{') || start.starts_with('[');
-  const bool may_be_json = start_is_json || name == Named::kLog || name == Named::kJson;
-  if (may_be_json) find_json_form(input, false, shape);
-  const bool known = may_be_json && starts_with_known_rows(input, shape);
-  const bool stays_text = source.others == Others::kGuess &&
-                          (name == Named::kProse || shape.file == records::kStandardInput);
-  if (known && !stays_text) return json_reader(shape);
-  if (source.others == Others::kRowsIfAny && !shape.in_folder) {
-    if (start_is_json) return json_reader(shape);  // Its error will list the fields.
-    if (auto table = table_reader(input, source.fields, true, shape)) return table;
-  }
-
-  const auto note = [&](std::string_view text) {
-    if (source.on_note) source.on_note(fmt::format("{}: {}", shape.file, text));
-  };
-  if (shape.in_folder) {
-    note("skipped, since it is in no known layout");
-    return nullptr;
-  }
-  if (known) {
-    note("judged as one text, though it looks like records; pass --jsonl to read those");
-  } else if (name == Named::kJson || name == Named::kLog) {
-    note(
-        "judged as one text, since it is in no known layout; if it holds records, point "
-        "--text-field at their text");
+  const bool is_json = start.starts_with('{') || start.starts_with('[');
+  const bool wants_rows = source.others == Others::kRowsIfAny;
+  if (is_json) find_json_form(input, false, shape);
+  if (is_json && (wants_rows || starts_with_rows(input.buffered(), shape)))
+    return json_reader(shape);
+  // Only now is a pipe waited for.
+  const std::size_t seen = input.buffered().size();
+  const std::string_view sample =
+      read_until(input, [](std::string_view text) { return text.size() >= kSampleBytes; });
+  if (is_json && sample.size() > seen && starts_with_rows(sample, shape)) return json_reader(shape);
+  if (wants_rows || is_known_table(sample, sample.size() < kSampleBytes)) {
+    if (auto table = table_reader(input, source, true, shape)) return table;
   }
   shape.form = Form::kText;
-  return text_reader();
+  return are_subtitles(sample) ? subtitle_reader() : text_reader();
 }
 
 std::unique_ptr<RowReader> choose_reader(records::LineReader& input, Named name,
                                          const Source& source, Shape& shape) {
+  if (source.layout == "text") return text_reader();
   if (name != Named::kJsonLines && source.others == Others::kLines) {
     shape.form = Form::kLines;
     return line_reader();
   }
+  const bool is_table = name == Named::kCsv || name == Named::kTsv;
+  const bool is_told = source.fields.any() || !source.layout.empty();
+  if (source.layout == "subtitles" ? !is_table : name == Named::kSubtitles && !is_told) {
+    if (are_subtitles(read_until(input, [](std::string_view text) { return text.size() > 256; })) ||
+        from_first_word(input.buffered()).empty())
+      return subtitle_reader();
+    if (auto table = table_reader(input, source, true, shape)) return table;
+    throw Error(
+        shape.file +
+        ": it begins as neither SRT nor WebVTT does; if it is one text, pass --layout text");
+  }
   const std::string_view start = from_first_word(input.buffered());
   if (name != Named::kJsonLines && source.others != Others::kRecords) {
-    const bool is_table = name == Named::kCsv || name == Named::kTsv;
-    if (!is_table && !source.fields.any()) return guess_reader(input, name, source, shape);
+    if (!is_told && (name == Named::kNothing || name == Named::kProse))
+      return guess_reader(input, source, shape);
     shape.separator = name == Named::kTsv ? '\t' : ',';
-    if (is_table || (!start.starts_with('{') && !start.starts_with('['))) {
-      if (auto table = table_reader(input, source.fields, !is_table, shape)) return table;
+    if (is_table || (!start.starts_with('{') && !start.starts_with('[') &&
+                     (is_told || is_known_table(start, false)))) {
+      if (auto table = table_reader(input, source, !is_table, shape)) return table;
     }
   }
   find_json_form(input, name == Named::kJsonLines || shape.file == records::kStandardInput, shape);

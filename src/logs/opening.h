@@ -10,7 +10,7 @@ namespace cled::logs {
 struct OpenFile {
   records::LineReader input;
   std::shared_ptr<const Shape> shape{};
-  std::unique_ptr<RowReader> rows{};  // Null for a file of a folder that turns out to be no log.
+  std::unique_ptr<RowReader> rows{};
 };
 
 // Tells a file's form from its name, the options and its start. Throws Error.

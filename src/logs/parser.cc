@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "logs/layouts.h"
+#include "logs/layouts/readers.h"
 
 namespace cled::logs {
 namespace {
@@ -12,25 +12,6 @@ namespace {
 using records::Record;
 
 constexpr std::size_t kMostNames = 40;
-
-// As a server names it, or as the lab's `cut`.
-FinishReason finish_reason_of(Json row) {
-  const FinishReason named = records::finish_reason_named(row["finish_reason"].text());
-  const std::optional<bool> cut = records::truth_of(row["cut"]);
-  if (named != FinishReason::kUnknown || !cut) return named;
-  return *cut ? FinishReason::kLength : FinishReason::kStop;
-}
-
-Record plain_record(Json row, std::string_view text) {
-  const std::optional<std::size_t> tokens = records::count_of(row["tokens"]);
-  return {.place = {},
-          .text = text,
-          .prompt = row["prompt"].text(),
-          .ending = {tokens, finish_reason_of(row)},
-          .channel = records::channel_named(row["channel"].text()),
-          .answer_tokens = tokens,
-          .provenance = {.request = row["prompt"], .settings = row}};
-}
 
 std::string_view name_from(Json value, Answers& answers) {
   return value.is_string() ? value.text() : answers.keep(value.scalar());
@@ -69,7 +50,8 @@ void add_names_below(Json value, const std::string& path, int depth,
 
 }  // namespace
 
-RowParser::RowParser(const Fields& fields) : fields_(fields) {
+RowParser::RowParser(const Source& source)
+    : fields_(source.fields), forced_(layout_named(source.layout)) {
   for (std::size_t i = 0; i < fields_.size(); ++i) {
     std::string& pointer = fields_.at(i);
     named_[i] = !pointer.empty();
@@ -91,10 +73,9 @@ Json RowParser::value_of(Field field, Json row, Answers& answers) const {
 std::string_view RowParser::read_texts(Json row, Answers& answers) const {
   const bool is_pointed_at = is_named(Field::kText);
   const Json text = value_of(Field::kText, row, answers);
-  // In the Responses API, "text" is a setting, which a table turns into a string.
-  if (text.given() && text.is_string() && (is_pointed_at || row["object"].text() != "response")) {
-    answers.records.push_back(plain_record(row, text.text()));
-    return is_pointed_at ? "" : "cled's records";
+  if (is_pointed_at && text.given() && text.is_string()) {
+    add_record(row, text.text(), answers);
+    return {};
   }
   if (is_pointed_at) {
     // It may be a whole message, or the missing content of one that calls a tool.
@@ -104,15 +85,18 @@ std::string_view RowParser::read_texts(Json row, Answers& answers) const {
     const bool calls = around["tool_calls"].item(0).present() || around["refusal"].given();
     if (add_output(question_of(row["prompt"], answers), calls ? around : text, {}, answers))
       return {};
-  } else if (const std::string_view layout = read_log_row(row, answers); !layout.empty()) {
-    return layout;
+  } else if (const Layout* layout = read_row(row, answers, forced_)) {
+    return layout->title;
   }
   if (has_error(row) || has_error(row["response"]) || row["status"].text() == "failure") {
     ++answers.failed;
     return {};
   }
+  if (forced_ != nullptr && forced_->read != read_record && !is_pointed_at)
+    throw UnknownRow(fmt::format("the row is not in the layout {}; name another --layout, or none",
+                                 forced_->name));
   if (text.is_string()) {
-    answers.records.push_back(plain_record(row, {}));
+    add_record(row, {}, answers);
     return is_pointed_at ? "" : "cled's records";
   }
   const bool exists = text.exists();
@@ -145,7 +129,7 @@ void RowParser::read_named_fields(Json row, Answers& answers, FieldSet& found) c
       if (field == Field::kPrompt) record.provenance.request = value;
       if (field == Field::kModel) record.model = name_from(value, answers);
       if (field == Field::kReplica) record.replica = name_from(value, answers);
-      if (field == Field::kTime) record.time = value;
+      if (field == Field::kTime || field == Field::kStep) record.time = value;
       if (answers.records.size() > 1) continue;  // An ending belongs to one text.
       if (field == Field::kTokens)
         record.ending.tokens = record.answer_tokens = records::count_of(value);

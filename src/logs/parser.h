@@ -6,24 +6,18 @@
 #include <string_view>
 
 #include "cled/error.h"
-#include "logs/answers.h"
+#include "logs/layouts.h"
 #include "logs/source.h"
 
 namespace cled::logs {
-
-// The row has no text to be found. If no other row has one either, the options are at fault.
-class UnknownRow : public Error {
- public:
-  using Error::Error;
-};
 
 using FieldSet = std::bitset<kFieldNames.size()>;
 
 // Reads one row by its layout, and by the fields that were named. Threads may share one.
 class RowParser {
  public:
-  // Throws Error for an invalid pointer.
-  explicit RowParser(const Fields& fields);
+  // Throws Error for an invalid pointer or layout.
+  explicit RowParser(const Source& source);
 
   // Gives the name of the layout, if one was recognised, and adds the named fields that the row
   // has to `found`. Throws Error, with no place.
@@ -40,6 +34,7 @@ class RowParser {
   void read_named_fields(Json row, Answers& answers, FieldSet& found) const;
 
   Fields fields_;  // With those of our records where none was named.
+  const Layout* forced_;
   FieldSet named_;
   std::vector<records::JsonPointer> pointers_;
 };

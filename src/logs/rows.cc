@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cled/error.h"
+#include "logs/subtitles.h"
 #include "records/json_document.h"
 
 namespace cled::logs {
@@ -25,15 +26,20 @@ void tidy_text(std::string& text) {
 
 class TextReader final : public RowReader {
  public:
+  explicit TextReader(bool has_cues) : has_cues_(has_cues) {}
+
   bool next(records::LineReader& input, Rows& rows) override {
     if (std::exchange(done_, true)) return false;
     rows.bytes = input.read_all();
     tidy_text(rows.bytes);
+    if (has_cues_) rows.bytes = transcript_of(rows.bytes);
+    if (has_cues_ && rows.bytes.empty()) return false;  // Nobody spoke.
     rows.spans.push_back({0, rows.bytes.size(), 0});
     return true;
   }
 
  private:
+  bool has_cues_;
   bool done_ = false;
 };
 
@@ -136,7 +142,8 @@ std::size_t JsonSplitter::release() {
   return done;
 }
 
-std::unique_ptr<RowReader> text_reader() { return std::make_unique<TextReader>(); }
+std::unique_ptr<RowReader> text_reader() { return std::make_unique<TextReader>(false); }
+std::unique_ptr<RowReader> subtitle_reader() { return std::make_unique<TextReader>(true); }
 std::unique_ptr<RowReader> line_reader() { return std::make_unique<LinesReader>(); }
 std::unique_ptr<RowReader> value_reader(bool opens_arrays) {
   return std::make_unique<ValueReader>(opens_arrays);

@@ -72,11 +72,7 @@ class JsonSplitter {
 };
 
 std::unique_ptr<RowReader> text_reader();
+std::unique_ptr<RowReader> subtitle_reader();
 std::unique_ptr<RowReader> line_reader();
 std::unique_ptr<RowReader> value_reader(bool opens_arrays);
-// Reads the header into the shape. With `if_known`, it is null, and nothing is taken from the
-// input, unless there is a column for the text.
-std::unique_ptr<RowReader> table_reader(records::LineReader& input, const Fields& fields,
-                                        bool if_known, Shape& shape);
-
 }  // namespace cled::logs

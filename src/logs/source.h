@@ -11,10 +11,10 @@
 
 namespace cled::logs {
 
-enum class Field { kText, kPrompt, kId, kTokens, kFinishReason, kModel, kReplica, kTime };
+enum class Field { kText, kPrompt, kId, kTokens, kFinishReason, kModel, kReplica, kTime, kStep };
 // As records name them.
-inline constexpr std::array<std::string_view, 8> kFieldNames = {
-    "text", "prompt", "id", "tokens", "finish_reason", "model", "replica", "time"};
+inline constexpr std::array<std::string_view, 9> kFieldNames = {
+    "text", "prompt", "id", "tokens", "finish_reason", "model", "replica", "time", "step"};
 
 // "--finish-reason-field".
 std::string flag_of(Field field);
@@ -28,7 +28,7 @@ struct Fields : std::array<std::string, kFieldNames.size()> {
 
 // How to read a file whose name does not say.
 enum class Others {
-  kGuess,      // As rows if they are in a known layout, but standard input and *.txt as one text.
+  kGuess,      // As rows if it is in a known layout, or is JSON Lines.
   kRowsIfAny,  // As rows if it is JSON or a table at all.
   kLines,
   kRecords,
@@ -44,6 +44,7 @@ struct Source {
   std::vector<std::string> files;  // Or folders. None, or "-", is standard input.
   Others others = Others::kGuess;
   Fields fields{};
+  std::string layout{};  // The name of the one that every file must have.
   // Gets what is worth telling, such as the layout that was recognised.
   std::function<void(const std::string&)> on_note{};
 

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "logs/account.h"
+#include "logs/batch_requests.h"
 #include "logs/opening.h"
 
 namespace cled::logs {
@@ -18,7 +19,7 @@ namespace {
 using JobPointer = std::shared_ptr<Job>;
 
 std::size_t jobs_at_once() {
-  constexpr int kMost = 48;
+  constexpr int kMost = 24;
   return std::min(2 * tbb::this_task_arena::max_concurrency(), kMost);
 }
 
@@ -32,8 +33,8 @@ class JobReader {
     auto job = std::make_shared<Job>();
     try {
       if (!file_) file_.emplace(open_rows(files_[index_], source_));
-      if (file_->rows) job->shape = file_->shape;
-      job->ends_file = !file_->rows || !file_->rows->next(file_->input, job->rows);
+      job->shape = file_->shape;
+      job->ends_file = !file_->rows->next(file_->input, job->rows);
     } catch (const Error& error) {
       job->fatal = error.what();
       job->ends_file = true;
@@ -47,6 +48,8 @@ class JobReader {
     return job;
   }
 
+  [[nodiscard]] const BatchRequests& batch_requests() const { return batch_requests_; }
+
   [[nodiscard]] std::uint64_t total_bytes() const {
     std::uint64_t total = 0;
     for (const ListedFile& file : files_) total += file.bytes;
@@ -56,6 +59,7 @@ class JobReader {
  private:
   const Source& source_;
   std::vector<ListedFile> files_;
+  const BatchRequests batch_requests_{files_, source_};
   std::size_t index_ = 0;
   std::optional<OpenFile> file_;
   std::size_t rows_ = 0;
@@ -72,7 +76,7 @@ class Reader::State {
   void work(Job& job, const NewBatch& new_batch) const {
     if (job.rows.spans.empty()) return;
     job.batch = new_batch();
-    job.run(parser, source.share);
+    job.parse(parser, reader.batch_requests(), source.share);
   }
 
   void settle(const Job& job) {
@@ -87,9 +91,10 @@ class Reader::State {
   }
 
   const Source source;
-  const RowParser parser{source.fields};
+  const RowParser parser{source};
   JobReader reader{source};
   const std::uint64_t total_bytes = reader.total_bytes();
+  RecentRows recent;
   Account account;
   Progress progress;
   bool closed = false;
@@ -108,6 +113,8 @@ bool Reader::advance(const NewBatch& new_batch) {
   const bool more = jobs.back() != nullptr;
   if (!more) jobs.pop_back();
   tbb::parallel_for_each(jobs, [&](const JobPointer& job) { state_->work(*job, new_batch); });
+  for (const JobPointer& job : jobs) job->find_repeats(state_->recent);
+  tbb::parallel_for_each(jobs, [](const JobPointer& job) { job->pass_the_rest(); });
   for (const JobPointer& job : jobs) state_->settle(*job);
   if (!more) state_->close();
   return more;
@@ -129,6 +136,14 @@ const Totals& Reader::finish(const NewBatch& new_batch) {
     state_->work(*job, new_batch);
     return job;
   };
+  const auto find_repeats = [&](JobPointer job) {
+    job->find_repeats(state_->recent);
+    return job;
+  };
+  const auto pass_the_rest = [](JobPointer job) {
+    job->pass_the_rest();
+    return job;
+  };
   const auto settle = [&](const JobPointer& job) {
     try {
       if (!failed) state_->settle(*job);
@@ -141,6 +156,9 @@ const Totals& Reader::finish(const NewBatch& new_batch) {
       jobs_at_once(),
       tbb::make_filter<void, JobPointer>(tbb::filter_mode::serial_in_order, read) &
           tbb::make_filter<JobPointer, JobPointer>(tbb::filter_mode::parallel, work) &
+          tbb::make_filter<JobPointer, JobPointer>(tbb::filter_mode::serial_in_order,
+                                                   find_repeats) &
+          tbb::make_filter<JobPointer, JobPointer>(tbb::filter_mode::parallel, pass_the_rest) &
           tbb::make_filter<JobPointer, void>(tbb::filter_mode::serial_in_order, settle));
   if (failure) std::rethrow_exception(failure);
   state_->close();

@@ -28,8 +28,10 @@ inline std::span<const records::Record> answer_at(std::span<const records::Recor
 struct Row {
   const std::shared_ptr<const Shape>& shape;
   std::string_view source;  // As it was written, with any line end.
+  std::size_t number;       // As in its place.
   std::span<const records::Record> records{};
   bool failed = false;  // It cannot be read, or records a request that failed.
+  std::span<const records::Record> repeated{};  // Further ones, which an earlier row has had.
 };
 
 struct Totals {

@@ -1,4 +1,5 @@
-// CSV and TSV, as spreadsheets and programs save them.
+#include "logs/table.h"
+
 #include <csv.h>
 #include <fmt/core.h>
 
@@ -8,7 +9,8 @@
 
 #include "base/utf8.h"
 #include "cled/error.h"
-#include "logs/rows.h"
+#include "logs/layouts.h"
+#include "logs/subtitles.h"
 #include "records/json_document.h"
 
 namespace cled::logs {
@@ -109,9 +111,9 @@ class ColumnNames {
     if (text_is_named) of_texts_ = {known_.front()};
     known_.insert(known_.end(), of_texts_.begin(), of_texts_.end());
     known_.insert(known_.end(), kFieldNames.begin(), kFieldNames.end());
-    for (const char* name :
-         {"label", "group", "input_id", "onset", "needs_context", "channel", "cut", "error",
-          "timestamp", "upstream", "input", "type", "level", "role"}) {
+    for (const char* name : {"label", "group", "input_id", "onset", "needs_context", "channel",
+                             "cut", "error", "timestamp", "upstream", "input", "type", "level",
+                             "role", "instruction", "rejected", "start", "end"}) {
       known_.emplace_back(name);
     }
   }
@@ -138,9 +140,10 @@ class ColumnNames {
 
  private:
   std::vector<std::string> known_;
-  std::vector<std::string> of_texts_ = {"text",    "messages", "conversations", "conversation",
-                                        "output",  "response", "choices",       "content",
-                                        "message", "result",   "attributes"};
+  std::vector<std::string> of_texts_ = {"text",    "messages",   "conversations",  "conversation",
+                                        "output",  "response",   "choices",        "content",
+                                        "message", "result",     "attributes",     "completion",
+                                        "chosen",  "candidates", "context.span_id"};
 };
 
 struct Header {
@@ -152,41 +155,53 @@ struct Header {
   [[nodiscard]] std::ptrdiff_t filled() const {
     return std::ranges::count_if(cells, std::not_fn(is_blank_cell));
   }
-  // Where no name is known, a sentence's commas must not outvote the header.
-  [[nodiscard]] auto merit() const {
-    constexpr std::size_t kLongestName = 40;
-    const bool has_names = std::ranges::all_of(cells, [](const std::string& cell) {
-      return cell.size() <= kLongestName && !cell.ends_with('.');
-    });
-    return std::pair(has_text,
-                     has_text || has_names ? filled() : std::min<std::ptrdiff_t>(filled(), 1));
-  }
 };
 
-// A title may stand above it, but no row as full as it is: it would then be a row of data.
-Header find_header(std::string_view start, bool is_all, Dialect dialect, const ColumnNames& names) {
+// The first row that names a column for the text, under any title, or else the first row.
+Header find_header(std::string_view start, bool is_all, char separator, const ColumnNames& names) {
   constexpr int kMostRowsAbove = 20;
-  CsvParser parser(dialect);
-  Header best{dialect};
+  CsvParser parser({separator});
+  Header first{{separator}};
   std::ptrdiff_t fullest = 0;
   std::size_t at = 0;
-  for (int row = 0; row <= kMostRowsAbove && !best.has_text; ++row) {
-    if (parser.next_row(start, at, is_all) != CsvParser::Result::kRow) break;
-    const Header header{dialect, parser.cells, at, names.has_text(parser.cells)};
-    const bool may_follow =
-        fullest <= 1 || header.filled() > fullest || (header.has_text && names.text_is_named);
-    if (may_follow && header.merit() > best.merit()) best = header;
+  for (int row = 0;
+       row <= kMostRowsAbove && parser.next_row(start, at, is_all) == CsvParser::Result::kRow;
+       ++row) {
+    Header header{{separator}, parser.cells, at, names.has_text(parser.cells)};
+    // After a row as full as it is, it would be a row of data.
+    if (header.has_text && (fullest <= 1 || header.filled() > fullest || names.text_is_named))
+      return header;
     fullest = std::max(fullest, header.filled());
+    header.has_text = false;
+    if (first.filled() == 0) first = std::move(header);
+  }
+  return first;
+}
+
+// Under the separator that gives the best one.
+Header find_header(std::string_view start, bool is_all, std::string_view separators,
+                   const ColumnNames& names) {
+  Header best{{separators.front()}};
+  for (const char separator : separators) {
+    Header other = find_header(start, is_all, separator, names);
+    if (std::pair(other.has_text, other.filled()) > std::pair(best.has_text, best.filled()))
+      best = std::move(other);
   }
   return best;
 }
 
-bool quotes_are_sound(std::string_view start, bool is_all, char separator) {
-  CsvParser parser({separator});
-  CsvParser::Result result = CsvParser::Result::kRow;
-  for (std::size_t at = 0; result == CsvParser::Result::kRow;)
-    result = parser.next_row(start, at, is_all);
-  return result != CsvParser::Result::kBadQuote;
+// Whether there are several whole lines, each with the tabs of a row.
+bool are_rows_by_themselves(std::string_view lines, std::size_t columns) {
+  std::size_t count = 0;
+  while (!lines.empty()) {
+    const std::string_view line = lines.substr(0, lines.find('\n'));
+    lines.remove_prefix(std::min(lines.size(), line.size() + 1));
+    if (line.find_first_not_of('\r') == std::string_view::npos) continue;
+    if (line.starts_with('\t') || std::cmp_not_equal(std::ranges::count(line, '\t') + 1, columns))
+      return false;
+    ++count;
+  }
+  return count > 1;
 }
 
 std::size_t lines_in(std::string_view text) {
@@ -206,7 +221,7 @@ bool is_utf8(std::string_view text) {
 class TableReader final : public RowReader {
  public:
   TableReader(Dialect dialect, std::size_t columns, std::size_t line)
-      : parser_(dialect), columns_(columns), line_(line) {}
+      : dialect_(dialect), parser_(std::in_place, dialect), columns_(columns), line_(line) {}
 
   bool next(records::LineReader& input, Rows& rows) override {
     while (problem_.empty() && rows.spans.empty()) {
@@ -226,12 +241,31 @@ class TableReader final : public RowReader {
   }
 
  private:
+  // Many programs write tabs with no quoting at all, so a quotation mark may be the text's own.
+  [[nodiscard]] bool turns_out_unquoted(std::string_view row, CsvParser::Result result) const {
+    constexpr std::size_t kLinesToTell = 100;
+    if (dialect_.separator != '\t' || !dialect_.quotes) return false;
+    if (result == CsvParser::Result::kBadQuote) return true;
+    if (result == CsvParser::Result::kNeedsMore) row = row.substr(0, row.rfind('\n') + 1);
+    return columns_ > 1 && (result == CsvParser::Result::kRow || lines_in(row) > kLinesToTell) &&
+           are_rows_by_themselves(row, columns_);
+  }
+
   // Gives where the last whole row ends.
   std::size_t add_rows(std::string_view text, Rows& rows) {
     for (std::size_t start = 0;; start = at_) {
-      const CsvParser::Result result = parser_.next_row(text, at_, ended_);
+      CsvParser::Result result = parser_->next_row(text, at_, ended_);
+      if (turns_out_unquoted(text.substr(start, at_ - start), result)) {
+        dialect_.quotes = false;
+        result = parser_.emplace(dialect_).next_row(text, at_ = start, ended_);
+      }
       const std::string_view row = text.substr(start, at_ - start);
-      if (result == CsvParser::Result::kBadQuote) {
+      if (dialect_.separator == '\t' && columns_ == 1 && result == CsvParser::Result::kRow &&
+          are_rows_by_themselves(row, 1)) {
+        problem_ =
+            "the quotation marks may hold one text or belong to several; name the file *.csv for "
+            "the first, or pass --lines for the second";
+      } else if (result == CsvParser::Result::kBadQuote) {
         problem_ =
             "a quoted cell is not closed, or goes on after its quotation mark; write \"\" "
             "for such a mark within a cell";
@@ -240,7 +274,7 @@ class TableReader final : public RowReader {
         problem_ = "the row is not UTF-8; save the file as \"CSV UTF-8\"";
       }
       if (result != CsvParser::Result::kRow || !problem_.empty()) return start;
-      std::vector<std::string>& cells = parser_.cells;
+      std::vector<std::string>& cells = parser_->cells;
       // With one column, "" is a blank answer. With more, spreadsheets save empty rows so.
       if (columns_ == 1 && cells.size() == 1 ? !is_blank_cell(cells[0]) || row.starts_with('"')
                                              : !std::ranges::all_of(cells, is_blank_cell)) {
@@ -252,7 +286,8 @@ class TableReader final : public RowReader {
     }
   }
 
-  CsvParser parser_;
+  Dialect dialect_;
+  std::optional<CsvParser> parser_;
   std::size_t columns_;
   std::size_t line_;
   std::size_t at_ = 0;
@@ -260,24 +295,74 @@ class TableReader final : public RowReader {
   std::string problem_;
 };
 
+// As Whisper writes them.
+bool are_segments(const std::vector<std::string>& columns) {
+  const auto has = [&columns](const char* name) { return std::ranges::count(columns, name); };
+  return has("start") > 0 && has("end") > 0 && has("text") > 0 &&
+         std::ssize(columns) == 3 + has("speaker") + has("id");
+}
+
+class TranscriptReader final : public RowReader {
+ public:
+  TranscriptReader(std::unique_ptr<RowReader> table, std::size_t column)
+      : table_(std::move(table)), column_(column) {}
+
+  bool next(records::LineReader& input, Rows& transcript) override {
+    for (Rows rows; table_->next(input, rows); rows = {}) {
+      for (std::size_t first = 0; const Rows::Span& span : rows.spans) {
+        if (first + column_ < span.cells_end)
+          add_cue(rows.cells[first + column_], transcript.bytes);
+        first = span.cells_end;
+      }
+      if (transcript.bytes.size() > records::kMaxLineBytes)
+        throw Error(
+            fmt::format("{}: the transcript is longer than the limit of {} MiB; split the file",
+                        input.name(), records::kMaxLineBytes >> 20));
+    }
+    if (!transcript.bytes.empty()) transcript.spans.push_back({0, transcript.bytes.size(), 0});
+    return !transcript.spans.empty();
+  }
+
+ private:
+  std::unique_ptr<RowReader> table_;
+  std::size_t column_;
+};
+
 }  // namespace
 
-std::unique_ptr<RowReader> table_reader(records::LineReader& input, const Fields& fields,
+bool is_known_table(std::string_view start, bool is_all) {
+  constexpr int kRowsToTry = 20;
+  const ColumnNames names({});
+  const Header header = find_header(start, is_all, ",;\t", names);
+  if (!header.has_text || header.cells.size() < 2 || lines_in(start.substr(0, header.end)) > 1)
+    return false;
+  const std::vector<std::string> columns = names.of(header.cells);
+  CsvParser parser(header.dialect);
+  bool is_known = false;
+  std::size_t at = header.end;
+  for (int row = 0;
+       row < kRowsToTry && parser.next_row(start, at, is_all) == CsvParser::Result::kRow; ++row) {
+    if (std::ranges::all_of(parser.cells, is_blank_cell)) continue;
+    if (parser.cells.size() != columns.size()) return false;
+    std::vector<std::pair<std::string_view, std::string_view>> members;
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      members.emplace_back(columns[i], parser.cells[i]);
+    is_known = is_known || has_known_layout(records::JsonDocument(members).root());
+  }
+  return is_known;
+}
+
+std::unique_ptr<RowReader> table_reader(records::LineReader& input, const Source& source,
                                         bool if_known, Shape& shape) {
   constexpr std::size_t kSampleBytes = 1 << 20;
   bool is_all = false;
   // What may be no table may be a pipe, which must not be waited for.
   while (!if_known && !is_all && input.buffered().size() < kSampleBytes)
     is_all = !input.read_more();
-  const std::string_view start = input.buffered();
+  const Fields& fields = source.fields;
   const ColumnNames names(fields);
-  Header header{{shape.separator}};
-  for (const char separator : {shape.separator, ',', ';', '\t', '|'}) {
-    // Many programs write tabs with no quoting at all.
-    const bool quotes = separator != '\t' || quotes_are_sound(start, is_all, separator);
-    Header other = find_header(start, is_all, {separator, quotes}, names);
-    if (other.merit() > header.merit()) header = std::move(other);
-  }
+  Header header =
+      find_header(input.buffered(), is_all, shape.separator + std::string(",;\t|"), names);
   if (if_known && !header.has_text) return nullptr;
   if (header.cells.size() > kMostColumns) {
     throw Error(fmt::format("{}: the header is past the limit of {} columns; is it a table?",
@@ -297,8 +382,14 @@ std::unique_ptr<RowReader> table_reader(records::LineReader& input, const Fields
     if (!name.empty() && std::ranges::count(shape.columns, name) > 1)
       throw Error(fmt::format("{}: two columns are called {}; rename one", input.name(), name));
   }
-  return std::make_unique<TableReader>(header.dialect, shape.columns.size(),
-                                       lines_in(shape.head) + 1);
+  auto table =
+      std::make_unique<TableReader>(header.dialect, shape.columns.size(), lines_in(shape.head) + 1);
+  const auto text = std::ranges::find(shape.columns, "text");
+  if (source.layout.empty() ? fields.any() || !are_segments(shape.columns)
+                            : source.layout != "subtitles" || text == shape.columns.end())
+    return table;
+  shape.form = Form::kText;
+  return std::make_unique<TranscriptReader>(std::move(table), text - shape.columns.begin());
 }
 
 }  // namespace cled::logs

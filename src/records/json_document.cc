@@ -176,11 +176,12 @@ std::string_view JsonPointer::first_name() const {
 }
 
 struct JsonDocument::Tree {
-  static constexpr std::size_t kChunkBytes = 4096;  // Most documents are one small event.
+  explicit Tree(std::string_view source) : json(source) {}
 
   std::string_view json;
   std::string strings;
-  rapidjson::MemoryPoolAllocator<> pool{kChunkBytes};
+  // Most documents are one small event, and many may be held at once.
+  rapidjson::MemoryPoolAllocator<> pool{std::clamp<std::size_t>(2 * json.size(), 512, 4096)};
   rapidjson::Document root{&pool};
 
   [[nodiscard]] std::string_view name_of(std::ptrdiff_t member) const {
@@ -208,8 +209,7 @@ struct JsonDocument::Tree {
 JsonDocument::JsonDocument(std::string_view json) : JsonDocument(json, false) {}
 
 JsonDocument::JsonDocument(std::string_view json, bool numbers_as_strings)
-    : tree_(std::make_unique<Tree>()) {
-  tree_->json = json;
+    : tree_(std::make_unique<Tree>(json)) {
   rapidjson::ParseResult result;
   auto build = [&](rapidjson::Document& tree) {
     TreeBuilder builder(tree, numbers_as_strings);
@@ -226,7 +226,7 @@ JsonDocument::JsonDocument(std::string_view json, bool numbers_as_strings)
 
 JsonDocument::JsonDocument(
     const std::vector<std::pair<std::string_view, std::string_view>>& members)
-    : tree_(std::make_unique<Tree>()) {
+    : tree_(std::make_unique<Tree>("")) {
   const auto refer_to = [](std::string_view text) {
     return rapidjson::StringRef(text.empty() ? "" : text.data(), text.size());
   };

@@ -51,6 +51,13 @@ struct Provenance {
   bool has_more = false;               // Than its content: reasoning, a call or a picture.
 };
 
+// What the judge has found in a text of a reply, before any detector has seen it.
+struct Findings {
+  std::string_view fault{};  // The kind of flag for what is certain, such as an unknown tool.
+  std::size_t fault_from = 0;
+  std::optional<std::size_t> call_syntax_from{};
+};
+
 // One text and what its file says of it. The views last as long as the call that it is passed to.
 struct Record {
   Place place;
@@ -71,6 +78,7 @@ struct Record {
   std::string_view replica{};
   Json time{};
   Provenance provenance{};
+  std::optional<Findings> findings{};
 
   // The id, or the place if there is none.
   [[nodiscard]] std::string name() const { return id ? id->text : place.text(); }

@@ -42,9 +42,9 @@ std::vector<Count> rest_of(const Stretches& stretches) {
 
 class FlaggedChart {
  public:
-  FlaggedChart(const Summary& summary, std::string_view field)
+  explicit FlaggedChart(const Summary& summary)
       : summary_(summary),
-        field_(field),
+        field_(summary.has_times ? std::string_view(summary.step_field) : ""),
         stretches_(summary.stretches),
         rest_(rest_of(stretches_)),
         shares_(share_axis()),
@@ -173,12 +173,8 @@ class FlaggedChart {
 
 }  // namespace
 
-double round_length(double least, bool is_time) {
-  return is_time ? page::round_duration(least) : page::round_step(std::max(least, 1.0));
-}
-
-Markup chart_of(const Summary& summary, std::string_view field) {
-  return summary.stretches.all.empty() ? Markup() : FlaggedChart(summary, field).whole();
+Markup chart_of(const Summary& summary) {
+  return summary.stretches.all.empty() ? Markup() : FlaggedChart(summary).whole();
 }
 
 Markup gauge_of(const Count& count, double budget, double most) {

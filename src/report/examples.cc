@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/utf8.h"
-#include "logs/times.h"
 
 namespace cled::report {
 namespace {
@@ -51,7 +50,7 @@ Example example_of(const records::Record& record, float score, const Reason& rea
                   record.channel,
                   start_of(record.model, kAround),
                   start_of(record.replica, kAround),
-                  logs::seconds_of(record.time).value_or(0),
+                  kNoTime,
                   score,
                   {},
                   0,

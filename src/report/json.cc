@@ -27,8 +27,12 @@ std::string number(double value) { return fmt::format("{:.6g}", value); }
 std::string name_or_null(std::string_view name) {
   return name.empty() ? "null" : json_string(name);
 }
-std::string time_or_null(double time) {
-  return time > 0 ? json_string(logs::iso_time(time)) : "null";
+std::string time_or_null(double time, const Summary& summary) {
+  return time != kNoTime && summary.step_field.empty() ? json_string(logs::iso_time(time)) : "null";
+}
+// Left out unless the report goes by one.
+std::string step_json(double time, const Summary& summary) {
+  return summary.step_field.empty() ? "" : time == kNoTime ? "null" : fmt::to_string(time);
 }
 
 std::string count_json(const Count& count, JsonMembers members = {}) {
@@ -45,26 +49,29 @@ std::string group_json(const Group& group) {
   return count_json(group.count, {{"name", name_or_null(group.name)}});
 }
 
-std::string moment_json(const Moment& moment) {
-  return json_object({{"time", time_or_null(moment.time)}, {"place", json_string(moment.place)}});
+std::string moment_json(const Moment& moment, const Summary& summary) {
+  return json_object({{"time", time_or_null(moment.time, summary)},
+                      {"step", step_json(moment.time, summary)},
+                      {"place", json_string(moment.place)}});
 }
 
-std::string finding_json(const Finding& finding, double budget) {
+std::string finding_json(const Finding& finding, const Summary& summary) {
   constexpr std::array<std::string_view, 3> kSigns = {"flags", "scores", "over_budget"};
   return json_object({{"replica", name_or_null(finding.replica)},
                       {"model", name_or_null(finding.model)},
                       {"sign", json_string(name_in(kSigns, finding.sign))},
-                      {"began", moment_json(finding.began)},
+                      {"began", moment_json(finding.began, summary)},
                       {"from_the_start", fmt::to_string(finding.from_the_start)},
-                      {"ended", finding.ended ? moment_json(*finding.ended) : "null"},
+                      {"ended", finding.ended ? moment_json(*finding.ended, summary) : "null"},
                       {"before", count_json(finding.before)},
                       {"during", count_json(finding.during)},
                       {"peers", count_json(finding.peers)},
                       {"kind", name_or_null(finding.kind)},
-                      {"says", json_string(headline(finding) + ' ' + evidence(finding, budget))}});
+                      {"says", json_string(headline(finding, summary) + ' ' +
+                                           evidence(finding, summary.budget))}});
 }
 
-std::string example_json(const Example& example) {
+std::string example_json(const Example& example, const Summary& summary) {
   const std::optional<Excerpt>& words = example.excerpt;
   return json_object({{"id", name_or_null(example.id)},
                       {"place", json_string(example.place)},
@@ -72,7 +79,8 @@ std::string example_json(const Example& example) {
                       {"channel", json_string(name_in(kChannelNames, example.channel))},
                       {"model", name_or_null(example.model)},
                       {"replica", name_or_null(example.replica)},
-                      {"time", time_or_null(example.time)},
+                      {"time", time_or_null(example.time, summary)},
+                      {"step", step_json(example.time, summary)},
                       {"score", number(example.score)},
                       {"kind", json_string(example.kind)},
                       {"start", fmt::to_string(example.start)},
@@ -90,8 +98,9 @@ std::string as_json(const Summary& summary) {
   double next = summary.stretches.start;
   const auto stretch_json = [&](const Count& count) {
     const double from = std::exchange(next, next + summary.stretches.width);
-    return count_json(count, {{"from", summary.has_times ? time_or_null(from)
-                                                         : fmt::to_string(std::llround(from))}});
+    const bool is_a_time = summary.has_times && summary.step_field.empty();
+    return count_json(
+        count, {{"from", is_a_time ? time_or_null(from, summary) : fmt::format("{:.15g}", from)}});
   };
   const Waste& waste = summary.waste;
   return json_object(
@@ -109,12 +118,14 @@ std::string as_json(const Summary& summary) {
             ? count_json(summary.verified, {{"unchecked", fmt::to_string(summary.unverified)}})
             : ""},
        {"caveats", list_of(summary.caveats, json_string)},
-       {"first_time", time_or_null(summary.first_time)},
-       {"last_time", time_or_null(summary.last_time)},
+       {"first_time", time_or_null(summary.first_time, summary)},
+       {"last_time", time_or_null(summary.last_time, summary)},
+       {"first_step", step_json(summary.first_time, summary)},
+       {"last_step", step_json(summary.last_time, summary)},
        {"answers", count_json(summary.answers)},
        {"texts", count_json(summary.texts)},
-       {"findings", list_of(summary.findings,
-                            [&](const Finding& one) { return finding_json(one, summary.budget); })},
+       {"findings",
+        list_of(summary.findings, [&](const Finding& one) { return finding_json(one, summary); })},
        {"models", list_of(summary.models, group_json)},
        {"replicas", list_of(summary.replicas, group_json)},
        {"channels", list_of(summary.channels, group_json)},
@@ -124,7 +135,8 @@ std::string as_json(const Summary& summary) {
                               {"tokens", fmt::format("{:.0f}", waste.tokens)},
                               {"of_tokens", fmt::format("{:.0f}", waste.all_tokens)},
                               {"from_bytes", fmt::to_string(waste.is_from_bytes)}})},
-       {"worst", list_of(summary.worst, example_json)}});
+       {"worst",
+        list_of(summary.worst, [&](const Example& one) { return example_json(one, summary); })}});
 }
 
 }  // namespace cled::report

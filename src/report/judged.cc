@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "judge/whole.h"
 #include "logs/times.h"
 #include "report/examples.h"
 
@@ -56,16 +57,17 @@ auto verification_of(std::span<const records::Record> texts, bool with_text, con
 }  // namespace
 
 void Judged::add(const logs::Row& row, const Detector& detector, Budget budget, bool with_text,
-                 const Verify& verify) {
+                 bool by_step, const Verify& verify) {
   if (!shape) shape = row.shape;
   for (auto record = row.records.begin(); record != row.records.end();) {
     const records::Record& first = *record;
-    const std::optional<double> time = logs::seconds_of(first.time);
+    const std::optional<double> time =
+        by_step ? logs::step_of(first.time) : logs::seconds_of(first.time);
     if (!time && first.time.given() && odd_time.empty())
       odd_time = fmt::format("{:.40} at {}", first.time.as_json(), first.place.text());
     const std::size_t prompt =
         first.prompt.empty() ? 0 : std::hash<std::string_view>()(first.prompt);
-    Answer answer{{.time = time.value_or(0),
+    Answer answer{{.time = time.value_or(kNoTime),
                    .row = static_cast<std::uint32_t>(first.place.number),
                    .prompt = static_cast<std::uint32_t>(prompt)},
                   std::string(first.model.substr(0, kNameBytes)),
@@ -76,8 +78,7 @@ void Judged::add(const logs::Row& row, const Detector& detector, Budget budget, 
     std::size_t bytes = 0;
     std::size_t looping = 0;
     do {
-      const Report report =
-          detector.check(record->text, {budget, record->prompt, record->channel}, record->ending);
+      const Report report = judge::report_on(*record, detector, budget);
       channels[record->channel].add(report.corrupted());
       answer.entry.score = std::max(answer.entry.score, report.score);
       answer.entry.texts += answer.entry.texts < UINT16_MAX ? 1 : 0;

@@ -40,7 +40,7 @@ struct Judged {
   std::string odd_time;  // The first that could not be read, with its place.
 
   void add(const logs::Row& row, const Detector& detector, Budget budget, bool with_text,
-           const Verify& verify);
+           bool by_step, const Verify& verify);
 };
 
 }  // namespace cled::report

@@ -19,7 +19,8 @@ Markup heading_of(const Summary& summary) {
   if (files > 1) about += html(" and {}", counted(files - 1, "more file"));
   for (const std::string& layout : summary.layouts) about += html(" · {}", layout);
   if (summary.has_times)
-    about += html(" · {} to {}", time_text(summary.first_time), time_text(summary.last_time));
+    about += html(" · {} to {}", time_text(summary.first_time, summary),
+                  time_text(summary.last_time, summary));
   return html(R"(<header><h1>Corrupted answers in a log</h1><p class="dim">{}</p></header>)",
               about);
 }
@@ -28,7 +29,7 @@ Markup findings_of(const Summary& summary) {
   Markup all;
   for (const Finding& finding : summary.findings) {
     all += html(R"(<div class="finding"><p><strong>{}</strong></p><p>{}</p></div>)",
-                headline(finding), evidence(finding, summary.budget));
+                headline(finding, summary), evidence(finding, summary.budget));
   }
   if (summary.findings.empty())
     all +=
@@ -85,12 +86,13 @@ Markup table_of(std::string_view by, std::string_view unit, const std::vector<Gr
                                            groups.size() - shown.size()));
 }
 
-Markup article_of(const Example& example) {
+Markup article_of(const Example& example, const Summary& summary) {
   Markup about = html("score {:.2f}", example.score);
   const bool is_content = example.channel == Channel::kContent;
   for (const std::string& part :
-       {example.replica, example.model, example.time > 0 ? time_text(example.time) : "", example.id,
-        example.place, example.turn > 1 ? fmt::format("turn {}", example.turn) : "",
+       {example.replica, example.model,
+        example.time != kNoTime ? time_text(example.time, summary) : "", example.id, example.place,
+        example.turn > 1 ? fmt::format("turn {}", example.turn) : "",
         std::string(is_content ? "" : name_in(kChannelNames, example.channel)),
         example.bytes == 0 ? ""
                            : fmt::format("bytes {} to {} of {}", grouped(example.start),
@@ -124,7 +126,7 @@ std::string as_html(const Summary& summary) {
   body += table_of("channel", "Texts", summary.channels, summary.budget);
   body += table_of("kind", "Answers", summary.kinds, 0);
   Markup worst;
-  for (const Example& example : summary.worst) worst += article_of(example);
+  for (const Example& example : summary.worst) worst += article_of(example, summary);
   if (!summary.worst.empty())
     body += html(R"(<section id="worst"><h2>The worst answers</h2>{}</section>)", worst);
   body += html(

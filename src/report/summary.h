@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,9 @@
 
 // All that a report says.
 namespace cled::report {
+
+// A time is in seconds since 1970 or, if the report goes by a step, is that plain number.
+inline constexpr double kNoTime = -HUGE_VAL;
 
 struct Count {
   std::uint64_t total = 0;
@@ -35,7 +39,7 @@ struct Group {
 
 // One answer's place.
 struct Moment {
-  double time = 0;  // 0 if the log has none.
+  double time = kNoTime;
   std::string place;
   std::int64_t position = 0;  // Among all answers, from 0.
 };
@@ -75,7 +79,7 @@ struct Example {
   Channel channel = Channel::kContent;
   std::string model;
   std::string replica;
-  double time = 0;
+  double time = kNoTime;
   float score = 0;
   std::string kind;
   std::size_t start = 0;  // Of the bad span, in bytes.
@@ -114,9 +118,10 @@ struct Summary {
   Count texts;
   Count verified;  // The answers that were scored again, and those that failed.
   std::uint64_t unverified = 0;
+  std::string step_field;  // If it goes by one.
   bool has_times = false;
-  double first_time = 0;
-  double last_time = 0;
+  double first_time = kNoTime;
+  double last_time = kNoTime;
   std::vector<Finding> findings;
   // Of answers, the most flagged first.
   std::vector<Group> models;

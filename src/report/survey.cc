@@ -6,7 +6,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "report/chart.h"
+#include "page/axis.h"
 #include "report/episodes.h"
 #include "report/examples.h"
 #include "report/judged.h"
@@ -128,6 +128,7 @@ class Survey {
     entry.model = models_.add(answer.model, flagged);
     entry.replica = replicas_.add(answer.replica, flagged);
     if (flagged) {
+      answer.example->time = entry.time;
       entry.kind = kinds_.add(answer.example->kind, true);
       worst_.add(*answer.example, {answer.example->kind, fmt::format("model {}", entry.model),
                                    fmt::format("replica {}", entry.replica)});
@@ -188,12 +189,19 @@ class Survey {
     const auto answers = static_cast<double>(timeline_.size());
     const auto [first, last] = timed ? times_to_show() : std::pair(0.0, answers - 1);
     Stretches& stretches = summary_.stretches;
+    const double least = (last - first) / std::clamp(answers / kAnswersOfAStretch, 8.0, 72.0);
+    // Steps may be fractions, such as epochs, but no stretch lies between two whole ones.
+    const bool is_whole =
+        first == std::floor(first) && last == std::floor(last) && last - first != 1;
     stretches.width =
-        round_length((last - first) / std::clamp(answers / kAnswersOfAStretch, 8.0, 72.0), timed);
+        timed && summary_.step_field.empty()
+            ? page::round_duration(least)
+            : page::round_step(
+                  std::max(least, is_whole || first == last ? 1 : (std::abs(first) + 1) * 1e-9));
     stretches.start = std::floor(first / stretches.width) * stretches.width;
     const auto stretch_of = [&stretches, from = first, to = last](double at) {
-      return static_cast<std::size_t>((std::clamp(at, from, to) - stretches.start) /
-                                      stretches.width);
+      return static_cast<std::size_t>(
+          std::max(0.0, (std::clamp(at, from, to) - stretches.start) / stretches.width));
     };
     stretches.all.resize(stretch_of(last) + 1);
     if (!episodes.empty()) stretches.named = stretches.all;
@@ -214,16 +222,20 @@ class Survey {
 
   void add_caveats() {
     std::vector<std::string>& caveats = summary_.caveats;
-    if (!odd_time_.empty()) {
+    if (!odd_time_.empty() && !summary_.step_field.empty()) {
+      caveats.push_back(
+          fmt::format("The step {} is no number; point --step-field at one.", odd_time_));
+    } else if (!odd_time_.empty()) {
       caveats.push_back(fmt::format(
           "The time {} was not understood. Write times as 2026-01-31T09:30:00Z or as seconds since "
-          "1970, or point --time-field at such.",
+          "1970, or point --time-field at such, or --step-field at a plain number.",
           odd_time_));
     }
     if (const std::uint64_t left_out = summary_.answers.total - timeline_.size(); left_out > 0) {
       caveats.push_back(
-          fmt::format("The findings and the chart leave out {} with {} time, unlike most.",
-                      counted(left_out, "answer"), timeline_.has_times() ? "no" : "a"));
+          fmt::format("The findings and the chart leave out {} with {} {}, unlike most.",
+                      counted(left_out, "answer"), timeline_.has_times() ? "no" : "a",
+                      summary_.step_field.empty() ? "time" : "step"));
     }
     if (summary_.answers.total > 0 && replicas_.all[kUnnamed].count.total == summary_.answers.total)
       caveats.emplace_back(
@@ -257,11 +269,13 @@ Summary survey(const logs::Source& source, const Detector& detector, const Optio
   Summary summary;
   summary.detector = options.detector_name;
   summary.budget = budget.share;
+  const std::string& step = source.fields[logs::Field::kStep];
+  summary.step_field = step.substr(step.starts_with('/') ? 1 : 0);
   Survey survey(summary);
   const logs::Totals totals = logs::stream_rows<Judged>(
       source,
       [&](const logs::Row& row, Judged& judged) {
-        judged.add(row, detector, budget, options.with_text, options.verify);
+        judged.add(row, detector, budget, options.with_text, !step.empty(), options.verify);
       },
       [&](Judged judged) { survey.add(std::move(judged)); }, on_error, progress);
   for (const auto& shape : totals.files) summary.files.push_back(shape->file);

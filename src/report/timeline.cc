@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <queue>
 #include <string>
 #include <tuple>
@@ -13,20 +12,6 @@ namespace {
 
 bool is_earlier(const Entry& one, const Entry& other) {
   return std::tie(one.time, one.file, one.row) < std::tie(other.time, other.file, other.row);
-}
-
-std::string temporary_folder() {
-  const char* folder = std::getenv("TMPDIR");
-  return folder != nullptr && *folder != '\0' ? folder : "/tmp";
-}
-
-// It has no name, so nothing is left behind however the program ends.
-File temporary_file() {
-  std::string name = temporary_folder() + "/cled-XXXXXX";
-  File file(fdopen(mkstemp(name.data()), "w+b"));
-  if (!file) throw_file_error(temporary_folder(), "write a temporary file");
-  unlink(name.c_str());
-  return file;
 }
 
 // A sorted run of the file.
@@ -67,8 +52,9 @@ void Timeline::add(const Entry& entry) {
   if (entries_.size() == entries_in_memory_) spill();
   entries_.reserve(entries_in_memory_);
   entries_.push_back(entry);
-  ++(entry.time > 0 ? timed_ : untimed_);
-  if (entry.time > 0) first_time_ = timed_ == 1 ? entry.time : std::min(first_time_, entry.time);
+  ++(entry.time != kNoTime ? timed_ : untimed_);
+  if (entry.time != kNoTime)
+    first_time_ = timed_ == 1 ? entry.time : std::min(first_time_, entry.time);
   last_time_ = std::max(last_time_, entry.time);
 }
 
@@ -93,7 +79,7 @@ void Timeline::close() {
 void Timeline::for_each(const Visit& visit) const {
   std::int64_t position = 0;
   const auto offer = [&, timed = has_times()](const Entry& entry) {
-    if ((entry.time > 0) == timed) visit(entry, position++);
+    if ((entry.time != kNoTime) == timed) visit(entry, position++);
   };
   for (const Entry& entry : entries_) offer(entry);
   std::vector<Run> runs;

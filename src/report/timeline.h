@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "base/files.h"
+#include "report/summary.h"
 
 namespace cled::report {
 
 // What the search for faults needs of one answer.
 struct Entry {
-  double time = 0;  // In seconds since 1970, or 0 if the log has none.
+  double time = kNoTime;
   std::uint32_t file = 0;
   std::uint32_t row = 0;
   std::uint32_t prompt = 0;  // A hash, or 0.
@@ -52,8 +53,8 @@ class Timeline {
   std::vector<std::size_t> run_ends_;
   std::size_t timed_ = 0;
   std::size_t untimed_ = 0;
-  double first_time_ = 0;
-  double last_time_ = 0;
+  double first_time_ = kNoTime;
+  double last_time_ = kNoTime;
 };
 
 }  // namespace cled::report

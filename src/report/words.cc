@@ -28,12 +28,19 @@ constexpr std::pair<std::string_view, KindWords> kKindWords[] = {
     {"unrelated", {"a text that shares little with its prompt", "the cache"}},
     {"unlikely_tokens",
      {"tokens that a healthy model would not write", "the weights, the cache and the settings"}},
+    {"leaked_call", {"call syntax in the content", "the tool parser"}},
+    {"unknown_tool", {"a call to a tool that was not offered", "the tool parser and the template"}},
+    {"missing_argument", {"a call that lacks an argument", "the tool parser and any grammar"}},
+    {"server_nan", {"a NaN that the server reported", "the weights and the cache"}},
+    {"server_repetition", {"a loop that the server ended", "the model, the cache and the sampler"}},
+    {"server_abort", {"an answer that the server gave up", "the server's own log"}},
+    {"server_unfinished", {"an answer that the server never finished", "the server's own log"}},
     {"echo", {"the prompt again", "the chat template"}},
     {"cut_off", {"an answer that stops dead", "the stop tokens, and for NaN"}},
 };
 
-std::string moment_text(const Moment& moment) {
-  return moment.time > 0 ? time_text(moment.time) : moment.place;
+std::string moment_text(const Moment& moment, const Summary& summary) {
+  return moment.time != kNoTime ? time_text(moment.time, summary) : moment.place;
 }
 
 std::string subject_of(const Finding& finding) {
@@ -72,21 +79,22 @@ std::string share_text(double share) {
                                                    : 2);
 }
 
-std::string time_text(double seconds) {
-  return fmt::format("{:%F %T} UTC", fmt::gmtime(static_cast<std::time_t>(seconds)));
+std::string time_text(double time, const Summary& summary) {
+  if (!summary.step_field.empty()) return fmt::format("{} {}", summary.step_field, time);
+  return fmt::format("{:%F %T} UTC", fmt::gmtime(static_cast<std::time_t>(time)));
 }
 
-std::string headline(const Finding& finding) {
+std::string headline(const Finding& finding, const Summary& summary) {
   const std::string subject = subject_of(finding);
   if (finding.sign == Finding::Sign::kOverBudget)
     return subject + " is flagged far more often than the budget allows.";
   const std::string_view does =
       finding.sign == Finding::Sign::kScores ? "suspicious answers" : "corrupted answers";
   const std::string from = finding.from_the_start ? "its first answers in the log"
-                                                  : "about " + moment_text(finding.began);
+                                                  : "about " + moment_text(finding.began, summary);
   if (finding.ended) {
     return fmt::format("{} gave {} from {} until about {}.", subject, does, from,
-                       moment_text(*finding.ended));
+                       moment_text(*finding.ended, summary));
   }
   return fmt::format("{} has given {} since {}.", subject, does, from);
 }

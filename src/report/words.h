@@ -12,9 +12,10 @@ namespace cled::report {
 std::string grouped(std::uint64_t count);                         // "12,345".
 std::string counted(std::uint64_t count, std::string_view noun);  // "1 answer", "2 answers".
 std::string share_text(double share);                             // "4.6%", "0.42%".
-std::string time_text(double seconds);                            // "2026-01-31 09:30:00 UTC".
+// "2026-01-31 09:30:00 UTC", or "step 1200".
+std::string time_text(double time, const Summary& summary);
 
-std::string headline(const Finding& finding);
+std::string headline(const Finding& finding, const Summary& summary);
 std::string evidence(const Finding& finding, double budget);
 // What is said in the place of findings.
 std::string all_clear(const Summary& summary);

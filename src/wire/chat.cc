@@ -90,14 +90,6 @@ bool has_nan(Json logprobs) {
                              [&](Json token) { return is_null(token["logprob"]); });
 }
 
-Complaint complaint_in(Json choice) {
-  const std::string_view reason = choice["finish_reason"].text();
-  if (choice["matched_stop"].text() == "NaN happened" || has_nan(choice["logprobs"]))
-    return Complaint::kNan;
-  if (reason == "abort" || reason == "error") return Complaint::kAbort;
-  return reason == "repetition" ? Complaint::kRepetition : Complaint::kNone;
-}
-
 // Chunks and whole replies differ only in the name of the message.
 void read_choices(Json body, Event& event) {
   std::size_t position = 0;
@@ -134,6 +126,14 @@ void read_whole_choices(Json body, Event& event) {
 }
 
 }  // namespace
+
+Complaint complaint_in(Json choice) {
+  const std::string_view reason = choice["finish_reason"].text();
+  if (choice["matched_stop"].text() == "NaN happened" || has_nan(choice["logprobs"]))
+    return Complaint::kNan;
+  if (reason == "abort" || reason == "error") return Complaint::kAbort;
+  return reason == "repetition" ? Complaint::kRepetition : Complaint::kNone;
+}
 
 void read_chat_turn(Json message, Event& event) {
   read_chat_message(message, true, event.choice(), event);

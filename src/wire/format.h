@@ -35,6 +35,7 @@ extern const Format kChat, kChatBatch, kCompletions, kResponses, kMessages, kOll
 // Parts of a whole reply, which logs also keep on their own.
 void read_chat_turn(Json message, Event& event);
 void read_response_item(Json item, Event& event);
+Complaint complaint_in(Json choice);
 
 // Null for any other route.
 const Format* format_at(std::string_view path);

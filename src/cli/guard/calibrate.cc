@@ -1,15 +1,14 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "base/percent.h"
 #include "cli/common/console.h"
 #include "cli/guard/commands.h"
 #include "cli/guard/options.h"
-#include "cli/guard/reporting.h"
 #include "detector/file.h"
 #include "training/calibration.h"
+#include "training/evaluation.h"
+#include "training/warnings.h"
 
 namespace cled::cli {
 namespace {
@@ -19,25 +18,6 @@ struct CalibrateArguments {
   std::string detector;
   std::string out;
 };
-
-// Unread traffic may hold broken answers, and a few of those lift every threshold over the faults.
-void warn_about_suspects(const Detector& original, const training::ChannelScores& scores,
-                         std::size_t left_out) {
-  constexpr double kTimesTheBudget = 5;
-  const std::vector<float> healthy = scores.pooled().healthy;
-  std::ptrdiff_t flagged = -static_cast<std::ptrdiff_t>(left_out);
-  for (const Channel channel : kChannels) {
-    flagged += std::ranges::count_if(
-        scores[channel].healthy,
-        [threshold = original.threshold({}, channel)](float score) { return score >= threshold; });
-  }
-  const double expected = original.default_budget().share * static_cast<double>(healthy.size());
-  if (static_cast<double>(flagged) <= kTimesTheBudget * std::max(expected, 1.0)) return;
-  print_warning(fmt::format(
-      "the old thresholds flag {} of these {} texts, and the new ones let such texts pass. See "
-      "them with `cled check`; if some are broken, remove those and calibrate again",
-      flagged, healthy.size()));
-}
 
 int run(const CalibrateArguments& options) {
   static_cast<void>(AtomicFile(options.out));  // A bad path should fail before the long part.
@@ -75,8 +55,9 @@ int run(const CalibrateArguments& options) {
     if (share > detector.finest_budget().share) add_row({share});
   }
   print(report);
-  warn_about_budgets(detector);
-  warn_about_suspects(Detector(original), scores, left_out);
+  for (const std::string& warning :
+       training::warnings_of_calibration(detector, Detector(original), scores, left_out))
+    print_warning(warning);
   return 0;
 }
 

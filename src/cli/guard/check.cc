@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 
 #include "base/percent.h"
@@ -9,6 +10,7 @@
 #include "cli/guard/options.h"
 #include "cli/guard/reporting.h"
 #include "cli/guard/sorting.h"
+#include "judge/whole.h"
 #include "records/report_json.h"
 
 namespace cled::cli {
@@ -84,8 +86,7 @@ int run(const CheckArguments& options) {
   const auto check_row = [&](const logs::Row& row, Checked& checked) {
     const std::size_t corrupted_before = checked.corrupted;
     for (const records::Record& record : row.records) {
-      const Report report = detector.check(
-          record.text, {options.sensitivity, record.prompt, record.channel}, record.ending);
+      const Report report = judge::report_on(record, detector, options.sensitivity);
       if (options.json) {
         records::append_report(checked.lines, record.name_as_json(), report,
                                origin_as_json(record));
@@ -95,7 +96,12 @@ int run(const CheckArguments& options) {
       }
       checked.corrupted += report.corrupted() ? 1 : 0;
     }
-    if (sorting.is_wanted()) checked.rows.add(row, checked.corrupted > corrupted_before);
+    if (!sorting.is_wanted()) return;
+    checked.rows.add(
+        row, checked.corrupted > corrupted_before ||
+                 std::ranges::any_of(row.repeated, [&](const auto& record) {
+                   return judge::report_on(record, detector, options.sensitivity).corrupted();
+                 }));
   };
   std::size_t corrupted = 0;
   const auto collect = [&](const Checked& checked) {

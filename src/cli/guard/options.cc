@@ -6,6 +6,7 @@
 #include "cli/common/console.h"
 #include "detector/builtin.h"
 #include "detector/file.h"
+#include "logs/layouts.h"
 
 namespace cled::cli {
 
@@ -13,8 +14,8 @@ void add_source_options(CLI::App& command, logs::Source& source) {
   source.on_note = print_note;
   command
       .add_option("files", source.files,
-                  "Logs as JSON Lines, JSON, CSV or TSV, or folders of them; any other file, or "
-                  "standard input (-), is one text")
+                  "Logs as JSON Lines, JSON, CSV, TSV or subtitles, or folders of them; standard "
+                  "input (-) or any other file is one text, unless it holds such a log")
       ->option_text("FILE...");
   auto* lines = command.add_flag_callback(
       "--lines", [&source] { source.others = logs::Others::kLines; },
@@ -24,7 +25,19 @@ void add_source_options(CLI::App& command, logs::Source& source) {
           "--jsonl", [&source] { source.others = logs::Others::kRecords; },
           "They hold JSON records, whatever their names")
       ->excludes(lines);
+  std::string names;
+  for (std::size_t line = 0; const logs::Layout& layout : logs::layouts()) {
+    const bool is_full = names.size() - line > 36;
+    names += names.empty() ? "" : is_full ? ",\n" : ", ";
+    if (is_full) line = names.size();
+    names += layout.name;
+  }
+  command.add_option("--layout", source.layout, "Read every file in this layout:\n" + names)
+      ->option_text("NAME")
+      ->excludes(lines);
   for (std::size_t i = 0; i < logs::kFieldNames.size(); ++i) {
+    if (static_cast<logs::Field>(i) == logs::Field::kStep)
+      continue;  // Only a report has a use for it.
     command
         .add_option(logs::flag_of(static_cast<logs::Field>(i)), source.fields.at(i),
                     fmt::format("Column, or JSON pointer, that holds a record's {}",

@@ -23,7 +23,7 @@ struct ReportArguments {
 std::string in_words(const report::Summary& summary) {
   std::string text;
   for (const report::Finding& finding : summary.findings) {
-    text += fmt::format("{}\n  {}\n", printable(report::headline(finding)),
+    text += fmt::format("{}\n  {}\n", printable(report::headline(finding, summary)),
                         printable(report::evidence(finding, summary.budget)));
   }
   if (summary.findings.empty()) text += report::all_clear(summary) + '\n';
@@ -117,6 +117,11 @@ Action define_report(CLI::App& command) {
   auto options = std::make_shared<ReportArguments>();
   options->source.others = logs::Others::kRowsIfAny;
   add_source_options(command, options->source);
+  command
+      .add_option("--step-field", options->source.fields[logs::Field::kStep],
+                  "A number, such as a training step, to go by in place of time")
+      ->option_text("POINTER")
+      ->excludes("--time-field");
   command.add_option("--out", options->out, "The page to write: one file, which works offline")
       ->option_text("FILE");
   add_detector_option(command, options->report.detector_name);

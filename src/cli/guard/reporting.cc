@@ -7,7 +7,6 @@
 #include "base/percent.h"
 #include "cli/common/console.h"
 #include "logs/times.h"
-#include "training/calibration.h"
 
 namespace cled::cli {
 
@@ -63,24 +62,6 @@ std::string evaluation_json_members(const training::Evaluation& evaluation) {
                         point.resolved);
   }
   return json + ']';
-}
-
-void warn_about_budgets(const Detector& detector) {
-  const double finest = detector.finest_budget().share;
-  const double finest_usual = training::kRecomputationRates.front();
-  if (finest > finest_usual) {
-    print_warning(fmt::format(
-        "too few healthy texts to support budgets below {}; the default budget is {}. `cled "
-        "calibrate` needs {} healthy texts for 0.5%, and {} for {}",
-        percent(finest), percent(detector.default_budget().share),
-        training::healthy_texts_for(0.005), training::healthy_texts_for(finest_usual),
-        percent(finest_usual)));
-  }
-  if (detector.threshold() > 1) {
-    print_warning(
-        "so many of the healthy texts have the top score that the default budget flags nothing; "
-        "look for blank or corrupted ones among them with `cled check --threshold 1`");
-  }
 }
 
 }  // namespace cled::cli

@@ -1,4 +1,5 @@
 #include "training/train.h"
+#include "training/warnings.h"
 
 #include <fmt/core.h>
 
@@ -63,7 +64,7 @@ int run(TrainArguments options) {
         trained.trained_on, trained.dropped, percent(detector.default_budget().share),
         evaluation_table(trained.held_out)));
   }
-  warn_about_budgets(detector);
+  for (const std::string& warning : training::warnings_of_budgets(detector)) print_warning(warning);
   return 0;
 }
 
