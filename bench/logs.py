@@ -12,15 +12,23 @@ import random
 import statistics
 import subprocess
 import sys
+import textwrap
 import zlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from common import judged, output_of, percent, print_table, scratch_folder
-from corpora import BUILD, SHARED, Record, files_in, read_records, write_records
+from corpora import BUILD, ROOT, SHARED, Record, files_in, read_records, write_records
 from fault_runs import shared_runs
 
-START = 1_790_000_000
+# The tests have a writer for each layout.
+sys.path.append(str(ROOT / "tests"))
+from log_layouts import LAYOUTS, START, Exchange, message, rows_in
+from tool_layouts import TOOL_LAYOUTS, subtitles
+
+TIMED_ANSWERS = 4000  # So few that a layout of one document stays within its limit.
 REPLICAS = 8
 BAD_SHARE = 0.05
 
@@ -29,58 +37,41 @@ def chat_answers() -> list[Record]:
     return [row for file in files_in(SHARED / "data" / "chat") for row in read_records(file)]
 
 
-def conversation(row: Record) -> Record:
-    turns = [("user", row["prompt"]), ("assistant", row["text"])]
-    return {"id": row["id"], "messages": [{"role": role, "content": said} for role, said in turns]}
+def exchanges_of(rows: list[Record]) -> list[Any]:
+    return [
+        Exchange(f"{row['id']} {index}", row["text"], prompt=row["prompt"], model=row["model"])
+        for index, row in enumerate(rows)
+    ]
 
 
-def reply(row: Record) -> Record:
-    choice = {"index": 0, "message": conversation(row)["messages"][1], "finish_reason": "stop"}
-    return {
-        "object": "chat.completion",
-        "created": START,
-        "model": row["model"],
-        "choices": [choice],
-    }
-
-
-def litellm(row: Record) -> Record:
-    """With about 3 KB of the bookkeeping that a real payload has beside the words."""
+def with_bookkeeping(row: Record) -> Record:
+    """About 3 KB, as a real payload of LiteLLM has beside the words."""
     prices = {f"cost_per_token_of_kind_{n}": None if n % 4 else 2.5e-06 for n in range(50)}
     metadata = {
         f"user_api_key_detail_{n}": None if n % 3 else "0123456789abcdef" for n in range(35)
     }
-    return {
-        "id": row["id"],
-        "call_type": "acompletion",
-        "status": "success",
-        "startTime": START + 0.25,
-        "model": row["model"],
-        "api_base": "http://gpu-1:8000/v1",
-        "metadata": metadata,
-        "model_map_information": {"model_map_value": prices},
-        "messages": conversation(row)["messages"][:1],
-        "response": reply(row),
-    }
+    return row | {"metadata": metadata, "model_map_information": {"model_map_value": prices}}
 
 
-def span(row: Record) -> Record:
-    def messages(role: str, said: str) -> str:
-        return json.dumps([{"role": role, "parts": [{"type": "text", "content": said}]}])
-
-    attributes = {
-        "gen_ai.operation.name": "chat",
-        "gen_ai.response.model": row["model"],
-        "gen_ai.input.messages": messages("user", row["prompt"]),
-        "gen_ai.output.messages": messages("assistant", row["text"]),
-    }
-    pairs = [{"key": key, "value": {"stringValue": value}} for key, value in attributes.items()]
-    one = {"spanId": row["id"], "startTimeUnixNano": f"{START}000000000", "attributes": pairs}
-    return {"resourceSpans": [{"scopeSpans": [{"spans": [one]}]}]}
+def records(exchanges: list[Any]) -> list[Record]:
+    return [{"id": one.id, "prompt": one.prompt, "text": one.content} for one in exchanges]
 
 
-def record(row: Record) -> Record:
-    return {name: row[name] for name in ("id", "prompt", "text")}
+def agents_log(exchanges: list[Any], turns: int = 4) -> list[Record]:
+    said = [[one.asked[1], message(one)] for one in exchanges]
+    return [
+        {"messages": [turn for pair in said[at - at % turns : at + 1] for turn in pair]}
+        for at in range(len(said))
+    ]
+
+
+def preferences(exchanges: list[Any]) -> list[Record]:
+    pairs = zip(exchanges[::2], exchanges[1::2], strict=False)
+    return [{"prompt": a.prompt, "chosen": a.content, "rejected": b.content} for a, b in pairs]
+
+
+def batch_requests(exchanges: list[Any]) -> list[Record]:
+    return [{"custom_id": one.id, "body": {"messages": one.asked}} for one in exchanges]
 
 
 def write_copies(file: Path, rows: list[Record], copies: int) -> None:
@@ -97,12 +88,12 @@ def write_copies(file: Path, rows: list[Record], copies: int) -> None:
             out.writelines(["".join(json.dumps(row) + "\n" for row in rows)] * copies)
 
 
-def cost_of(command: str, file: Path) -> tuple[float, float]:
+def cost_of(command: str, *files: Path) -> tuple[float, float]:
     """Core-seconds and peak MB, by GNU time: a child of Python starts with Python's memory."""
-    times = file.with_name("time")
+    times = files[0].with_name("time")
     timed = ["/usr/bin/time", "--quiet", "--output", times, "--format", "%U %S %M"]
     done = subprocess.run(
-        list(map(str, [*timed, BUILD / "cled", command, "--json", file])),
+        list(map(str, [*timed, BUILD / "cled", command, "--json", *files])),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -111,31 +102,41 @@ def cost_of(command: str, file: Path) -> tuple[float, float]:
     return user + system, kibibytes * 1024 / 1e6
 
 
-LOGS: dict[str, tuple[str, Callable[[Record], Record]]] = {
-    "Plain records": ("records.jsonl", record),
-    "Records, as CSV": ("records.csv", record),
-    "Chat messages": ("chat.jsonl", conversation),
-    "Chat messages, as one array": ("chat.json", conversation),
-    "LiteLLM": ("litellm.jsonl", litellm),
-    "OpenTelemetry": ("spans.jsonl", span),
+Write = Callable[[list[Any]], list[Record]]
+LOGS: dict[str, Write] = {
+    "records.jsonl": records,
+    "records.csv": records,
+    "chat.json": partial(rows_in, "chat"),
+    "agent.jsonl": agents_log,
+    "preference.jsonl": preferences,
+    **{f"{name}.jsonl": partial(rows_in, name) for name in LAYOUTS},
+    **{f"{name}.jsonl": write for name, (_, _, write) in TOOL_LAYOUTS.items()},
+    "completion-reply.jsonl": partial(rows_in, "completion"),
+    "litellm.jsonl": lambda all_: list(map(with_bookkeeping, rows_in("litellm", all_))),
 }
 
 
 def speed(rounds: int) -> None:
     """The same answers in each layout. They take turns, so a busy machine treats all alike."""
-    answers = chat_answers()
-    runs = [(name, "check") for name in LOGS] + [("LiteLLM", "report")]
+    exchanges = exchanges_of(random.Random(0).sample(chat_answers(), TIMED_ANSWERS))
     with scratch_folder() as work:
-        for file, convert in LOGS.values():
-            write_copies(work / file, list(map(convert, answers)), 1)
-        times = [[cost_of(c, work / LOGS[name][0])[0] for name, c in runs] for _ in range(rounds)]
+        for name, write in LOGS.items():
+            write_copies(work / name, write(exchanges), 1)
+        write_copies(work / "requests.jsonl", batch_requests(exchanges), 1)
+        cues = [cue for one in exchanges for cue in textwrap.wrap(one.content, 60)]
+        for form in ("srt", "vtt", "tsv"):
+            (work / f"cues.{form}").write_text(subtitles(cues, form))
+        runs = {name: [work / name] for name in [*LOGS, "cues.srt", "cues.vtt", "cues.tsv"]}
+        runs["a batch with its requests"] = [work / "requests.jsonl", work / "openai-batch.jsonl"]
+        times = [[cost_of("check", *files)[0] for files in runs.values()] for _ in range(rounds)]
         best = [min(column) for column in zip(*times, strict=True)]
-        sizes = [(work / LOGS[name][0]).stat().st_size / 1e6 for name, _ in runs]
+        sizes = [sum(file.stat().st_size for file in files) / 1e6 for files in runs.values()]
+    print(f"Plain records: {sizes[0] / best[0]:.0f} MB a core-second.\n")
     print_table(
-        ["Log", "Command", "MB a core-second", "Answers a second, beside plain records"],
+        ["Beside plain records", "Answers a second", "Bytes a second"],
         [
-            [*run, f"{size / seconds:.0f}", f"{best[0] / seconds:.0%}"]
-            for run, size, seconds in zip(runs, sizes, best, strict=True)
+            [name, f"{best[0] / seconds:.0%}", f"{size / seconds / (sizes[0] / best[0]):.0%}"]
+            for name, size, seconds in zip(runs, sizes, best, strict=True)
         ],
     )
 
@@ -146,19 +147,21 @@ def memory() -> None:
         {"text": row["text"], "replica": index % REPLICAS, "time": START + index}
         for index, row in enumerate(read_records(SHARED / "data" / "multilingual" / "de.jsonl.gz"))
     ]
-    logs = [("Short records", "short.jsonl", short)] + [
-        (name, LOGS[name][0], list(map(LOGS[name][1], answers)))
-        for name in ("Chat messages, as one array", "LiteLLM")
-    ]
     table = []
-    for name, file_name, rows in logs:
+    for name in ("short.jsonl", "chat.json", "agent.jsonl", "litellm.jsonl", "openai-batch.jsonl"):
         with scratch_folder() as work:
-            write_copies(file := work / file_name, rows, 1)
+            exchanges = exchanges_of(answers)
+            rows = LOGS[name](exchanges) if name in LOGS else short
+            write_copies(file := work / name, rows, 1)
             write_copies(file, rows, copies := 10**9 // file.stat().st_size + 1)
-            seconds, peak = cost_of("report", file)
+            files = [file]
+            if "batch" in name:
+                files.append(work / "requests.jsonl")
+                write_copies(files[1], batch_requests(exchanges), copies)
+            seconds, peak = cost_of("report", *files)
             size = f"{file.stat().st_size / 1e9:.2f}"
             table.append([name, size, f"{copies * len(rows):,}", f"{seconds:.0f}", f"{peak:.0f}"])
-    print_table(["`cled report` on", "GB", "Answers", "Core-seconds", "Peak MB"], table)
+    print_table(["`cled report` on", "GB", "Rows", "Core-seconds", "Peak MB"], table)
 
 
 Dealt = list[tuple[Record, int]]  # Each answer, and its replica.

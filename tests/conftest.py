@@ -65,8 +65,17 @@ def labelled(tmp_path):
     return file
 
 
+@pytest.fixture(scope="session")
+def same_verdicts_in_logs():
+    yield
+    from parity import disagreements
+
+    found = disagreements()
+    assert not found, "\n".join(map(str, found))
+
+
 @pytest.fixture
-def rig():
+def rig(same_verdicts_in_logs):
     from servers import Rig
 
     servers = Rig()

@@ -32,7 +32,9 @@ def clean(
     if files_in(table) or not hasattr(table, "__len__"):
         raise TypeError("this takes a table or a list in memory; for files, see cled check --keep")
     if hasattr(table, "to_frame") and hasattr(table, "iloc"):
-        kept, dropped = clean(table.to_frame("text"), budget, threshold=threshold, detector=detector)
+        kept, dropped = clean(
+            table.to_frame("text"), budget, threshold=threshold, detector=detector
+        )
         return Cleaned(kept["text"].rename(table.name), dropped)
     with python_errors():
         found = _core.rows_to_drop(source_of(table, fields), core_of(detector), budget, threshold)
@@ -65,9 +67,12 @@ def _annotated(rows: Any, positions: list[int], reasons: list[list[str]]) -> Any
         ]
     import pyarrow
 
+    is_of_hugging_face = hasattr(rows, "with_format")
+    stale = [name for name in (INDEX, REASONS) if name in rows.column_names]
+    rows = rows.remove_columns(stale) if is_of_hugging_face else rows.drop_columns(stale)
     for name, column in (
         (INDEX, pyarrow.array(positions, "int64")),
         (REASONS, pyarrow.array(reasons, pyarrow.list_(pyarrow.string()))),
     ):
-        rows = (rows.add_column if hasattr(rows, "with_format") else rows.append_column)(name, column)
+        rows = (rows.add_column if is_of_hugging_face else rows.append_column)(name, column)
     return rows

@@ -77,7 +77,9 @@ def guard(
         report: Any = None
         if has_turns or (not is_text and answer is not None):
             try:
-                report = report_if_reply(request, written if has_turns else answer, budget, threshold, detector)
+                report = report_if_reply(
+                    request, written if has_turns else answer, budget, threshold, detector
+                )
             except Error:
                 return _Gravity(True, True, True), False  # It tells of its own failure.
         if report is not None:
@@ -103,7 +105,9 @@ def guard(
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("what a generator has yielded cannot be taken back; use cled.Stream")
         request_of = _request_finder(function)
-        is_a_clients = str(getattr(function, "__module__", "")).startswith(("openai.", "anthropic."))
+        is_a_clients = str(getattr(function, "__module__", "")).startswith(
+            ("openai.", "anthropic.")
+        )
 
         async def settle(
             first: Awaitable[Any], again: Callable[[], Any], request: Mapping[str, Any]

@@ -8,7 +8,16 @@ from cled import _core
 from cled._arguments import Budget, Channel, File, Progress, ignore_progress
 from cled._core import Reason
 from cled._detector import Detector, core_of
-from cled._sources import (IN_MEMORY, Fields, Logs, in_python_terms, labels_of, python_errors, source_of, stop,)
+from cled._sources import (
+    IN_MEMORY,
+    Fields,
+    Logs,
+    in_python_terms,
+    labels_of,
+    python_errors,
+    source_of,
+    stop,
+)
 
 OnError = Callable[[str], object]
 

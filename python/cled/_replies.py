@@ -73,5 +73,16 @@ def report_if_reply(
     answers = any(text.strip() and channel != "reasoning" for channel, text, _ in texts)
     if not texts:
         return ReplyReport(has_effects=has_effects)
-    channel, text, worst = max(texts, key=lambda one: (one[2].strict, one[2].corrupted, one[2].score))
-    return ReplyReport(worst.corrupted, worst.score, worst.strict, worst.reasons, text, channel, answers, has_effects)
+    channel, text, worst = max(
+        texts, key=lambda one: (one[2].strict, one[2].corrupted, one[2].score)
+    )
+    return ReplyReport(
+        worst.corrupted,
+        worst.score,
+        worst.strict,
+        worst.reasons,
+        text,
+        channel,
+        answers,
+        has_effects,
+    )

@@ -80,7 +80,7 @@ def stop(message: str) -> None:
 
 def in_python_terms(message: str) -> str:
     message = re.sub(rf"{IN_MEMORY}:(\d+)", lambda row: f"records[{int(row[1]) - 1}]", message)
-    message = re.sub(r"(pass|give) --layout ([\w.-]+)(?<!one)", r'\1 layout="\2"', message)
+    message = re.sub(r"pass --layout ([\w.-]+)", r'pass layout="\1"', message)
     return re.sub(r"--([a-z-]+-field|layout)", lambda flag: flag[1].replace("-", "_"), message)
 
 

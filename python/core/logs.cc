@@ -127,7 +127,7 @@ class Scan {
   logs::Reader reading_;
 };
 
-using Dropped = std::vector<std::pair<std::size_t, std::vector<std::string>>>;
+using Dropped = std::vector<std::tuple<std::size_t, std::vector<std::string>>>;
 
 // The rows that `cled check --drop` would drop, each by its number from 1, with the reasons.
 Dropped rows_to_drop(const logs::Source& source, const Detector& detector,

@@ -198,7 +198,8 @@ void Health::weigh(Record& record, const FirstAnswer& answer) {
     evidence.streak.clear();
   } else {
     evidence.cured_in_a_row += cured ? 1 : 0;
-    if (answer.strict && evidence.streak.size() < kStreak) evidence.streak.insert(answer.prompt);
+    if ((answer.strict || cured) && evidence.streak.size() < kStreak)
+      evidence.streak.insert(answer.prompt);
   }
   if (!record.replica->is_peer()) return;
 

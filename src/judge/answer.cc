@@ -25,7 +25,12 @@ Text* Answer::text_at(const Place& place) {
 }
 
 void Answer::note(const Text& text) {
-  if (text.flag && (flagged_text_ == nullptr || text.flag->strict > flagged_text_->flag->strict))
+  // In a stream the first flag is the cause. In a whole reply, the words tell more than its form.
+  const auto gravity = [this](const Flag& flag) {
+    return std::pair(flag.strict, !streamed_ && flag.by_words);
+  };
+  if (text.flag &&
+      (flagged_text_ == nullptr || gravity(*text.flag) > gravity(*flagged_text_->flag)))
     flagged_text_ = &text;
   if (streamed_ && checking_->runaway_bytes && text.bad_bytes() >= *checking_->runaway_bytes) {
     runaway_ = true;

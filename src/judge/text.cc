@@ -137,8 +137,9 @@ void Text::finish() {
   if (stream_ && !call_syntax_from) return note(stream_->finish(ending), false);
   if (checking_ == nullptr || (stream_ && flag)) return;
   const Report report = report_on(as_record(), checking_->detector, checking_->sensitivity);
-  flag.reset();
+  const std::optional<Flag> objection = std::exchange(flag, std::nullopt);
   note(report, false);
+  if (flag && objection && flag->kind == objection->kind) flag->by_words = false;
 }
 
 void Text::object(std::string_view kind, std::size_t from) {

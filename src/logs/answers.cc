@@ -1,5 +1,7 @@
 #include "logs/answers.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -14,15 +16,23 @@ constexpr std::string_view kTruncated = "(litellm_truncated ";
 bool mend_excerpt(std::string& text) {
   const std::size_t mark = text.find(kTruncated);
   if (mark == std::string::npos) return false;
-  const std::size_t rest = text.find(") ...", mark);
-  const std::size_t next_word =
-      rest == std::string::npos ? rest : text.find_first_of(" \n", rest + 2);
-  std::string end = next_word == std::string::npos ? "" : "\n\n" + text.substr(next_word + 1);
-  text.resize(mark - (std::string_view(text).substr(0, mark).ends_with("... ") ? 4 : 0));
-  // The two ends of JSON do not fit together.
-  if (text.starts_with('{') || text.starts_with('[')) return true;
-  text.resize(std::min(text.size(), text.find_last_of(" \n")));
-  text += end;
+  constexpr std::size_t kLongestWord = 40;
+  constexpr std::string_view kMarkEnd = ") ...";
+  const std::size_t rest = text.find(kMarkEnd, mark);
+  std::string_view start = std::string_view(text).substr(0, mark);
+  std::string_view end =
+      rest == std::string::npos ? "" : std::string_view(text).substr(rest + kMarkEnd.size());
+  if (start.ends_with("... ")) start.remove_suffix(4);
+  // Half a word would look like damage.
+  if (const std::size_t at = start.find_last_of(" \n");
+      at != std::string_view::npos && start.size() - at < kLongestWord)
+    start = start.substr(0, at);
+  end.remove_prefix(end.substr(0, kLongestWord).find_first_of(" \n") + 1);
+  const std::string ends = fmt::format("{}{}{}", start, end.empty() ? "" : "\n\n", end);
+  // Those of JSON do not fit together.
+  text = ends.starts_with('{') || ends.starts_with('[')
+             ? records::json_object({{"excerpt", records::json_string(ends)}})
+             : ends;
   return true;
 }
 
@@ -51,9 +61,15 @@ wire::Question& Answers::keep(wire::Question question) {
   return questions_.emplace_front(std::move(question));
 }
 
+void Answers::distrust_tokens_from(std::size_t record) {
+  for (; record < records.size(); ++record) records[record].ending.tokens.reset();
+}
+
 void Answers::add(const wire::Question& question, wire::Event reply, Origin& origin, bool is_part) {
-  const bool is_redacted = std::ranges::any_of(
-      reply.words, [](const auto& words) { return words.text == "redacted-by-litellm"; });
+  const bool is_redacted = std::ranges::any_of(reply.words, [](const auto& words) {
+    return words.text == "redacted-by-litellm" || words.text == "__REDACTED__" ||
+           words.text == "[REDACTED]";
+  });
   if (is_redacted || question.wants_no_answer) return;
   judge::Answer answer(question);
   answer.lost_events = is_part;

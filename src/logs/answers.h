@@ -47,6 +47,9 @@ class Answers {
   // the question. A `part` of a reply says nothing of its ending or of a blank.
   void add(const wire::Question& question, wire::Event reply, Origin& origin, bool is_part = false);
 
+  // For a tracer's count, which may include reasoning that it does not mention.
+  void distrust_tokens_from(std::size_t record);
+
   // Where a row may repeat another: if an earlier row had this key, the records so far are no news.
   struct Mark {
     std::size_t key;

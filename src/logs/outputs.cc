@@ -29,7 +29,7 @@ void read_gemini(Json reply, Event& event) {
 bool read_turns(std::vector<Json> turns, Event& event) {
   // Some logs have the whole conversation, with the answer at its end.
   const auto asked = std::ranges::find_if(turns.rbegin(), turns.rend(), [](Json turn) {
-    return role_of(turn) != "assistant" || (!is_turn(turn) && !turn.has("type"));
+    return role_of(turn) != "assistant" || (!is_turn(turn) && !is_response_item(turn));
   });
   if (asked != turns.rend() && !is_turn(*asked)) return false;
   turns.erase(turns.begin(), asked.base());
@@ -49,6 +49,11 @@ bool read_wrapped(Json wrapper, Event& event) {
        {"message", "content", "output", "kwargs", "messages", "generations", "response"}) {
     Json inner = wrapper[name];
     while (name == "generations" && inner.is_array()) inner = inner.item(0);
+    // Strands keeps a message's parts in a string.
+    std::optional<records::JsonDocument> within;
+    if (inner.text().starts_with("[{") && wrapper.has("finish_reason") &&
+        records::is_json(inner.text()))
+      inner = within.emplace(inner.text()).root();
     if (inner.is_string() || !inner.present() || !read_output(inner, event)) continue;
     if (std::string reason = finish_reason_of(wrapper); !reason.empty() && !event.choices.empty()) {
       event.choice().finish_reason = std::move(reason);
@@ -98,6 +103,9 @@ bool read_output(Json output, Event& event) {
     format->read_whole(output, event);
   } else if (is_gemini_reply(output)) {
     read_gemini(output, event);
+  } else if (are_parts(output)) {
+    event.choice();
+    read_parts(output, event);
   } else if (!read_turns(output.is_array() ? output.items() : std::vector{output}, event)) {
     if (!output.is_array()) return read_wrapped(output, event);
     return !output.item(1).exists() && output.item(0).is_object() &&

@@ -1,6 +1,7 @@
 #include "logs/turns.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "records/line_reader.h"
@@ -47,7 +48,7 @@ void read_written_calls(std::string_view json, Event& event) try {
   const Json root = document.root();
   for (const Json call : root.is_array() ? root.items() : std::vector{root}) {
     add_call(call, event, 0);
-    if (!call.has("arguments")) event.calls.back().arguments = call.as_json();
+    if (event.calls.back().arguments.empty()) event.calls.back().arguments = call.as_json();
   }
 } catch (const Error&) {
   event.calls.push_back({.arguments = std::string(json), .whole = true});
@@ -72,7 +73,8 @@ void read_part(Json part, Event& event, std::size_t choice) {
          {words, first_of(part, {"thinking", "reasoning"}), bedrock["reasoningText"]["text"]})
       event.add(Part::kReasoning, text.text(), choice);
   } else if (call.present() || type.ends_with("tool_use") || type == "tool_call" ||
-             type == "tool-call" || type == "function" || part.has("tool.name")) {
+             type == "tool-call" || type == "function" || part.has("tool.name") ||
+             part.has("toolName")) {
     add_call(call.present() ? call : part, event, choice);
   } else {
     event.choice(choice).has_other = true;
@@ -130,6 +132,11 @@ std::string_view role_of(Json turn) {
 }
 
 std::string finish_reason_of(Json choice) {
+  // Google's clients may leave it a number.
+  constexpr std::array<const char*, 5> kNumbered = {"", "stop", "length", "content_filter",
+                                                    "content_filter"};
+  if (const auto number = choice["finish_reason"].count())
+    return *number < kNumbered.size() ? kNumbered.at(*number) : "other";
   std::string reason(
       first_of(choice, {"finish_reason", "finishReason", "stop_reason", "stopReason"}).text());
   for (char& letter : reason)
@@ -138,6 +145,24 @@ std::string finish_reason_of(Json choice) {
        {"safety", "recitation", "blocklist", "prohibited", "spii", "guardrail", "filter"})
     if (reason.find(word) != std::string::npos) return "content_filter";
   return reason == "model_length" ? "length" : reason;
+}
+
+bool are_parts(Json parts) {
+  return parts.item(0).present() && std::ranges::all_of(parts.items(), [](Json part) {
+           const std::string_view type = part["type"].text();
+           return (part.has("text") && (part.size() == 1 || type == "text")) ||
+                  part.has("thinking") || type == "tool_use" || part["function"].has("arguments") ||
+                  first_of(part,
+                           {"tool.name", "toolName", "toolUse", "functionCall", "reasoningContent"})
+                      .present();
+         });
+}
+
+bool is_response_item(Json item) {
+  const std::string_view type = item["type"].text();
+  return (type == "reasoning" && item["summary"].is_array()) ||
+         (type.ends_with("_call") &&
+          (item.has("call_id") || item.has("arguments") || (item.has("id") && item.has("status"))));
 }
 
 void read_parts(Json parts, Event& event, std::size_t choice) {
@@ -153,6 +178,9 @@ void read_turn(Json turn, Event& event, std::size_t choice) {
     wire::read_response_item(turn, event);
   } else if (const Json parts = parts_of(turn); parts.present()) {
     read_parts(parts, event, choice);
+  } else if (turn["finish_reason"].text() == "tool_calls" &&
+             words_of(turn).text().starts_with(R"([{"function")")) {
+    read_written_calls(words_of(turn).text(), event);
   } else {
     event.add(Part::kContent, words_of(turn).text(), choice);
   }

@@ -18,6 +18,8 @@ Json first_of(Json object, std::initializer_list<std::string_view> names);
 std::string as_text(Json value);
 
 bool is_turn(Json value);
+// The reasoning or a call of the Responses API, which names no speaker.
+bool is_response_item(Json item);
 // "assistant", "user" or "tool", however the dialect says that.
 std::string_view role_of(Json turn);
 
@@ -25,6 +27,7 @@ std::string_view role_of(Json turn);
 std::string finish_reason_of(Json choice);
 void read_turn(Json turn, wire::Event& event, std::size_t choice = 0);
 // A list of words, reasoning and calls.
+bool are_parts(Json parts);
 void read_parts(Json parts, wire::Event& event, std::size_t choice = 0);
 
 void add_to_prompt(Json turn, wire::Question& question);

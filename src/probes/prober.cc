@@ -155,12 +155,19 @@ Job<Completion> Prober::complete(Probe probe) {
 Job<Fingerprint> Prober::take_openings(Prompts prompts) {
   constexpr std::size_t kMostTokens = 8 * kOpeningTokens;
   Fingerprint print;
+  std::size_t errors = 0;
   for (std::string& prompt : prompts) {
     Completion& opening = print.openings[prompt];
     // A reasoning model opens with the same words for every prompt.
     for (Probe probe{prompt}; probe.tokens <= kMostTokens; probe.tokens *= 8) {
       Job<Completion> job = complete(probe);
-      opening = co_await job;
+      try {
+        opening = co_await job;
+      } catch (const ProbeFailed& failure) {
+        // llama.cpp fails so on garbage that it cannot parse. The other prompts still tell.
+        if (failure.reply.head.status != 500 || ++errors == prompts.size()) throw;
+        break;
+      }
       if (opening.steps.size() < probe.tokens || !opening.flag.empty() ||
           !std::ranges::all_of(opening.steps, &Step::is_certain))
         break;

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from conftest import BUILD, as_lines, cled, parse_lines
-from log_layouts import FORMS, GOOD, LOOP, as_table, rows_in
+from log_layouts import FORMS, GOOD, LOOP, as_table
 
 ROWS = [{"id": "a", "text": GOOD}, {"id": "b", "text": LOOP}, {"id": "c", "text": ""}]
 VERDICTS = [("a", "clean"), ("b", "corrupted"), ("c", "corrupted")]
@@ -158,17 +158,43 @@ def test_a_field_flag_implies_records(encode):
     assert verdicts(done) == VERDICTS
 
 
-def test_json_in_no_known_layout_is_one_text(check):
-    for value in ({"city": "Lima", "error": "none"}, [{"city": "Lima"}, {"city": "Quito"}], [1, 2]):
-        done = check("answer.json", json.dumps(value, indent=1), status=None)
-        assert [name for name, _ in verdicts(done)] == ["answer.json"]
-        assert "one text" in done.stderr
+@pytest.mark.parametrize("name", ["answer.json", "answer.log"])
+@pytest.mark.parametrize("value", [{"city": "Lima"}, [{"city": "Lima"}, {"city": "Quito"}]])
+def test_a_json_file_in_no_known_layout_is_an_error_with_its_cures(check, name, value):
+    done = check(name, json.dumps(value, indent=1), status=2)
+    assert all(word in done.stderr for word in ("/city", "--text-field", "--layout text"))
+    assert verdicts(check(name, json.dumps(value), "--layout", "text", status=0)) == [
+        (name, "clean")
+    ]
 
 
-def test_standard_input_is_one_text_with_a_hint():
-    done = cled("check", "--json", given=as_lines(rows_in("chat")), status=None)
-    assert len(verdicts(done)) == 1 and "--jsonl" in done.stderr
-    assert cled("check", "--json", given='{"city": "Lima"}').stderr == ""
+@pytest.mark.parametrize("encode", [as_lines, json.dumps, as_table])
+def test_rows_are_rows_whatever_the_name(check, encode):
+    assert verdicts(cled("check", "--json", given=encode(ROWS), status=1)) == VERDICTS
+    assert verdicts(check("log.txt", encode(ROWS))) == VERDICTS
+
+
+def test_a_pipe_of_json_lines_in_no_known_layout_is_an_error():
+    assert (
+        "The fields are /city"
+        in cled("check", given=as_lines([{"city": "Lima"}] * 2), status=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        '{"city": "Lima"}',
+        '[{"city": "Lima"}, {"city": "Quito"}]',
+        "[1] The report is due on Tuesday.",
+        "Text, pictures and sound\nAll of these are supported.\n",
+        "| Input | Output |\n| --- | --- |\n| one | two |\n",
+    ],
+)
+def test_an_answer_on_standard_input_stays_one_text(answer):
+    assert [name for name, _ in verdicts(cled("check", "--json", given=answer, status=None))] == [
+        "-"
+    ]
 
 
 def test_a_folder_is_its_logs_with_the_oldest_first(tmp_path):

@@ -9,9 +9,10 @@ import pyarrow.parquet
 import pytest
 from conftest import cled as program
 from conftest import labelled_records
-from log_layouts import GOOD, START, rows_in
+from log_layouts import GOOD, LOOP, START, rows_in
 
 import cled
+import datasets
 
 
 def verdicts(logs):
@@ -52,3 +53,28 @@ def test_training_takes_parquet_and_the_program_says_where_to_go(tmp_path):
     file.write_bytes(file.read_bytes()[:-9])
     with pytest.raises(cled.Error, match=r"t\.parquet: not a whole Parquet"):
         list(cled.scan(file))
+
+
+def test_results_line_up_with_any_index():
+    frame = pandas.DataFrame({"text": [GOOD, LOOP, GOOD, None]}, index=[7, 3, 7, 0])
+    kept, dropped = cled.clean(frame)
+    assert kept.equals(frame.iloc[[0, 2]])
+    assert dropped.cled_reasons.str[0].to_dict() == {3: "repetition", 0: "no_answer"}
+    assert cled.clean(frame.text).kept.equals(kept.text)
+    for logs in (frame[:3], frame.text[:3]):
+        assert [(x.index, x.corrupted) for x in cled.scan(logs)] == [
+            (7, False),
+            (3, True),
+            (7, False),
+        ]
+
+
+@pytest.mark.parametrize("make", [pyarrow.Table.from_pylist, datasets.Dataset.from_list])
+def test_cleaning_gives_tables_of_the_same_kind(make):
+    rows = [{"prompt": "When?", "completion": text} for text in (GOOD, LOOP, GOOD)]
+    table = make(rows)
+    kept, dropped = cled.clean(table)
+    assert type(kept) is type(dropped) is type(table) and kept.column_names == table.column_names
+    assert (len(kept), dropped.to_pandas().cled_index.tolist()) == (2, [1])
+    assert [len(side) for side in cled.clean(kept)] == [2, 0]
+    assert [len(side) for side in cled.clean(dropped)] == [0, 1]

@@ -134,6 +134,21 @@ def test_each_row_is_watched_as_its_decoded_text():
     assert stop(ids[[0, 2, 1, 3]], None).tolist()[1:] == [False, True, True]
 
 
+def test_a_nan_in_mid_answer_stops_the_generation():
+    subject = Subject.load(SMOL)
+    ids = torch.tensor([subject.encode("Why is the sky blue?")])
+
+    def nan_later(so_far, scores):
+        return scores * torch.nan if so_far.shape[1] > ids.shape[1] + 5 else scores
+
+    stop = StopWhenCorrupted(subject.tokenizer)
+    output = subject.model.generate(
+        ids, max_new_tokens=60, stopping_criteria=[stop], logits_processor=[nan_later]
+    )
+    assert output.shape[1] - ids.shape[1] < 20
+    assert stop.reports[0].reasons[0].kind == "empty_tokens"
+
+
 def test_pandas_columns_and_tables():
     table = pandas.DataFrame({"text": [GOOD, BAD], "prompt": ["Why?", None]}, index=[7, 3])
     for kind in (object, "str", "string"):

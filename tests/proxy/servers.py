@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from conftest import BUILD
 
 reserved = []
+whole_replies = {}  # Each path, request, reply and status that a script has given.
 VERDICT = re.compile(rb',"cled":(\{"verdict".*?\})')
 
 
@@ -109,6 +110,8 @@ class Call(BaseHTTPRequestHandler):
 
     def whole(self, body, **head):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        if self.command == "POST" and not self.seen.is_aside and not head.get("headers"):
+            whole_replies[self.path, self.seen.raw, data, head.get("status", 200)] = None
         self.begin("application/json", length=len(data), **head)
         if self.command != "HEAD":
             self.wfile.write(data)

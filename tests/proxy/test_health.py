@@ -1,14 +1,16 @@
 """Suspect, sick and well again."""
 
 import itertools
+import json
 import os
 import threading
 import time
+from contextlib import suppress
 
 import pytest
 from conftest import cled
-from replicas import Replica, chat, question, replicas_of, served_by
-from servers import eventually
+from replicas import SUBJECTS, Replica, chat, question, replicas_of, served_by
+from servers import eventually, taking_asides
 from wires import BAD, CHAT, GOOD, says
 
 SCANNED = "No personally identifiable information was detected."
@@ -286,7 +288,38 @@ def test_a_replica_whose_every_answer_collapses_late_is_soon_out(rig, backend):
     replicas[1].collapse()
     for number in range(120):
         chat(proxy, number, stream=True)
+        with suppress(AssertionError):  # A real answer takes longer than a probe.
+            eventually(lambda: not in_state(proxy, "suspect"), 0.5)
     assert in_state(proxy, "sick") == ["r1"] and proxy.count("requests_total", upstream="r1") <= 10
+
+
+def test_a_replica_that_fails_one_probe_is_compared_by_the_others(rig):
+    replicas = replicas_of(rig, 3)
+    proxy = probed(rig.pool(replicas), 3)
+
+    def fails_one(call):
+        if b"large animal" in call.seen.raw:
+            return call.whole({"error": {"message": "Failed to parse input"}}, status=500)
+        return replicas[0].answer(call)
+
+    replicas[0].server.scripts = [taking_asides(fails_one)]
+    glances_pass(proxy)
+    assert not in_state(proxy, "sick")
+    replicas[0].weights = "flipped"
+    eventually(lambda: in_state(proxy, "sick") == ["r0"])
+
+
+def test_mild_flags_on_a_few_prompts_take_a_replica_out_if_its_peers_answer_them(rig):
+    mild = "The harbour was rebuilt in the the the the spring"
+    assert not json.loads(cled("check", "--json", given=mild, status=1).stdout)["strict"]
+    replicas = replicas_of(rig, 2)
+    replicas[0].server.scripts = [
+        lambda call: says(f"{SUBJECTS[len(call.server.seen) % 9]}: {mild}")(call)
+    ]
+    proxy = rig.pool(replicas, "--no-probes", every=None)
+    for number in range(16):
+        chat(proxy, number)
+    assert in_state(proxy, "sick") == ["r0"]
 
 
 def test_a_slow_sick_replica_does_not_hold_up_anothers_return(rig):

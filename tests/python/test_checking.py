@@ -139,3 +139,13 @@ def test_every_way_of_checking_takes_a_channel():
         cled.check(GOOD, channel="thinking")
     with pytest.raises(cled.Error, match="one for each"):
         cled.check_many([GOOD], channel=channels)
+
+
+def test_a_report_is_neither_true_nor_false():
+    for report in (cled.check("Yes."), cled.check_reply("Is it?", "Yes.")):
+        with pytest.raises(TypeError, match=r"\.corrupted"):
+            bool(report)
+
+
+def test_the_version_is_the_programs():
+    assert program("--version").stdout == f"cled {cled.__version__}\n"

@@ -70,3 +70,23 @@ def test_the_report_is_the_programs(tmp_path):
     printed = program("report", log, "--json", "--no-text", "--out", tmp_path / "theirs").stdout
     assert cled.write_report(log, tmp_path / "ours", text=False) == json.loads(printed)
     assert (tmp_path / "ours").read_bytes() == (tmp_path / "theirs").read_bytes()
+
+
+def test_strings_that_all_name_files_are_an_error(tmp_path):
+    (file := tmp_path / "log.jsonl").write_text(as_lines([{"text": LOOP}]))
+    for function in (cled.scan, cled.train, cled.calibrate):
+        with pytest.raises(cled.Error, match="all name files"):
+            function([str(file)] * 2)
+    assert [one.text for one in cled.scan([str(file), GOOD])] == [str(file), GOOD]
+
+
+def test_cleaning_a_list_gives_the_rows_and_the_reasons():
+    rows = [{"text": GOOD}, {"text": LOOP}, {"text": None}, {"text": GOOD, "n": 4}]
+    kept, dropped = cled.clean(rows)
+    assert kept == [rows[0], rows[3]]
+    assert [(row["cled_index"], row["cled_reasons"][0]) for row in dropped] == [
+        (1, "repetition"),
+        (2, "no_answer"),
+    ]
+    with pytest.raises(cled.Error, match="The fields are /answer"):
+        cled.clean([{"answer": GOOD}])

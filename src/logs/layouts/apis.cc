@@ -62,24 +62,27 @@ Json batch_request_of(Json row, Answers& answers) {
                   {"body", "params"});
 }
 
-// InvokeModel passes on each model's own API.
-bool read_invoked(Json body, wire::Event& event) {
-  for (const Json piece : body.items()) {
-    (piece.has("choices") ? wire::kChat : wire::kMessages).read_event(piece, event);
-    event.add(wire::Part::kContent,
-              first_of(piece, {"generation", "completion", "outputText"}).text());
-  }
-  if (body.is_array()) return true;
+// InvokeModel passes on each model's own API, and logs a stream as the list of its pieces.
+void read_invoked(Json body, wire::Event& event) {
+  if ((body.has("type") && !body.has("completion")) || body.has("choices"))
+    return (body.has("choices") ? wire::kChat : wire::kMessages).read_event(body, event);
   const Json listed = first_of(body, {"results", "outputs", "generations"}).item(0);
-  const Json one = listed.present() ? listed : body;
+  const Json delta = body["contentBlockDelta"]["delta"];
+  const Json one = listed.present() ? listed : delta.present() ? delta : body;
   for (const std::string_view name : {"generation", "completion", "outputText", "text"}) {
     if (!one[name].is_string()) continue;
+    event.choice();
     event.add(wire::Part::kContent, one[name].text());
-    event.choice().finish_reason =
-        one["completionReason"].text() == "LENGTH" ? "length" : finish_reason_of(one);
-    return true;
   }
-  return false;
+  event.add(wire::Part::kReasoning, delta["reasoningContent"]["text"].text());
+  if (delta.has("toolUse"))
+    event.calls.push_back(
+        {.index = body["contentBlockDelta"]["contentBlockIndex"].count().value_or(0),
+         .arguments = as_text(delta["toolUse"]["input"])});
+  std::string reason = one["completionReason"].text() == "LENGTH"
+                           ? "length"
+                           : finish_reason_of(body.has("messageStop") ? body["messageStop"] : one);
+  if (!reason.empty()) event.choice().finish_reason = std::move(reason);
 }
 
 }  // namespace
@@ -112,6 +115,11 @@ bool read_llama_reply(Json row, Answers& answers) {
 }
 
 bool read_gemini_reply(Json row, Answers& answers) {
+  const Json candidate = row["candidates"].item(0);
+  if (candidate["content"].is_object() && finish_reason_of(candidate).empty() && !answers.is_forced)
+    throw UnknownRow(
+        "it has no finishReason, like a piece of a stream; log whole replies, or pass --layout "
+        "gemini to judge each piece");
   return read_reply(row, answers, is_gemini_reply);
 }
 
@@ -165,8 +173,12 @@ bool read_bedrock(Json row, Answers& answers) {
   Origin origin{records::id_of(row["requestId"]), row["modelId"].text(),
                 row["inferenceRegion"].text(), row["timestamp"]};
   wire::Event event;
-  if (read_output(body, event) || read_invoked(body, event))
-    answers.add(question, std::move(event), origin);
+  if (!body.present() && output.has("outputBodyS3Path"))
+    throw Error("its answer is kept in S3, as long ones are; fetch that file, and check it too");
+  if (body.is_array() || !read_output(body, event))
+    for (const Json piece : body.is_array() ? body.items() : std::vector{body})
+      read_invoked(piece, event);
+  answers.add(question, std::move(event), origin);
   return true;
 }
 

@@ -1,4 +1,5 @@
 // The transcripts of coding agents, and the exports of chat products.
+#include <algorithm>
 #include <unordered_map>
 
 #include "logs/layouts/readers.h"
@@ -25,6 +26,20 @@ std::string as_shown(std::string_view text) {
     text.remove_prefix(end + 3);
   }
   return shown.append(text);
+}
+
+// Claude's export has this in the place of a call or an artifact.
+std::string without_placeholders(std::string_view text) {
+  constexpr std::string_view kPlaceholder =
+      "```\nThis block is not supported on your current device yet.\n```";
+  std::string words;
+  for (std::size_t at = 0; (at = text.find(kPlaceholder)) != std::string_view::npos;) {
+    words += text.substr(0, at);
+    text.remove_prefix(
+        std::min(text.size(), text.find_first_not_of('\n', at + kPlaceholder.size())));
+  }
+  words += text;
+  return words.find_first_not_of('\n') == std::string::npos ? "" : words;
 }
 
 void read_chatgpt_message(Json message, Json before, Origin& origin, Answers& answers) {
@@ -66,30 +81,41 @@ void read_chatgpt_message(Json message, Json before, Origin& origin, Answers& an
 }  // namespace
 
 bool read_claude_code(Json row, Answers& answers) {
-  if (!row["type"].is_string() ||
-      !(first_of(row, {"sessionId", "leafUuid", "snapshot"}).present() ||
-        (row.has("session_id") && row.has("uuid"))))
+  const std::string_view type = row["type"].text();
+  const bool is_of_a_session = first_of(row, {"sessionId", "leafUuid", "agentId"}).present() ||
+                               (row.has("session_id") && row.has("uuid")) ||
+                               type.starts_with("file-history");
+  // Other people's logs name their sessions too.
+  if (type.empty() || !is_of_a_session || is_turn(row) || row.has("response") ||
+      row.has("messages"))
     return false;
+  if (type != "assistant") return true;
   const Json message = answers.opened(row["message"]);
-  if (row["type"].text() != "assistant")
-    return row.has("uuid") || !row.has("content") || row.has("operation");
+  if (!is_turn(message)) return false;
   if (row["isApiErrorMessage"].is(true)) {
     ++answers.failed;
   } else if (message["model"].text() != "<synthetic>") {
     add_part(message, {.id = records::id_of(message["id"]), .model = message["model"].text()},
              answers);
   }
-  return is_turn(message);
+  return true;
 }
 
 bool read_codex(Json row, Answers& answers) {
+  // Early versions wrote the items bare.
+  if (is_response_item(row)) add_part(row, {}, answers);
+  if (is_response_item(row) || row["record_type"].text() == "state" ||
+      row["type"].text().ends_with("_call_output") ||
+      (row.has("instructions") && row.has("timestamp") && row.size() <= 4))
+    return true;
   const Json payload = answers.opened(row["payload"]);
   const std::string_view type = row["type"].text();
-  if (!payload.is_object() || !row.has("timestamp") || !row.has("type")) return false;
+  if (!payload.is_object() || !row.has("timestamp") ||
+      (type != "compacted" && type.find('_') == std::string_view::npos))
+    return false;
   // The events tell of the same items again.
   if (type == "response_item" && role_of(payload) == "assistant") add_part(payload, {}, answers);
-  return type == "response_item" || type == "event_msg" || type == "compacted" ||
-         type.ends_with("_meta") || type.ends_with("_context") || type.ends_with("_state");
+  return true;
 }
 
 bool read_chatgpt_export(Json row, Answers& answers) {
@@ -114,8 +140,13 @@ bool read_claude_export(Json row, Answers& answers) {
   const std::size_t first = answers.records.size();
   add_conversation(row, turns, answers);
   answers.marks.clear();
-  for (records::Record& record : std::span(answers.records).subspan(first))
+  for (records::Record& record : std::span(answers.records).subspan(first)) {
     record.id = records::id_of(row["uuid"]);
+    record.text = answers.keep(without_placeholders(record.text));
+  }
+  std::erase_if(answers.records, [](const records::Record& one) {
+    return one.text.empty() && one.findings && one.findings->fault.empty();
+  });
   return true;
 }
 

@@ -40,14 +40,11 @@ void read_promptfoo_result(Json result, Answers& answers) {
   const Json raw = result["prompt"]["raw"];
   const wire::Question& question =
       question_of(is_turn(answers.opened(raw).item(0)) ? answers.opened(raw) : raw, answers);
-  Origin origin{.id = records::id_of(result["id"]),
-                .model = result["provider"]["id"].text(),
-                .reply = response};
-  if (!output.item(0)["function"].is_object())
-    return add_any_output(question, output, origin, answers);
-  wire::Event event;
-  read_parts(output, event);
-  answers.add(question, std::move(event), origin);
+  add_any_output(question, output,
+                 {.id = records::id_of(result["id"]),
+                  .model = result["provider"]["id"].text(),
+                  .reply = response},
+                 answers);
 }
 
 }  // namespace

@@ -15,7 +15,11 @@ bool read_observation(Json row, Answers& answers) {
     return false;
   const Json time = first_of(row, {"startTime", "start_time"});
   if (!time.present() && !(generates && row.has("output"))) return false;
-  if (!generates) return true;
+  // Vercel's SDK wraps each call of a model in a generation with the same output.
+  const std::string_view name = row["name"].text();
+  const bool wraps = name.ends_with("ai.generateText") || name.ends_with("ai.streamText") ||
+                     name.ends_with("ai.generateObject") || name.ends_with("ai.streamObject");
+  if (!generates || wraps) return true;
   if (row["level"].text() == "ERROR") {
     ++answers.failed;
     return true;
@@ -23,8 +27,8 @@ bool read_observation(Json row, Answers& answers) {
   const Json details = answers.opened(first_of(row, {"usageDetails", "usage_details", "usage"}));
   wire::Usage usage{.answer = first_of(details, {"output", "completion_tokens"}).count()};
   if (usage.answer == 0U) usage.answer.reset();  // That is its word for unknown.
-  for (const auto& [name, count] : details.members())
-    if (name.find("reasoning") != std::string_view::npos) usage.reasoning = count.count();
+  for (const auto& [key, count] : details.members())
+    if (key.find("reasoning") != std::string_view::npos) usage.reasoning = count.count();
   usage.reasoning =
       std::max(usage.reasoning, details["completion_tokens_details"]["reasoning_tokens"].count());
   const Json input = answers.opened(row["input"]);
@@ -34,7 +38,9 @@ bool read_observation(Json row, Answers& answers) {
                       first_of(row, {"model", "providedModelName", "provided_model_name"}).text(),
                       {},
                       time};
+  const std::size_t first = answers.records.size();
   add_any_output(question, row["output"], origin, answers, usage);
+  if (!usage.reasoning) answers.distrust_tokens_from(first);
   return true;
 }
 

@@ -33,10 +33,17 @@ bool read_numbered(const Attributes& attributes, const Numbering& names, wire::Q
         attributes.first_of({turn + "content", turn + "contents.0.message_content.text"}));
   });
   for_each(names.output, names.message, [&](const std::string& turn, std::size_t choice) {
-    if (!attributes.has_prefix(turn + "content") && !attributes.has_prefix(turn + "tool_calls"))
-      return;
+    // OpenInference leaves out an empty content, and others any that the user has not asked for.
+    const bool is_logged = attributes[turn + "content"].present() || &names == &kOpenInference ||
+                           attributes.has_prefix(turn + "tool_calls") ||
+                           attributes.has_prefix(turn + "function_call");
+    if (!is_logged) return;
     event.choice(choice).finish_reason = attributes[turn + "finish_reason"].text();
     event.add(wire::Part::kContent, attributes[turn + "content"].text(), choice);
+    if (const Json lone = attributes.first_of(
+            {turn + "function_call.arguments", turn + "function_call_arguments_json"});
+        lone.present())
+      event.calls.push_back({.choice = choice, .arguments = as_text(lone), .whole = true});
     for_each(turn + "contents", "message_content.", [&](const std::string& part, std::size_t) {
       const bool reasons = attributes[part + "type"].text() == "reasoning";
       event.add(reasons ? wire::Part::kReasoning : wire::Part::kContent,
@@ -94,6 +101,7 @@ bool calls_a_model(Json span, const Attributes& attributes) {
   const Json kind =
       span["span_kind"].given() ? span["span_kind"] : attributes["openinference.span.kind"];
   if (kind.given()) return kind.text() == "LLM";
+  if (attributes.has_prefix("event_loop.cycle_id")) return false;
   const std::string_view operation = attributes["gen_ai.operation.name"].text();
   constexpr std::string_view kOthers[] = {"agent",   "chain", "embed", "execute", "rerank",
                                           "retriev", "step",  "task",  "tool",    "workflow"};
@@ -112,11 +120,9 @@ bool has_failed(Json span, const Attributes& attributes) {
 
 // What is left where there are no messages: one value, which is a reply, calls or the words.
 void read_value(Json value, wire::Event& event, Answers& answers) {
-  const Json opened = answers.opened(value);
-  if (!value.exists() || read_output(opened, event)) return;
+  if (!value.exists() || read_output(answers.opened(value), event)) return;
   event.choice();
-  opened.item(0).has("tool.name") ? read_parts(opened, event)
-                                  : event.add(wire::Part::kContent, as_text(value));
+  event.add(wire::Part::kContent, as_text(value));
 }
 
 wire::Question& question_in(const Attributes& attributes, Answers& answers) {
@@ -177,6 +183,10 @@ void read_span(Json span, const Attributes& resource, Answers& answers) {
                                                             : attributes["gen_ai.output"],
                event, answers);
   }
+  if (event.choices.empty() && attributes["llm.output_messages"].text().starts_with("[{'"))
+    throw Error(
+        "its messages are written as Python prints them; save the table as JSON Lines, or give it "
+        "to cled.scan");
   if (event.choices.size() == 1 && event.finish_reason().empty()) {
     const Json reason = answers.opened(
         attributes.first_of({"gen_ai.response.finish_reasons", "llm.finish_reason"}));
@@ -199,9 +209,7 @@ void read_span(Json span, const Attributes& resource, Answers& answers) {
   const bool may_hide_reasoning = !event.usage.reasoning;
   const std::size_t first = answers.records.size();
   answers.add(question, std::move(event), origin);
-  // The count includes reasoning that most spans do not mention, which would look like padding.
-  for (std::size_t i = first; may_hide_reasoning && i < answers.records.size(); ++i)
-    answers.records[i].ending.tokens.reset();
+  if (may_hide_reasoning) answers.distrust_tokens_from(first);
 }
 
 bool is_span(Json row) {
