@@ -54,8 +54,8 @@ add_executable(cled cli/cled.cc)
 target_link_libraries(cled PRIVATE cled_cli_fleet cled_cli_guard)
 
 cled_optimise_lightly(
-  cled_cli_common cled_cli_fleet cled_cli_guard cled_audit cled_auditor cled_fleet cled_probes
-  cled_proxy cled_report cled_training)
+  cled_cli_common cled_cli_fleet cled_cli_guard cled_audit cled_auditor cled_probes cled_report
+  cled_training)
 
 add_executable(train-tagger EXCLUDE_FROM_ALL cli/train_tagger.cc)
 target_link_libraries(train-tagger PRIVATE cled_cli_common cled_tagger_training)

@@ -24,7 +24,7 @@ def clean(
     detector: Detector | None = None,
     **fields: Unpack[Fields],
 ) -> Cleaned:
-    """As `cled check --keep --drop`, for a pandas or Arrow table, a Hugging Face data set or a list.
+    """As `cled check --keep --drop`, for a list, a pandas or Arrow table, or a Hugging Face set.
 
     A row is dropped if any of its texts is flagged. One that records a failed request, or cannot be
     read, is dropped with the reason "no_answer". If no row can be read, it raises `cled.Error`.

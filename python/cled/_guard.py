@@ -71,7 +71,7 @@ def guard(
 
     def judge(answer: Any, request: Mapping[str, Any]) -> tuple[_Gravity, bool]:
         """With whether it should be asked for again."""
-        written = answer if text is None else text(answer)
+        written: Any = answer if text is None else text(answer)
         is_text = isinstance(written, str | bytes)
         has_turns = isinstance(written, str) and channel == "content" and "messages" in request
         report: Any = None

@@ -168,7 +168,8 @@ def _unless_names_of_files(rows: Iterator[Any]) -> Iterator[Any]:
     start = []
     for row in itertools.islice(rows, _ROWS_AT_ONCE):
         start.append(row)
-        if not (isinstance(row, str) and row.strip("./") and os.path.exists(row)):
+        # Path.exists() would raise for a long text.
+        if not (isinstance(row, str) and row.strip("./") and os.path.exists(row)):  # noqa: PTH110
             return itertools.chain(start, rows)
     if start:
         raise Error(

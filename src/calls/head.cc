@@ -43,12 +43,15 @@ void Head::erase(std::string_view name) {
 }
 
 Head Head::forwarded() const {
-  std::set<std::string_view, boost::beast::iless> local = {
+  static const std::set<std::string_view, boost::beast::iless> kLocal = {
       "Connection",       "Expect", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization",
       "Proxy-Connection", "TE",     "Trailer",    "Transfer-Encoding",  "Upgrade"};
-  for (const auto name : boost::beast::http::token_list(get("Connection"))) local.insert(name);
+  const boost::beast::http::token_list listed(get("Connection"));
+  const std::set<std::string_view, boost::beast::iless> named(listed.begin(), listed.end());
   Head head = *this;
-  std::erase_if(head.headers, [&](const Header& header) { return local.contains(header.name); });
+  std::erase_if(head.headers, [&](const Header& header) {
+    return kLocal.contains(header.name) || named.contains(header.name);
+  });
   return head;
 }
 
