@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <cctype>
 #include <utility>
 
@@ -11,6 +13,7 @@
 #include "cled/error.h"
 #include "logs/layouts.h"
 #include "logs/subtitles.h"
+#include "logs/times.h"
 #include "records/json_document.h"
 
 namespace cled::logs {
@@ -113,7 +116,7 @@ class ColumnNames {
     known_.insert(known_.end(), kFieldNames.begin(), kFieldNames.end());
     for (const char* name : {"label", "group", "input_id", "onset", "needs_context", "channel",
                              "cut", "error", "timestamp", "upstream", "input", "type", "level",
-                             "role", "instruction", "rejected", "start", "end"}) {
+                             "role", "instruction", "span_kind", "rejected", "start", "end"}) {
       known_.emplace_back(name);
     }
   }
@@ -126,6 +129,10 @@ class ColumnNames {
 
   // With those that we know spelt as we look for them.
   [[nodiscard]] std::vector<std::string> of(std::vector<std::string> header) const {
+    for (std::string& cell : header) {
+      boost::trim(cell);
+      if (plain_name(cell).starts_with("attributes.")) boost::to_lower(cell);
+    }
     for (const std::string& name : known_) {
       if (std::ranges::count(header, name) > 0) continue;
       const auto alike = std::ranges::find_if(header, [&](const std::string& cell) {
@@ -295,11 +302,17 @@ class TableReader final : public RowReader {
   std::string problem_;
 };
 
-// As Whisper writes them.
-bool are_segments(const std::vector<std::string>& columns) {
-  const auto has = [&columns](const char* name) { return std::ranges::count(columns, name); };
-  return has("start") > 0 && has("end") > 0 && has("text") > 0 &&
-         std::ssize(columns) == 3 + has("speaker") + has("id");
+// Their times count from the start of a recording, and they have nothing that a request would.
+bool are_segments(const std::vector<std::string>& columns, Dialect dialect, std::string_view rows) {
+  const auto has = [&columns](const char* name) { return std::ranges::count(columns, name) > 0; };
+  if (!has("start") || !has("end") || !has("text") || has("prompt") || has("label")) return false;
+  CsvParser parser(dialect);
+  std::size_t at = std::min(rows.size(), rows.find_first_not_of("\r\n"));
+  parser.next_row(rows, at, true);
+  const std::size_t column = std::ranges::find(columns, "start") - columns.begin();
+  const std::string start =
+      records::json_string(column < parser.cells.size() ? parser.cells[column] : "");
+  return !seconds_of(records::JsonDocument(start).root());
 }
 
 class TranscriptReader final : public RowReader {
@@ -385,8 +398,9 @@ std::unique_ptr<RowReader> table_reader(records::LineReader& input, const Source
   auto table =
       std::make_unique<TableReader>(header.dialect, shape.columns.size(), lines_in(shape.head) + 1);
   const auto text = std::ranges::find(shape.columns, "text");
-  if (source.layout.empty() ? fields.any() || !are_segments(shape.columns)
-                            : source.layout != "subtitles" || text == shape.columns.end())
+  if (source.layout.empty()
+          ? fields.any() || !are_segments(shape.columns, header.dialect, input.buffered())
+          : source.layout != "subtitles" || text == shape.columns.end())
     return table;
   shape.form = Form::kText;
   return std::make_unique<TranscriptReader>(std::move(table), text - shape.columns.begin());

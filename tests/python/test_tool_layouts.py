@@ -94,6 +94,13 @@ def test_cues_are_one_transcript(tmp_path, form, name):
     assert kinds(file) == ["repetition"]
 
 
+def test_a_table_is_of_cues_if_its_times_are_no_dates(tmp_path):
+    (file := tmp_path / "t.csv").write_text(" Start ,End,Text,Note\n0,1.5,It is,a\n1.5,3,due.,b\n")
+    assert [one.text for one in cled.scan(file)] == ["It is due."]
+    file.write_text(f"start,end,text\n{START},{START},Yes.\n{START},{START},No.\n")
+    assert [one.text for one in cled.scan(file)] == ["Yes.", "No."]
+
+
 def test_a_row_gets_the_verdicts_that_only_the_proxy_had():
     def ended(**choice):
         return {"choices": [completion(ONE)["choices"][0] | choice]}
