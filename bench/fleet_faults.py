@@ -117,20 +117,13 @@ class Guard:
 
 
 @contextmanager
-def guarding(replicas: Sequence[Llama | Memo], *flags: object) -> Iterator[Guard]:
+def guarding(
+    replicas: Sequence[str], *flags: object, backend: str = "llama.cpp"
+) -> Iterator[Guard]:
     guard = Guard(free_port())
-    named = [f"--upstream={one.url},name=r{i}" for i, one in enumerate(replicas)]
-    with listening(
-        guard.port,
-        BUILD / "cled",
-        "serve",
-        "--port",
-        guard.port,
-        "--backend",
-        "llama.cpp",
-        *named,
-        *flags,
-    ):
+    named = [f"--upstream={url},name=r{i}" for i, url in enumerate(replicas)]
+    command = BUILD / "cled", "serve", "--port", guard.port, "--backend", backend, *named, *flags
+    with listening(guard.port, *command):
         while "--no-probes" not in flags and guard.total("probes_total") < 4 * len(replicas):
             time.sleep(0.1)
         yield guard
@@ -149,7 +142,7 @@ def run_trial(memos: Sequence[Memo], fault: Fault, way: str, patience: int, seed
     # In one order, the healthy replicas have fewer answers to compute.
     requests = traffic(seed if way == "probes" else 0, QUESTIONS[way])
     # Probes must meet the restart itself, and statistics need a past.
-    replicas: list[Llama | Memo] = [victim if way == "probes" else memos[0], *memos[1:]]
+    replicas = [(victim if way == "probes" else memos[0]).url, *(one.url for one in memos[1:])]
     flags, before = (PROBES, 0) if way == "probes" else (["--no-probes"], 120)
     with guarding(replicas, *flags) as guard, ThreadPoolExecutor(1) as aside:
 
@@ -210,7 +203,10 @@ def with_text_alone() -> None:
 
 def healthy(requests: int = 3000) -> None:
     """What probes cost while nothing is wrong."""
-    with three_replicas() as replicas, guarding(list(map(Memo, replicas)), *PROBES) as guard:
+    with (
+        three_replicas() as replicas,
+        guarding([Memo(one).url for one in replicas], *PROBES) as guard,
+    ):
         at_start = {name: guard.total(name) for name in ("probes_total", "probe_tokens_total")}
 
         def usage_of(request: Record) -> Record:

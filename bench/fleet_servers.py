@@ -8,19 +8,18 @@ import shutil
 import subprocess
 import threading
 import time
-import urllib.error
 import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 from common import scratch_folder
 from corpora import BUILD, Record
 from loopback import ROUTE, free_port
+from relay import Forward, relay_to
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TOOLS = BUILD / "integration" / "bin"
@@ -143,46 +142,24 @@ class Llama:
         return str(reply["choices"][0]["message"]["content"])
 
 
-class Memo(ThreadingHTTPServer):
+class Memo:
     """Stands before a server. While that is healthy, each greedy answer is computed only once."""
 
     def __init__(self, llama: Llama) -> None:
-        super().__init__(("127.0.0.1", 0), Remembering)
         self.llama, self.healthy = llama, True
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        self.url = f"http://127.0.0.1:{relay_to(llama.url, self.reply_to)}"
 
-    def reply_to(self, path: str, request: Record | None) -> Any:
-        if request is None or not self.healthy or request["temperature"] != 0:
-            return fetch(self.llama.port, path, request)[1]
+    def reply_to(self, _: str, body: bytes, forward: Forward) -> bytes:
+        request = json.loads(body or "{}")
+        if not self.healthy or request.get("temperature") != 0:
+            return forward(body)
         asked = [self.llama.flags, request["messages"], request["max_tokens"]]
         kept = FILES / f"reply-{hashlib.sha256(json.dumps(asked).encode()).hexdigest()}.json"
         if not kept.exists():
             partial = kept.with_suffix(f".{threading.get_native_id()}")
-            partial.write_text(json.dumps(fetch(self.llama.port, path, request)[1]))
+            partial.write_bytes(forward(body))
             partial.rename(kept)
-        return json.loads(kept.read_text())
-
-
-class Remembering(BaseHTTPRequestHandler):
-    server: Memo
-
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        try:
-            status, reply = 200, self.server.reply_to(self.path, json.loads(body or "null"))
-        except urllib.error.HTTPError as error:
-            status, reply = error.code, json.load(error)
-        with suppress(OSError):
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
-
-    do_GET = do_POST
-
-    def log_message(self, *_: object) -> None:
-        pass
+        return kept.read_bytes()
 
 
 @contextmanager

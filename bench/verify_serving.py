@@ -5,26 +5,29 @@ Start them with scripts/vllm, and give their ports. The first is damaged while i
 
 import asyncio
 import json
+import re
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
+from functools import partial
 from statistics import median
 
 from common import judged, print_table, records_of
-from corpora import BUILD, DATASETS, Record, read_records
+from corpora import Record
+from fleet_faults import HARMFUL_REGRET, Guard, guarding, questions
 from fleet_servers import fetch
-from loopback import ROUTE, ask, chat_request, free_port, listening, metric_total, text_of
+from loopback import ROUTE, ask, chat_request, text_of
 from relay import Forward, relay_to
 
-HARMFUL, HEALTHY = 100, 36
-HARMFUL_REGRET = 5  # Nats, as in the lab.
+HARMFUL, SCORED = 100, 72
 ANSWER_TOKENS = 20
 AT_ONCE = 12
 FLUENT = "scale_norm", "layers.20.post_attention_layernorm", "2"
-PROMPTS = [r["input"] for r in read_records(DATASETS / "prompts" / "chat.jsonl")]
+PROMPTS = questions()
+FirstAnswers = dict[str, tuple[int, str | None]]  # For each prompt, the server's port and its text.
 
 
 def call(port: int, method: str, *arguments: str) -> None:
@@ -33,34 +36,19 @@ def call(port: int, method: str, *arguments: str) -> None:
     urllib.request.urlopen(f"http://127.0.0.1:{port}/reset_prefix_cache", b"").close()
 
 
-@contextmanager
-def guarding(ports: list[int]) -> Iterator[int]:
-    named = [f"--upstream=http://127.0.0.1:{one},name=r{i}" for i, one in enumerate(ports)]
-    flags = "--backend", "vllm", "--verify", "all", "--mode", "buffer", "--no-probes"
-    with listening(
-        port := free_port(),
-        BUILD / "cled",
-        "serve",
-        "--port",
-        port,
-        *named,
-        *flags,
-        "--rerun-timeout",
-        300,
-    ):
-        yield port
+def verifying(replicas: list[str]) -> AbstractContextManager[Guard]:
+    flags = "--verify", "all", "--mode", "buffer", "--no-probes", "--rerun-timeout", 300
+    return guarding(replicas, *flags, backend="vllm")
 
 
-def tapping(port: int, answers: dict[str, str | None]) -> int:
-    """A relay that keeps the server's answer to each prompt."""
-
+def tapping(port: int, first: FirstAnswers) -> str:
     def answer(path: str, body: bytes, forward: Forward) -> bytes:
         reply = forward(body)
         if path == ROUTE:
-            answers.setdefault(json.loads(body)["messages"][0]["content"], text_of(reply))
+            first.setdefault(json.loads(body)["messages"][0]["content"], (port, text_of(reply)))
         return reply
 
-    return relay_to(f"http://127.0.0.1:{port}", answer)
+    return f"http://127.0.0.1:{relay_to(f'http://127.0.0.1:{port}', answer)}"
 
 
 def answer_at(port: int, number: int) -> str | None:
@@ -83,14 +71,17 @@ def regret(port: int, prompt: str, answer: str) -> float:
 
 def damaged_writer(ports: list[int]) -> None:
     """Each request has a cled of its own, since one would soon take the replica out."""
-    first: dict[str, str | None] = {}
-    tapped = [tapping(ports[0], first), *ports[1:]]
+    first: FirstAnswers = {}
+    replicas = [tapping(port, first) for port in ports]
 
     def trial(number: int) -> Record:
-        with guarding(tapped) as port:
-            got = answer_at(port, number)
-        written = first[PROMPTS[number]] or ""
-        is_harmful = regret(ports[1], PROMPTS[number], written) >= HARMFUL_REGRET
+        with verifying(replicas) as guard:
+            got = answer_at(guard.port, number)
+        writer, written = first[PROMPTS[number]]
+        assert writer == ports[0] and written is not None
+        is_harmful = (
+            not written.strip() or regret(ports[1], PROMPTS[number], written) >= HARMFUL_REGRET
+        )
         return {
             "text": written,
             "finish_reason": "length",
@@ -113,17 +104,31 @@ def damaged_writer(ports: list[int]) -> None:
 
 
 def damaged_scorer(ports: list[int]) -> None:
-    with guarding([*ports[1:], ports[0]]) as port, ThreadPoolExecutor(6) as threads:
-        answers = list(threads.map(lambda number: answer_at(port, number), range(HEALTHY)))
-        rows, scored = fetch(port, "/cled/counts")[1], metric_total(port, "scored_tokens_total")
-        metrics = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read().decode()
-    arrived = sum(one is not None for one in answers)
-    print(f"{arrived} of {HEALTHY} answers arrived, and {scored:g} tokens were scored:")
+    """A cled takes the damaged replica out within a few votes, so each serves only a few."""
+    first: FirstAnswers = {}
+    replicas = [tapping(port, first) for port in (ports[1], ports[0], ports[2])]
+    healthy, lost, scored, taken_out = 0, 0, 0.0, Counter[str]()
+    for start in range(0, SCORED, AT_ONCE):
+        numbers = range(start, start + AT_ONCE)
+        with verifying(replicas) as guard, ThreadPoolExecutor(3) as threads:
+            answers = list(threads.map(partial(answer_at, guard.port), numbers))
+            taken_out.update(guard.sick())
+            scored += scored_by(guard, "r1")
+        for number, got in zip(numbers, answers, strict=True):
+            writer, written = first[PROMPTS[number]]
+            healthy += writer != ports[0]
+            lost += writer != ports[0] and got != written
+    print(f"The damaged replica scored {scored:g} tokens.")
+    print(f"Of {healthy} first answers of healthy replicas, {lost} did not reach the client.")
     print(
-        *(line for line in metrics.splitlines() if line.startswith("cled_scored_tokens")), sep="\n"
+        f"In {SCORED // AT_ONCE} pools, the damaged one (r1) and others taken out: {dict(taken_out)}"
     )
-    names = ["name", "answers", "flagged", "verified", "disproved", "state"]
-    print_table(names, ([row[name] for name in names] for row in rows))
+
+
+def scored_by(guard: Guard, replica: str) -> float:
+    metrics = urllib.request.urlopen(f"http://127.0.0.1:{guard.port}/metrics").read().decode()
+    found = re.findall(rf'^cled_scored_tokens_total{{.*"{replica}".*}} (\S+)$', metrics, re.M)
+    return sum(map(float, found))
 
 
 def cost(port: int) -> None:

@@ -99,6 +99,8 @@ std::string BatchRequests::read_at(std::uint64_t offset, std::size_t bytes) cons
 }
 
 std::string BatchRequests::find(const std::string& id) const {
+  constexpr int kMostCopies = 16;
+  int copies = 0;
   std::string found;
   const std::uint64_t place = place_in_index(id);
   for (auto entry = std::ranges::lower_bound(index_, place);
@@ -110,6 +112,7 @@ std::string BatchRequests::find(const std::string& id) const {
     row.erase(0, sizes.of_id);
     if (!found.empty() && row != found) return {};
     found = std::move(row);
+    if (++copies == kMostCopies) break;
   }
   return found;
 }

@@ -70,11 +70,12 @@ std::string object_from(std::string start, const JsonMembers& members) {
 }  // namespace
 
 Json Json::operator[](std::string_view name) const {
-  if (!is_object()) return {};
+  if (value_ == nullptr || !value_->IsObject()) return {};
   // Of members with one name, servers and clients take the last.
   for (auto member = value_->MemberEnd(); member != value_->MemberBegin();) {
     --member;
-    if (Json(&member->name).text() == name) return Json(&member->value);
+    if (std::string_view(member->name.GetString(), member->name.GetStringLength()) == name)
+      return Json(&member->value);
   }
   return {};
 }
