@@ -120,9 +120,7 @@ def damaged_scorer(ports: list[int]) -> None:
             lost += writer != ports[0] and got != written
     print(f"The damaged replica scored {scored:g} tokens.")
     print(f"Of {healthy} first answers of healthy replicas, {lost} did not reach the client.")
-    print(
-        f"In {SCORED // AT_ONCE} pools, the damaged one (r1) and others taken out: {dict(taken_out)}"
-    )
+    print(f"In {SCORED // AT_ONCE} pools, taken out (r1 is damaged): {dict(taken_out)}")
 
 
 def scored_by(guard: Guard, replica: str) -> float:
