@@ -273,17 +273,15 @@ Guard::Merit Guard::merit_of(Attempt& rival) {
     return Merit::kUseless;
   if (rival.failed() || has_flagged_opening(rival))
     return rival.flagged() ? Merit::kFlaggedToo : Merit::kUseless;
-  if (rival.plan.join && rival.gravity() == Gravity::kFlagged &&
-      held.gravity() == Gravity::kFlagged && held.readable()) {
-    // Either may be a false alarm, and a collapse soon turns graver.
-    const bool waits = rival.done()
-                           ? !held.done()
-                           : !has_passed(rival.first_text.value_or(rival.begun) + kWaitInDoubt);
-    if (waits) return Merit::kPending;
-    if (rival.done() && rival.answer().highest_score() < held.answer().highest_score())
-      return Merit::kBetter;
-  }
-  if (rival.gravity() >= held.gravity())
+  // Either of two mild flags may be a false alarm, and a collapse soon turns graver.
+  const bool is_a_tie = rival.plan.join && held.readable() &&
+                        rival.gravity() == Gravity::kFlagged && held.gravity() == Gravity::kFlagged;
+  if (is_a_tie &&
+      (rival.done() ? !held.done()
+                    : !has_passed(rival.first_text.value_or(rival.begun) + kWaitInDoubt)))
+    return Merit::kPending;
+  if (is_a_tie ? !rival.done() || rival.answer().highest_score() >= held.answer().highest_score()
+               : rival.gravity() >= held.gravity())
     return held.awaits_verification() ? Merit::kPending : Merit::kFlaggedToo;
   if (!rival.done()) return has_proved_itself(rival) ? Merit::kBetter : Merit::kPending;
 
