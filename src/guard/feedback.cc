@@ -89,7 +89,8 @@ void note_account(Context& context, const Account& account, std::deque<Attempt>&
   const Time now = context.now();
   for (const Attempt& attempt : attempts) {
     if (attempt.served() && attempt.broke()) attempt.upstream->errs = true;
-    if (attempt.readable() && attempt.plan.join && attempt.reading().seam()->retraces_first_run())
+    if (attempt.readable() && attempt.plan.join && !attempt.flagged() &&
+        attempt.reading().seam()->retraces_first_run())
       attempt.upstream->continued_model = std::hash<std::string>()(request.question.model);
     if (attempt.head.status != 0 && !attempt.upstream->errs && !attempt.broke()) {
       pool.health.note_success(*attempt.upstream, now);

@@ -29,10 +29,14 @@ int worth_of_error(const Attempt& attempt) {
   return attempt.head.status == 0 ? 0 : attempt.upstream->is_fallback() ? 1 : 2;
 }
 
-// Where only its opening speaks for a continuation, a flag there speaks against it.
-bool has_flagged_opening(const Attempt& rival) {
-  return rival.plan.join == Join::kMayContinue && rival.flagged() &&
-         rival.flag()->from < rival.plan.shown.sound_bytes + judge::kOpeningBytes;
+// Where no prompt speaks for a continuation, a flag speaks against it if it is certain, or about
+// the opening that had to be tested.
+bool is_discredited(const Attempt& rival) {
+  const std::optional<Join> join = rival.plan.join;
+  if (!rival.flagged() || (join != Join::kMayContinue && join != Join::kHasContinued)) return false;
+  return rival.flag()->strict ||
+         (join == Join::kMayContinue &&
+          rival.flag()->from < rival.plan.shown.sound_bytes + judge::kOpeningBytes);
 }
 
 bool has_proved_itself(const Attempt& rival) {
@@ -271,7 +275,7 @@ Guard::Merit Guard::merit_of(Attempt& rival) {
       (held.streamed() && !rival.streamed()) || rival.held_bytes() > judge::kMaxReplyBytes ||
       (rival.plan.join && rival.reading().seam()->torn()))
     return Merit::kUseless;
-  if (rival.failed() || has_flagged_opening(rival))
+  if (rival.failed() || is_discredited(rival))
     return rival.flagged() ? Merit::kFlaggedToo : Merit::kUseless;
   // Either of two mild flags may be a false alarm, and a collapse soon turns graver.
   const bool is_a_tie = rival.plan.join && held.readable() &&

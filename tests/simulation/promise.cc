@@ -45,8 +45,8 @@ bool has_answer_of(const Client& client, const Received& got, const Call& call) 
 void check_error(const Client& client, const Call& first, const Received& got) {
   const unsigned status = client.response->status;
   const auto took_over = [&](const auto& call) {
-    return call.get() != &first && call->run.breaks() && !call->run.pretends &&
-           !got.content.empty() && call->run.content.starts_with(got.content);
+    return call.get() != &first && call->run.breaks() && !got.content.empty() &&
+           call->run.content.starts_with(got.content);
   };
   require(!first.run.completes() || std::ranges::any_of(client.calls, took_over), client,
           "no worse", "it got an error, though the first run was whole");
