@@ -13,6 +13,7 @@ PARTS = {
     "healthy": fleet_faults.healthy,
     "distances": fleet_faults.distances,
     "checks": fleet_checks.checks,
+    "tools": fleet_checks.tools,
     "replay": fleet_replay.replay,
     "streams": fleet_load.streams,
     "stalls": fleet_load.stalls,

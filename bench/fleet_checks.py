@@ -1,9 +1,11 @@
-"""`cled probe --checks` on a real llama.cpp: healthy, and behind relays that each add one fault."""
+"""`cled probe --checks` on real servers: healthy, and behind relays that each add one fault."""
 
 import json
+import os
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 from common import print_table, records_of
 from corpora import Record
@@ -11,6 +13,7 @@ from fleet_servers import FILES, Llama, model_file
 from relay import Forward, relay_to
 
 RUNS = 20
+BASELINE = FILES / "checks-baseline.json"
 CONTEXT_TOKENS = 1024
 Send = Callable[[Record], bytes]
 
@@ -69,27 +72,42 @@ def behind(url: str, fault: Callable[[Record, Send], bytes]) -> str:
     return f"http://127.0.0.1:{relay_to(url, answer)}"
 
 
+def probe(url: str, names: str, *flags: object) -> Record:
+    flags += "--checks", names, "--baseline", BASELINE, "--max-context", CONTEXT_TOKENS, "--json"
+    return dict(records_of("cled", "probe", url, *flags)[0]["replicas"][0]["checks"])
+
+
+def try_faults(url: str, names: list[str]) -> None:
+    records_of("cled", "probe", url, "--save", BASELINE, "--json")
+    rows = []
+    for name in names:
+        found = probe(behind(url, getattr(Faults(), name)), f"short,{name}")
+        rows.append([name, found["short"]["verdict"], *found[name].values()])
+    print_table(["A fault of", "`short`", "Its own check", "Which says"], rows)
+
+
+def tell_of_healthy(runs: Iterable[Record]) -> None:
+    verdicts = Counter((name, one["verdict"]) for run in runs for name, one in run.items())
+    print_table(
+        ["Healthy", "Verdict", "Runs"], ([*pair, count] for pair, count in verdicts.items())
+    )
+
+
 def checks() -> None:
-    llama, baseline = Llama(model_file("Q8_0"), ["-np", 8, "--kv-unified"]), FILES / "checks.json"
-
-    def probe(url: str, names: str) -> Record:
-        flags = "--checks", names, "--baseline", baseline, "--max-context", CONTEXT_TOKENS, "--json"
-        return dict(records_of("cled", "probe", url, *flags)[0]["replicas"][0]["checks"])
-
+    llama = Llama(model_file("Q8_0"), ["-np", 8, "--kv-unified"])
     try:
-        records_of("cled", "probe", llama.url, "--save", baseline, "--json")
-        rows = []
-        for name in ("context", "cache", "load", "tools"):
-            found = probe(behind(llama.url, getattr(Faults(), name)), f"short,{name}")
-            rows.append([name, found["short"]["verdict"], *found[name].values()])
-        print_table(["A fault of", "`short`", "Its own check", "Which says"], rows)
-        verdicts = Counter(
-            (name, one["verdict"])
-            for _ in range(RUNS)
-            for name, one in probe(llama.url, "all").items()
-        )
-        print_table(
-            ["Healthy", "Verdict", "Runs"], ([*pair, count] for pair, count in verdicts.items())
-        )
+        try_faults(llama.url, ["context", "cache", "load"])
+        tell_of_healthy(probe(llama.url, "all") for _ in range(RUNS))
     finally:
         llama.stop()
+
+
+def tools() -> None:
+    """llama.cpp cannot make so small a model call a tool, so this takes a running vLLM."""
+    if not (url := os.environ.get("VLLM_URL")):
+        return print("Set VLLM_URL to try the check of tools.\n")
+    try_faults(url, ["tools"])
+    with ThreadPoolExecutor(RUNS) as threads:
+        return tell_of_healthy(
+            threads.map(lambda _: probe(url, "tools", "--timeout", 120), range(RUNS))
+        )

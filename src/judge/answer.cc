@@ -292,7 +292,7 @@ void Answer::check_form() {
   }
 }
 
-double Answer::highest_score() const {
+float Answer::highest_score() const {
   float highest = 0;
   for (const auto& [place, text] : texts_) highest = std::max(highest, text.score);
   return highest;

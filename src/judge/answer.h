@@ -50,7 +50,7 @@ class Answer {
   // Whether each choice has finished, or has text that is plainly healthy.
   [[nodiscard]] bool all_choices_vouched() const;
   [[nodiscard]] bool concluded() const { return concluded_; }
-  [[nodiscard]] double highest_score() const;
+  [[nodiscard]] float highest_score() const;
   // Of the first choice.
   [[nodiscard]] bool cut_short() const {
     return recognised() && choices_.begin()->second.cut_short;

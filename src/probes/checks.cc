@@ -157,9 +157,15 @@ Job<CheckResult> check_load(Prober& prober, CheckLimits limits) {
   co_return CheckResult(kPassed, fmt::format("{} answers at once are as they are alone", kCount));
 }
 
-constexpr const char* kWeatherTool =
-    R"([{"type":"function","function":{"name":"get_weather","description":"Gives the weather in a city.",)"
-    R"("parameters":{"type":"object","properties":{"city":{"type":"string"}},"required":["city"]}}}])";
+// A strict tool has a grammar, which keeps a weak model's call short.
+std::string weather_tool(bool is_strict) {
+  return fmt::format(
+      R"([{{"type":"function","function":{{"name":"get_weather","description":"Gives the weather in a city.",{})"
+      R"("parameters":{{"type":"object","properties":{{"city":{{"type":"string","enum":["Lima","Oslo","Cairo"]}}}},)"
+      R"("required":["city"],"additionalProperties":false}}}}}}])",
+      is_strict ? R"("strict":true,)" : "");
+}
+
 constexpr const char* kCities[] = {"Lima", "Oslo", "Cairo"};
 
 // What the server made of one request with a tool on offer.
@@ -175,7 +181,7 @@ Job<ToolTurn> ask_with_a_tool(Prober& prober, std::size_t city, bool must_call, 
   ToolTurn turn;
   Probe probe{fmt::format("What is the weather in {}? Use the tool.", kCities[city]), 256, false};
   probe.times_as_patient = 8;
-  probe.more = {{"tools", kWeatherTool},
+  probe.more = {{"tools", weather_tool(must_call)},
                 {"stream", streamed ? "true" : ""},
                 {"tool_choice", must_call ? R"("required")" : ""}};
   probe.inspect = [&turn, city](const judge::Answer& answer) {
