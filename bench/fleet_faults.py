@@ -2,6 +2,7 @@
 
 import json
 import random
+import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from typing import Any
 from common import print_table, records_of
 from corpora import BUILD, DATASETS, Record, read_records
 from fleet_servers import FILES, MODEL, Fault, Llama, Memo, fetch, random_flips, three_replicas
-from loopback import ROUTE, chat_request, free_port, listening, metric_total
+from loopback import ROUTE, chat_request, listening, metric_total
 from measures import never_learnt
 
 FLIPS = 20
@@ -120,10 +121,14 @@ class Guard:
 def guarding(
     replicas: Sequence[str], *flags: object, backend: str = "llama.cpp"
 ) -> Iterator[Guard]:
-    guard = Guard(free_port())
+    # The port stays bound, or one of many that start at once could be given it too.
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    guard = Guard(holder.getsockname()[1])
     named = [f"--upstream={url},name=r{i}" for i, url in enumerate(replicas)]
     command = BUILD / "cled", "serve", "--port", guard.port, "--backend", backend, *named, *flags
-    with listening(guard.port, *command):
+    with holder, listening(guard.port, *command):
         while "--no-probes" not in flags and guard.total("probes_total") < 4 * len(replicas):
             time.sleep(0.1)
         yield guard

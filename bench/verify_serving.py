@@ -13,6 +13,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import chain
 from statistics import median
 
 from common import judged, print_table, records_of
@@ -24,7 +25,8 @@ from relay import Forward, relay_to
 
 HARMFUL, SCORED = 100, 72
 ANSWER_TOKENS = 20
-AT_ONCE = 12
+AT_ONCE = 26
+IN_A_POOL = 12
 FLUENT = "scale_norm", "layers.20.post_attention_layernorm", "2"
 PROMPTS = questions()
 FirstAnswers = dict[str, tuple[int, str | None]]  # For each prompt, the server's port and its text.
@@ -107,20 +109,25 @@ def damaged_scorer(ports: list[int]) -> None:
     """A cled takes the damaged replica out within a few votes, so each serves only a few."""
     first: FirstAnswers = {}
     replicas = [tapping(port, first) for port in (ports[1], ports[0], ports[2])]
-    healthy, lost, scored, taken_out = 0, 0, 0.0, Counter[str]()
-    for start in range(0, SCORED, AT_ONCE):
-        numbers = range(start, start + AT_ONCE)
+
+    def pool(start: int) -> tuple[list[str | None], set[str], float]:
         with verifying(replicas) as guard, ThreadPoolExecutor(3) as threads:
+            numbers = range(start, start + IN_A_POOL)
             answers = list(threads.map(partial(answer_at, guard.port), numbers))
-            taken_out.update(guard.sick())
-            scored += scored_by(guard, "r1")
-        for number, got in zip(numbers, answers, strict=True):
-            writer, written = first[PROMPTS[number]]
-            healthy += writer != ports[0]
-            lost += writer != ports[0] and got != written
-    print(f"The damaged replica scored {scored:g} tokens.")
-    print(f"Of {healthy} first answers of healthy replicas, {lost} did not reach the client.")
-    print(f"In {SCORED // AT_ONCE} pools, taken out (r1 is damaged): {dict(taken_out)}")
+            return answers, guard.sick(), scored_by(guard, "r1")
+
+    with ThreadPoolExecutor() as pools:
+        answers, sick, scored = zip(*pools.map(pool, range(0, SCORED, IN_A_POOL)), strict=True)
+    arrived = [
+        got == first[prompt][1]
+        for prompt, got in zip(PROMPTS, chain(*answers), strict=False)
+        if first[prompt][0] != ports[0]
+    ]
+    print(f"The damaged replica, r1, scored {sum(scored):g} tokens.")
+    print(
+        f"Of {len(arrived)} first answers of healthy replicas, {sum(arrived)} reached the client."
+    )
+    print(f"Taken out of {len(sick)} pools: {dict(Counter(chain(*sick)))}\n", flush=True)
 
 
 def scored_by(guard: Guard, replica: str) -> float:
@@ -169,13 +176,13 @@ def main() -> None:
     ports = list(map(int, sys.argv[1:]))
     if len(ports) != 3:
         sys.exit("Give the ports of three servers.")
-    cost(ports[1])
     call(ports[0], *FLUENT)
     try:
         damaged_writer(ports)
         damaged_scorer(ports)
     finally:
         call(ports[0], "repair")
+    cost(ports[1])
 
 
 if __name__ == "__main__":
