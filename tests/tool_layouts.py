@@ -65,6 +65,7 @@ def claude_code(one):
     reply["usage"] = {"output_tokens": 9000}
     yield {"type": "summary", "summary": "The report", "leafUuid": "u"}
     yield {"type": "file-history-delta", "messageId": "u"}
+    yield head | {"type": "system", "content": "A hook has run."}
     yield head | {"type": "user", "message": one.asked[1]}
     for block in [{"type": "text", "text": "\n\n"}, *blocks(one)]:
         yield head | {"type": "assistant", "message": reply | {"content": [block]}}

@@ -86,7 +86,7 @@ bool read_claude_code(Json row, Answers& answers) {
                                (row.has("session_id") && row.has("uuid")) ||
                                type.starts_with("file-history");
   // Other people's logs name their sessions too.
-  if (type.empty() || !is_of_a_session || is_turn(row) || row.has("response") ||
+  if (type.empty() || !is_of_a_session || row.has("role") || row.has("response") ||
       row.has("messages"))
     return false;
   if (type != "assistant") return true;
