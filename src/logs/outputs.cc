@@ -83,7 +83,8 @@ const wire::Format* format_of(Json reply) {
       (reply["object"].text() == "response" ||
        (reply["status"].is_string() && reply["output"].item(0)["type"].is_string())))
     return &wire::kResponses;
-  if (reply["content"].is_array() && reply["type"].text() == "message" && reply.has("stop_reason"))
+  if (reply["content"].is_array() && reply.has("stop_reason") &&
+      (reply["type"].text() == "message" || !reply.has("role")))
     return &wire::kMessages;
   if (reply["done"].is(true) && (reply["message"].is_object() || reply["response"].is_string()))
     return &wire::kOllamaChat;
