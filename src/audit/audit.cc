@@ -8,19 +8,15 @@
 #include <set>
 
 #include "audit/scorer.h"
+#include "base/blanks.h"
 
 namespace cled::serving {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\r\n";
 constexpr std::size_t kMostSplits = 6;
 
 // By place, other tokens that spell the text from there.
 using Guess = std::map<std::size_t, Candidate>;
-
-std::string_view trimmed_start(std::string_view text) {
-  return text.substr(std::min(text.size(), text.find_first_not_of(kBlanks)));
-}
 
 // Where each piece begins in the text, and where the last ends. Servers blur parts of characters,
 // spell out special tokens and trim an answer, so a piece that is not there takes no room.
@@ -30,7 +26,7 @@ std::vector<std::size_t> offsets_of(const std::vector<std::string_view>& pieces,
   std::vector<std::size_t> offsets;
   std::size_t at = 0;
   for (std::string_view piece : pieces) {
-    if (at == 0 && !text.starts_with(piece)) piece = trimmed_start(piece);
+    if (at == 0 && !text.starts_with(piece)) piece = from_first_word(piece);
     const std::size_t skipped = text.substr(at, piece.size() + kMostSkipped).find(piece);
     const bool is_there = skipped != std::string_view::npos;
     offsets.push_back(is_there ? at += skipped : at);
@@ -125,7 +121,7 @@ class Split {
     if (token.text.empty()) return std::nullopt;
     if (rest.starts_with(token.text)) return token.text.size();
     // The server may have trimmed the answer.
-    const std::string_view word = trimmed_start(token.text);
+    const std::string_view word = from_first_word(token.text);
     if (rest.empty() ? word.empty() : offsets[index] == 0 && rest.starts_with(word))
       return word.size();
     return std::nullopt;

@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/blanks.h"
 #include "base/utf8.h"
 
 namespace cled::judge {
 namespace {
-
-std::string_view from_first_word(std::string_view text) {
-  return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
-}
 
 bool is_capital(char byte) { return byte >= 'A' && byte <= 'Z'; }
 

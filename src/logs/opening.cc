@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/blanks.h"
 #include "cled/error.h"
 #include "logs/layouts.h"
 #include "logs/outputs.h"
@@ -10,12 +11,6 @@
 
 namespace cled::logs {
 namespace {
-
-constexpr std::string_view kWhiteSpace = " \t\r\n";
-
-std::string_view from_first_word(std::string_view text) {
-  return text.substr(std::min(text.size(), text.find_first_not_of(kWhiteSpace)));
-}
 
 // Until `enough` holds of what is buffered, or the file or the limit ends.
 template <typename Enough>

@@ -4,19 +4,15 @@
 #include <cctype>
 #include <utility>
 
+#include "base/blanks.h"
+
 namespace cled::logs {
 namespace {
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kBlanks)));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
 
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(text.size(), line.size() + 1));
-  return trimmed(line);
+  return without_outer_space(line);
 }
 
 bool is_timing(std::string_view line) {
@@ -58,13 +54,13 @@ std::string without_tags(std::string_view cue) {
 }  // namespace
 
 bool are_subtitles(std::string_view start) {
-  start = trimmed(start);
+  start = without_outer_space(start);
   const std::string_view first = take_line(start);
   return first.starts_with("WEBVTT") || (is_cue_number(first) && is_timing(take_line(start)));
 }
 
 void add_cue(std::string_view words, std::string& transcript) {
-  words = trimmed(words);
+  words = without_outer_space(words);
   if (!transcript.empty() && !words.empty()) transcript += ' ';
   transcript += words;
 }

@@ -135,10 +135,6 @@ Complaint complaint_in(Json choice) {
   return reason == "repetition" ? Complaint::kRepetition : Complaint::kNone;
 }
 
-void read_chat_turn(Json message, Event& event) {
-  read_chat_message(message, true, event.choice(), event);
-}
-
 const Format kChat = {"/chat/completions", Framing::kEvents,  read_chat_request, read_whole_choices,
                       read_choices,        openai_error_body, chat_writer};
 const Format kChatBatch = {"/chat/completions/batch",

@@ -33,7 +33,6 @@ extern const Format kChat, kChatBatch, kCompletions, kResponses, kMessages, kOll
     kOllamaGenerate, kLlamaCompletion;
 
 // Parts of a whole reply, which logs also keep on their own.
-void read_chat_turn(Json message, Event& event);
 void read_response_item(Json item, Event& event);
 Complaint complaint_in(Json choice);
 

@@ -103,9 +103,11 @@ bool read_claude_code(Json row, Answers& answers) {
 
 bool read_codex(Json row, Answers& answers) {
   // Early versions wrote the items bare.
-  if (is_response_item(row)) add_part(row, {}, answers);
-  if (is_response_item(row) || row["record_type"].text() == "state" ||
-      row["type"].text().ends_with("_call_output") ||
+  if (is_response_item(row)) {
+    add_part(row, {}, answers);
+    return true;
+  }
+  if (row["record_type"].text() == "state" || row["type"].text().ends_with("_call_output") ||
       (row.has("instructions") && row.has("timestamp") && row.size() <= 4))
     return true;
   const Json payload = answers.opened(row["payload"]);
