@@ -4,191 +4,158 @@ An argument names another build of cled, which is measured in the same run.
 """
 
 import asyncio
+import http.client
 import json
 import re
-import resource
-import secrets
 import subprocess
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
 from common import print_table, scratch_folder
-from corpora import BUILD, Record
-from loopback import (
-    ROUTE,
-    ask,
-    chat_reply,
-    chat_request,
-    chat_server,
-    cled_before,
-    client_at,
-    deltas_from,
-    free_port,
-    listening,
-    megabytes,
-    programs,
-    text_of,
-)
+from loopback import chat_request, cled_before, free_port, programs
 from measures import never_learnt
+from proxy_apis import APIS, Api
+from proxy_peers import KEY, litellm_before, nginx, nginx_before
 
 import cled
 
-STREAMS = 2000
-ROUNDS = 3
-KEY = f"sk-{secrets.token_hex(32)}"  # LiteLLM does not start without one.
+ROUNDS = 5
+PACE = 0.002  # Seconds between events: 500 tokens a second, which few models reach.
 MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3}
+HEADERS = {"Content-Type": "application/json", "Authorization": f"Bearer {KEY}"}
+RUST = "LiteLLM, Rust"
+
+Ports = dict[str, int]
 
 
-def load(port: int, script: Path, connections: int) -> tuple[float, float]:
-    """Median milliseconds, and requests a second."""
-    url = f"http://127.0.0.1:{port}{ROUTE}"
-    command = [
-        "wrk",
-        "-t1",
-        f"-c{connections}",
-        "-d2",
-        "--timeout=30",
-        "--latency",
-        "-s",
-        str(script),
-        url,
-    ]
+def request_for(prompt: str, *, stream: bool) -> str:
+    return json.dumps(chat_request(prompt, stream=stream, max_tokens=4096))
+
+
+def post(port: int, api: Api, request: str) -> tuple[http.client.HTTPResponse, str]:
+    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("POST", api.path, request, HEADERS)
+        reply = connection.getresponse()
+        return reply, reply.read().decode()
+
+
+@contextmanager
+def proxies_before(upstream: int, api: Api, work: Path) -> Iterator[Ports]:
+    with ExitStack() as stack:
+        start = stack.enter_context
+        ports = {"Nothing": upstream, "nginx": start(nginx_before(upstream, work))}
+        for name, program in programs().items():
+            ports[name], _ = start(cled_before(upstream, program=program))
+        if api.is_in_rust:
+            ports[RUST] = start(litellm_before(upstream, work, api, rust=True))
+        ports["LiteLLM, Python"] = start(litellm_before(upstream, work, api, rust=False))
+        yield ports
+
+
+def require_answer(ports: Ports, api: Api, request: str, text: str) -> None:
+    for name, port in ports.items():
+        reply, body = post(port, api, request)
+        assert api.text_of(body) == text, f"{name} lost the answer: {body[:500]}"
+        # The Rust gateway hands what it cannot serve to Python.
+        gateway = reply.headers["X-LiteLLM-Gateway"]
+        assert name != RUST or gateway == "rust", f"the request went to {gateway}"
+
+
+def median_under_wrk(port: int, api: Api, script: Path) -> float:
+    flags = "-t1", "-c1", "-d1", "--timeout=30", "--latency", "-s", str(script)
+    command = ["wrk", *flags, f"http://127.0.0.1:{port}{api.path}"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "Non-2xx" not in output and "Socket errors" not in output, output
     ((number, unit),) = re.findall(r"50%\s+([\d.]+)(\w+)", output)
-    return float(number) * MILLISECONDS[unit], float(
-        re.findall(r"Requests/sec:\s+(\S+)", output)[0]
-    )
+    return float(number) * MILLISECONDS[unit]
 
 
-@contextmanager
-def nginx(work: Path, location: str, upstream: str = "") -> Iterator[int]:
-    port = free_port()
-    (work / f"{port}.conf").write_text(
-        f"daemon off; master_process off; pid {port}.pid; error_log stderr; events {{}} "
-        f"http {{ access_log off; keepalive_requests 10000000; {upstream} "
-        f"server {{ listen 127.0.0.1:{port}; root {work}; location / {{ {location} }} }} }}"
-    )
-    with listening(port, "/usr/sbin/nginx", "-p", work, "-c", f"{port}.conf"):
-        yield port
-
-
-@contextmanager
-def litellm_before(upstream: int, work: Path, *, rust: bool) -> Iterator[int]:
-    port = free_port()
-    route = {"model": "openai/m", "api_base": f"http://127.0.0.1:{upstream}/v1", "api_key": "none"}
-    (config := work / "litellm.yaml").write_text(
-        json.dumps({"model_list": [{"model_name": "m", "litellm_params": route}]})
-    )
-    settings = (
-        "LITELLM_LOCAL_MODEL_COST_MAP=True",
-        f"LITELLM_RUST_FIRST={str(rust).lower()}",
-        f"LITELLM_MASTER_KEY={KEY}",
-    )
-    flags = "--config", config, "--host", "127.0.0.1", "--port", port
-    with listening(port, "env", *settings, BUILD / "litellm" / "bin" / "litellm", *flags):
-        yield port
-
-
-def stream_of(text: str) -> str:
-    """An event for each word, all sent at once, so that only the work on them is timed."""
-    events = (chat_reply("delta", word, None) for word in re.findall(r"\s*\S+|\s+", text))
-    last = chat_reply("delta", "", "stop"), "[DONE]"
-    chunks = (one.replace("chat.completion", "chat.completion.chunk") for one in (*events, *last))
-    return "".join(f"data: {chunk}\n\n" for chunk in chunks)
-
-
-async def answer_from(port: int, request: Record) -> str:
-    """LiteLLM listens long before it is ready."""
-    async with client_at(port).with_options(api_key=KEY, max_retries=30) as client:
-        if request["stream"]:
-            return "".join([d.get("content") or "" async for d in deltas_from(client, request)])
-        reply = await client.chat.completions.create(model="m", messages=request["messages"])
-        return str(reply.choices[0].message.content)
-
-
-def compare(answer: Record, work: Path, *, stream: bool) -> None:
-    text, request = answer["text"], chat_request(answer["prompt"], stream=stream)
-    (work / "answer").write_text(stream_of(text) if stream else chat_reply("message", text, "stop"))
+def at_once(ports: Ports, api: Api, request: str, text: str, work: Path) -> dict[str, float]:
+    """Milliseconds for a reply that nginx sends from a file."""
+    stream = json.loads(request)["stream"]
+    (work / "answer").write_text("".join(api.events(text)) if stream else api.whole(text))
     (script := work / "post.lua").write_text(
-        'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\n'
-        f'wrk.headers["Authorization"] = "Bearer {KEY}"\n'
-        f"wrk.body = [===[{json.dumps(request)}]===]\n"
+        f'wrk.method = "POST"\nwrk.body = [===[{request}]===]\n'
+        + "".join(f'wrk.headers["{name}"] = "{value}"\n' for name, value in HEADERS.items())
     )
     kind = "text/event-stream" if stream else "application/json"
     answering = f"default_type {kind}; try_files /answer =404; error_page 405 =200 /answer;"
-    relaying = (
-        'proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection ""; '
-        "proxy_buffering off; proxy_buffer_size 64k; proxy_buffers 4 64k;"
-    )
-    with ExitStack() as servers:
-        start = servers.enter_context
-        direct = start(nginx(work, answering))
-        model = f"upstream model {{ server 127.0.0.1:{direct}; keepalive 64; }}"
-        ports = {
-            "Nothing": direct,
-            "nginx": start(nginx(work, relaying, model)),
-            **{name: start(cled_before(direct, program=p))[0] for name, p in programs().items()},
-            "LiteLLM, Rust": start(litellm_before(direct, work, rust=True)),
-            "LiteLLM, Python": start(litellm_before(direct, work, rust=False)),
-        }
-        for name, port in ports.items():
-            assert asyncio.run(answer_from(port, request)) == text, f"{name} lost the answer"
+    with nginx(work, ports["Nothing"], answering):
+        require_answer(ports, api, request, text)
         rounds = [
-            {name: load(at, script, 1)[0] for name, at in ports.items()} for _ in range(ROUNDS)
+            {name: median_under_wrk(port, api, script) for name, port in ports.items()}
+            for _ in range(ROUNDS)
         ]
-        # LiteLLM has crashed under 32 streams.
-        rates = {
-            name: "" if stream else f"{load(at, script, 32)[1]:,.0f}" for name, at in ports.items()
+    return {name: median(one[name] for one in rounds) for name in ports}
+
+
+async def paced(ports: Ports, api: Api, request: str, text: str) -> dict[str, float]:
+    """Milliseconds from the server's last write until the client has it all."""
+    *events, ending = (b"%x\r\n%s\r\n" % (len(e), e) for e in map(str.encode, api.events(text)))
+    ended = 0.0
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        nonlocal ended
+        with suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
+            while head := await reader.readuntil(b"\r\n\r\n"):
+                await reader.readexactly(int(re.findall(rb"(?i)content-length: (\d+)", head)[0]))
+                writer.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n")
+                writer.write(b"Content-Type: text/event-stream\r\n\r\n")
+                for event in events:
+                    writer.write(event)
+                    await asyncio.sleep(PACE)
+                ended = time.perf_counter()
+                writer.write(ending + b"0\r\n\r\n")
+        writer.close()
+
+    async def delay_at(port: int) -> float:
+        reader, writer = await asyncio.open_connection("127.0.0.1", port, limit=1 << 20)
+        headers = HEADERS | {"Host": "127.0.0.1", "Content-Length": str(len(request))}
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        with closing(writer):
+            writer.write(f"POST {api.path} HTTP/1.1\r\n{lines}\r\n{request}".encode())
+            await reader.readuntil(b"\r\n0\r\n\r\n")
+            return 1e3 * (time.perf_counter() - ended)
+
+    async with await asyncio.start_server(serve, "127.0.0.1", ports["Nothing"]):
+        await asyncio.to_thread(require_answer, ports, api, request, text)
+        rounds = [{n: await delay_at(at) for n, at in ports.items()} for _ in range(2 * ROUNDS)]
+    return {name: median(one[name] for one in rounds) for name in ports}
+
+
+def compare(api: Api, prompt: str, text: str, work: Path) -> None:
+    whole, streamed = (request_for(prompt, stream=stream) for stream in (False, True))
+    with proxies_before(free_port(), api, work) as ports:
+        columns = {
+            "Whole": at_once(ports, api, whole, text, work),
+            "A stream's end": asyncio.run(paced(ports, api, streamed, text)),
+            f"{len(api.events(text))} events at once": at_once(ports, api, streamed, text, work),
         }
-    times = {name: median(one[name] for one in rounds) for name in ports}
-    added = {name: time - times["Nothing"] for name, time in times.items()}
+
+    def added(name: str, times: dict[str, float]) -> str:
+        ms, floor = (times[one] - times["Nothing"] for one in (name, "nginx"))
+        return f"{ms:.3f} ({ms / floor:.1f})"
+
     print_table(
-        ["Streamed" if stream else "Whole", "Added, ms", "Times nginx's", "Requests a second"],
-        (
-            [name, f"{ms:.3f}", f"{ms / added['nginx']:.1f}", rates[name]]
-            for name, ms in added.items()
-        ),
-    )
-
-
-async def hold_streams(answers: list[Record]) -> None:
-    all_open = asyncio.Barrier(len(answers))
-
-    async def write(request: Record) -> AsyncIterator[str]:
-        text = answers[int(request["user"])]["text"]
-        for at in range(0, len(text), 8):
-            if at == 400:
-                await all_open.wait()
-            yield text[at : at + 8]
-
-    async with chat_server(write) as upstream:
-        with cled_before(upstream) as (port, process):
-            requests = (
-                chat_request(r["prompt"], stream=True, user=str(i)) for i, r in enumerate(answers)
-            )
-            bodies = await asyncio.gather(*(ask(port, request) for request in requests))
-            peak = megabytes(process, "VmHWM")
-    whole = sum(text_of(body) == r["text"] for body, r in zip(bodies, answers, strict=True))
-    print(
-        f"{len(answers)} streams open at once: {whole} arrived whole, with a peak of {peak:.0f} MB."
+        [f"Ms added to {api.path} (times nginx's)", *columns],
+        ([name, *(added(name, one) for one in columns.values())] for name in list(ports)[1:]),
     )
 
 
 def main() -> None:
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     # A flagged answer would be asked for twice, which is not what is measured.
-    answers = [
+    answers = (
         r
         for r in never_learnt()["AlpacaEval"]
         if len(r["text"]) >= 2048 and cled.check(r["text"], r["prompt"]).score < 0.5
-    ]
+    )
+    answer = min(answers, key=lambda r: len(r["text"].encode()))
     with scratch_folder() as work:
-        for stream in (False, True):
-            compare(min(answers, key=lambda r: len(r["text"].encode())), work, stream=stream)
-    asyncio.run(hold_streams(answers[:STREAMS]))
+        for api in APIS:
+            compare(api, answer["prompt"], answer["text"], work)
 
 
 if __name__ == "__main__":
