@@ -177,7 +177,7 @@ std::optional<std::tuple<std::vector<JudgedText>, bool, bool>> check_reply(
   for (const records::Record& text : answers.records)
     texts.emplace_back(name_in(kChannelNames, text.channel), valid_utf8(text.text),
                        in_characters(judge::report_on(text, detector, sensitivity), text.text));
-  return std::tuple(std::move(texts), answers.failed > 0, question.has_effects);
+  return std::tuple(std::move(texts), !answers.failed.empty(), question.has_effects);
 }
 
 // Gives the numbers as JSON.

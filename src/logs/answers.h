@@ -57,8 +57,8 @@ class Answers {
   };
 
   std::vector<records::Record> records;
-  records::Provenance asked;  // For the answers that are added next.
-  std::size_t failed = 0;     // Requests that got no answer.
+  records::Provenance asked;             // For the answers that are added next.
+  std::vector<std::string_view> failed;  // The replica, if known, of each request with no answer.
   std::vector<Mark> marks;
   std::optional<std::size_t> key;  // Of all that the row holds.
 

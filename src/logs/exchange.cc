@@ -106,7 +106,7 @@ bool add_output(const wire::Question& question, Json output, Origin origin, Answ
   Event event;
   if (!read_output(output, event)) return false;
   if (has_error(output) || output["status"].text() == "failed") {
-    ++answers.failed;
+    answers.failed.push_back(origin.replica);
     return true;
   }
   if (!event.usage.answer) event.usage.update(usage);

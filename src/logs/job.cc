@@ -79,10 +79,10 @@ void Job::pass(ParsedRow& row) {
   const std::span<const records::Record> all = answers.records;
   if (!row.problem) try {
       batch->add({shape, row.source, row.place.number, all.subspan(row.repeated),
-                  answers.failed > 0, all.first(row.repeated)});
+                  !answers.failed.empty(), all.first(row.repeated), answers.failed});
       totals.texts += all.size() - row.repeated;
-      totals.failed_requests += answers.failed;
-      if (all.empty() && answers.failed == 0) ++totals.rows_without_text;
+      totals.failed_requests += answers.failed.size();
+      if (all.empty() && answers.failed.empty()) ++totals.rows_without_text;
       return;
     } catch (const Error& error) {
       row.problem = {error.what(), false};

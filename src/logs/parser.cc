@@ -89,7 +89,7 @@ std::string_view RowParser::read_texts(Json row, Answers& answers) const {
     return layout->title;
   }
   if (has_error(row) || has_error(row["response"]) || row["status"].text() == "failure") {
-    ++answers.failed;
+    answers.failed.emplace_back();
     return {};
   }
   if (forced_ != nullptr && forced_->read != read_record && !is_pointed_at)
@@ -159,6 +159,10 @@ std::string_view RowParser::parse(const records::JsonDocument& document, Answers
   }
   if (named_.any()) read_named_fields(row, answers, found);
   for (Record& record : answers.records) record.replica = without_secrets(record.replica, answers);
+  for (std::string_view& at : answers.failed) {
+    if (is_named(Field::kReplica)) at = name_from(value_of(Field::kReplica, row, answers), answers);
+    at = without_secrets(at.empty() ? replica : at, answers);
+  }
   return layout;
 }
 

@@ -31,7 +31,8 @@ struct Row {
   std::size_t number;       // As in its place.
   std::span<const records::Record> records{};
   bool failed = false;  // It cannot be read, or records a request that failed.
-  std::span<const records::Record> repeated{};  // Further ones, which an earlier row has had.
+  std::span<const records::Record> repeated{};    // Further ones, which an earlier row has had.
+  std::span<const std::string_view> failed_at{};  // The replica, if known, of each failed request.
 };
 
 struct Totals {

@@ -140,6 +140,21 @@ class Measure {
   Count peers_;
 };
 
+// A short log shows a grave fault to the budget's test before the peers' test has seen enough. If
+// the model is sound without one replica, that is the one to name.
+void narrow_to_a_replica(const std::map<std::uint16_t, Count>& replicas, double budget,
+                         Episode& episode) {
+  const auto& [worst, own] =
+      *std::ranges::max_element(replicas, {}, [](const auto& one) { return one.second.flagged; });
+  const Count rest{episode.during.total - own.total, episode.during.flagged - own.flagged};
+  if (worst == kUnnamed || worst == kTooMany || rest.interval().first > kBudgetsOfAFault * budget ||
+      own.interval().first <= rest.interval().second)
+    return;
+  episode.replica = worst;
+  episode.during = own;
+  episode.peers = rest;
+}
+
 // Whether the first already tells of the second.
 bool includes(const Episode& one, const Episode& other) {
   return one.replica == other.replica && std::ranges::includes(one.models, other.models) &&
@@ -177,6 +192,7 @@ class Search {
       Episode episode{.sign = Finding::Sign::kOverBudget};
       std::uint64_t texts = 0;
       std::uint64_t distinct = 0;  // Flagged prompts.
+      std::map<std::uint16_t, Count> replicas;
     };
     std::map<std::uint16_t, OfModel> models;
     std::vector<std::uint32_t> seen(1 << 16);
@@ -186,6 +202,7 @@ class Search {
       if (model.texts == 0) model.episode.began = entry;
       model.texts += entry.texts;
       model.episode.during.add(entry.flagged());
+      model.replicas[entry.replica].add(entry.flagged());
       all.add(entry.flagged());
       if (!entry.flagged()) return;
       ++model.episode.kinds[entry.kind];
@@ -198,6 +215,7 @@ class Search {
       const Count own = model.episode.during;
       model.episode.models = {number};
       model.episode.peers = {all.total - own.total, all.flagged - own.flagged};
+      narrow_to_a_replica(model.replicas, budget_, model.episode);
       found.push_back(std::move(model.episode));
     }
   }

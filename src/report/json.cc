@@ -55,6 +55,10 @@ std::string moment_json(const Moment& moment, const Summary& summary) {
                       {"place", json_string(moment.place)}});
 }
 
+std::string says_json(const Statement& statement) {
+  return json_string(statement.headline + ' ' + statement.evidence);
+}
+
 std::string finding_json(const Finding& finding, const Summary& summary) {
   constexpr std::array<std::string_view, 3> kSigns = {"flags", "scores", "over_budget"};
   return json_object({{"replica", name_or_null(finding.replica)},
@@ -67,8 +71,14 @@ std::string finding_json(const Finding& finding, const Summary& summary) {
                       {"during", count_json(finding.during)},
                       {"peers", count_json(finding.peers)},
                       {"kind", name_or_null(finding.kind)},
-                      {"says", json_string(headline(finding, summary) + ' ' +
-                                           evidence(finding, summary.budget))}});
+                      {"says", says_json(statement_of(finding, summary))}});
+}
+
+std::string outage_json(const Outage& outage) {
+  return json_object({{"replica", json_string(outage.replica)},
+                      {"requests", fmt::to_string(outage.requests.total)},
+                      {"failed", fmt::to_string(outage.requests.flagged)},
+                      {"says", says_json(statement_of(outage))}});
 }
 
 std::string example_json(const Example& example, const Summary& summary) {
@@ -126,6 +136,7 @@ std::string as_json(const Summary& summary) {
        {"texts", count_json(summary.texts)},
        {"findings",
         list_of(summary.findings, [&](const Finding& one) { return finding_json(one, summary); })},
+       {"outages", list_of(summary.outages, outage_json)},
        {"models", list_of(summary.models, group_json)},
        {"replicas", list_of(summary.replicas, group_json)},
        {"channels", list_of(summary.channels, group_json)},

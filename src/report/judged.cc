@@ -59,6 +59,8 @@ auto verification_of(std::span<const records::Record> texts, bool with_text, con
 void Judged::add(const logs::Row& row, const Detector& detector, Budget budget, bool with_text,
                  bool by_step, const Verify& verify) {
   if (!shape) shape = row.shape;
+  for (const std::string_view replica : row.failed_at)
+    failed_at.emplace_back(replica.substr(0, kNameBytes));
   for (auto record = row.records.begin(); record != row.records.end();) {
     const records::Record& first = *record;
     const std::optional<double> time =

@@ -35,6 +35,7 @@ struct Judged {
 
   std::shared_ptr<const logs::Shape> shape;
   std::vector<Answer> answers;
+  std::vector<std::string> failed_at;  // The replica of each failed request.
   ByChannel<Count> channels{};
   Waste waste;
   std::string odd_time;  // The first that could not be read, with its place.

@@ -28,11 +28,12 @@ Markup heading_of(const Summary& summary) {
 
 Markup findings_of(const Summary& summary) {
   Markup all;
-  for (const Finding& finding : summary.findings) {
-    all += html(R"(<div class="finding"><p><strong>{}</strong></p><p>{}</p></div>)",
-                headline(finding, summary), evidence(finding, summary.budget));
+  const std::vector<Statement> statements = statements_of(summary);
+  for (const Statement& one : statements) {
+    all += html(R"(<div class="finding"><p><strong>{}</strong></p><p>{}</p></div>)", one.headline,
+                one.evidence);
   }
-  if (summary.findings.empty())
+  if (statements.empty())
     all +=
         html(R"(<div class="finding none"><p><strong>{}</strong></p></div>)", all_clear(summary));
   for (const std::string& caveat : summary.caveats) all += html(R"(<p class="dim">{}</p>)", caveat);

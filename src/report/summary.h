@@ -33,6 +33,7 @@ struct Count {
 struct Group {
   std::string name;  // Empty for the answers that the log names none for.
   Count count{};
+  std::uint64_t failed_requests = 0;  // Of a replica, beside its answers.
   bool stands_out = false;
   std::vector<Count> over_time{};  // Only for those that the chart has room for.
 };
@@ -62,6 +63,13 @@ struct Finding {
   Count peers;  // In the same stretch. For a model, those are the other models.
   bool is_of_replica = false;
   std::string kind;  // The commonest.
+};
+
+// A replica that fails far more of its requests than others. Here "flagged" counts the failed ones.
+struct Outage {
+  std::string replica;
+  Count requests;
+  Count peers;  // Those that did better, and are not named themselves.
 };
 
 // Users' words. A cut is marked with an ellipsis.
@@ -123,6 +131,7 @@ struct Summary {
   double first_time = kNoTime;
   double last_time = kNoTime;
   std::vector<Finding> findings;
+  std::vector<Outage> outages;
   // Of answers, the most flagged first.
   std::vector<Group> models;
   std::vector<Group> replicas;

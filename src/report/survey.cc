@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <unordered_map>
 
 #include "page/axis.h"
 #include "report/episodes.h"
 #include "report/examples.h"
 #include "report/judged.h"
+#include "report/outages.h"
 #include "report/words.h"
 
 namespace cled::report {
@@ -20,17 +22,24 @@ class Groups {
  public:
   explicit Groups(std::size_t most) : most_(most) {}
 
-  std::uint16_t add(const std::string& name, bool flagged) {
+  std::uint16_t number_of(const std::string& name) {
     auto found = numbers_.find(name);
     if (found == numbers_.end() && all.size() < most_ + 2) {
       found = numbers_.emplace(name, all.size()).first;
       all.push_back({name});
     }
-    const std::uint16_t number = found == numbers_.end() ? kTooMany : found->second;
+    return found == numbers_.end() ? kTooMany : found->second;
+  }
+
+  std::uint16_t add(const std::string& name, bool flagged) {
+    const std::uint16_t number = number_of(name);
     all[number].count.add(flagged);
     return number;
   }
 
+  [[nodiscard]] std::span<const Group> named() const {
+    return std::span(all).subspan(kTooMany + 1);
+  }
   [[nodiscard]] bool overflowed() const { return all[kTooMany].count.total > 0; }
 
   // Those that stand out, and then those that are surely flagged most.
@@ -67,6 +76,10 @@ class Survey {
     if (!judged.shape) return;
     if (files_.empty() || files_.back() != judged.shape) files_.push_back(judged.shape);
     for (Judged::Answer& answer : judged.answers) add(answer);
+    for (const std::string& replica : judged.failed_at) {
+      const std::uint16_t number = replicas_.number_of(replica);
+      ++replicas_.all[number].failed_requests;
+    }
     for (const Channel channel : kChannels) {
       for (Count* count : {&channels_[channel], &summary_.texts}) {
         count->total += judged.channels[channel].total;
@@ -96,6 +109,7 @@ class Survey {
     }
     std::ranges::stable_sort(summary_.findings, std::greater(),
                              [](const Finding& one) { return one.during.flagged; });
+    summary_.outages = find_outages(replicas_.named());
     count_over_time(episodes);
     summary_.models = models_.in_rank();
     summary_.replicas = replicas_.in_rank();

@@ -37,6 +37,8 @@ constexpr std::pair<std::string_view, KindWords> kKindWords[] = {
     {"server_repetition", {"a loop that the server ended", "the model, the cache and the sampler"}},
     {"server_abort", {"an answer that the server gave up", "the server's own log"}},
     {"server_unfinished", {"an answer that the server never finished", "the server's own log"}},
+    {"server_unparsable",
+     {"an answer that the server could not parse", "the weights and the server's parsers"}},
     {"echo", {"the prompt again", "the chat template"}},
     {"cut_off", {"an answer that stops dead", "the stop tokens, and for NaN"}},
 };
@@ -54,36 +56,6 @@ std::string subject_of(const Finding& finding) {
     return finding.replica.empty() ? "The model" : fmt::format("Replica {}", finding.replica);
   return finding.replica.empty() ? fmt::format("Model {}", finding.model)
                                  : fmt::format("Model {} on {}", finding.model, finding.replica);
-}
-
-}  // namespace
-
-std::pair<double, double> Count::interval() const {
-  if (total == 0) return {0, 1};
-  constexpr double kZ = 1.959964;
-  const auto n = static_cast<double>(total);
-  const double middle = (static_cast<double>(flagged) + kZ * kZ / 2) / (n + kZ * kZ);
-  const double half = kZ * std::sqrt(n * share() * (1 - share()) + kZ * kZ / 4) / (n + kZ * kZ);
-  return {flagged == 0 ? 0 : middle - half, flagged == total ? 1 : middle + half};
-}
-
-std::string grouped(std::uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
-}
-
-std::string share_text(double share) {
-  if (share > 0 && share < 0.00005) return "<0.01%";
-  return fmt::format("{:.{}f}%", share * 100,
-                     share == 0 || share >= 0.0995 ? 0
-                     : share >= 0.00995            ? 1
-                                                   : 2);
-}
-
-std::string time_text(double time, const Summary& summary) {
-  if (!summary.step_field.empty()) return fmt::format("{} {}", summary.step_field, time);
-  return fmt::format("{:%F %T} UTC", fmt::gmtime(static_cast<std::time_t>(time)));
 }
 
 std::string headline(const Finding& finding, const Summary& summary) {
@@ -122,6 +94,56 @@ std::string evidence(const Finding& finding, double budget) {
                         words.look_at);
   }
   return text;
+}
+
+}  // namespace
+
+std::pair<double, double> Count::interval() const {
+  if (total == 0) return {0, 1};
+  constexpr double kZ = 1.959964;
+  const auto n = static_cast<double>(total);
+  const double middle = (static_cast<double>(flagged) + kZ * kZ / 2) / (n + kZ * kZ);
+  const double half = kZ * std::sqrt(n * share() * (1 - share()) + kZ * kZ / 4) / (n + kZ * kZ);
+  return {flagged == 0 ? 0 : middle - half, flagged == total ? 1 : middle + half};
+}
+
+std::string grouped(std::uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string share_text(double share) {
+  if (share > 0 && share < 0.00005) return "<0.01%";
+  return fmt::format("{:.{}f}%", share * 100,
+                     share == 0 || share >= 0.0995 ? 0
+                     : share >= 0.00995            ? 1
+                                                   : 2);
+}
+
+std::string time_text(double time, const Summary& summary) {
+  if (!summary.step_field.empty()) return fmt::format("{} {}", summary.step_field, time);
+  return fmt::format("{:%F %T} UTC", fmt::gmtime(static_cast<std::time_t>(time)));
+}
+
+Statement statement_of(const Finding& finding, const Summary& summary) {
+  return {headline(finding, summary), evidence(finding, summary.budget)};
+}
+
+Statement statement_of(const Outage& outage) {
+  return {fmt::format("Replica {} fails far more requests than others.", outage.replica),
+          fmt::format("{} of its {} failed ({}), against {} for the sound replicas. Look "
+                      "at the errors in the log.",
+                      grouped(outage.requests.flagged), counted(outage.requests.total, "request"),
+                      share_text(outage.requests.share()), share_text(outage.peers.share()))};
+}
+
+std::vector<Statement> statements_of(const Summary& summary) {
+  std::vector<Statement> all;
+  all.reserve(summary.findings.size() + summary.outages.size());
+  for (const Finding& finding : summary.findings) all.push_back(statement_of(finding, summary));
+  for (const Outage& outage : summary.outages) all.push_back(statement_of(outage));
+  return all;
 }
 
 std::string all_clear(const Summary& summary) {

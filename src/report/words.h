@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "report/summary.h"
 
@@ -15,9 +16,15 @@ std::string share_text(double share);                             // "4.6%", "0.
 // "2026-01-31 09:30:00 UTC", or "step 1200".
 std::string time_text(double time, const Summary& summary);
 
-std::string headline(const Finding& finding, const Summary& summary);
-std::string evidence(const Finding& finding, double budget);
-// What is said in the place of findings.
+struct Statement {
+  std::string headline;
+  std::string evidence;
+};
+Statement statement_of(const Finding& finding, const Summary& summary);
+Statement statement_of(const Outage& outage);
+// Of all findings and outages.
+std::vector<Statement> statements_of(const Summary& summary);
+// What is said if there is none.
 std::string all_clear(const Summary& summary);
 
 struct KindWords {

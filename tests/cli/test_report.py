@@ -59,6 +59,15 @@ def test_a_replica_that_was_always_bad_has_no_time():
     assert finding["replica"] == "gpu-2" and finding["from_the_start"]
 
 
+@pytest.mark.parametrize("answers", [30, 36, 45, 60, 90, 150])
+def test_a_short_log_blames_a_grave_fault_on_its_replica_and_not_on_the_model(answers):
+    for seed in range(4):
+        rows = fleet_log(answers, fault(0, share=1), replicas=3, seed=seed)
+        assert named(report(rows)) in ([("small-1", "gpu-2")], [] if answers < 45 else None)
+        rows = fleet_log(answers, fault(0, share=0.6, replicas=ALL), replicas=3, seed=seed)
+        assert named(report(rows)) == [("small-1", None)]
+
+
 def test_when_all_replicas_turn_bad_at_once_the_model_is_named():
     numbers = report(fleet_log(6000, fault(3000, replicas=ALL)))
     assert named(numbers) == [("small-1", None)]
@@ -96,6 +105,44 @@ def test_one_odd_request_accuses_nobody_but_a_load_test_does():
     assert named(report(row | asks_for_it if row["id"] % 10 == 0 else row for row in rows)) == []
     load_test = [row | {"prompt": "When?"} for row in fleet_log(4000, fault(2000))]
     assert named(report(load_test)) == [("small-1", "gpu-2")]
+
+
+def with_failures(rows, share_at, seed=0):
+    chance = random.Random(seed)
+    for row in rows:
+        fails = chance.random() < share_at(row["replica"])
+        yield {"replica": row["replica"], "error": "the engine died"} if fails else row
+
+
+@pytest.mark.parametrize("bad", [["gpu-1"], ["gpu-0", "gpu-1", "gpu-3"]])
+@pytest.mark.parametrize("share", [0.3, 1])
+def test_replicas_that_fail_their_requests_are_named(bad, share, tmp_path):
+    rows = list(with_failures(fleet_log(2000, fault(0, 0)), lambda at: share * (at in bad) + 0.005))
+    assert sorted(one["replica"] for one in report(rows)["outages"]) == bad
+    printed = cled("report", "--out", tmp_path / "page.html", given=as_lines(rows)).stdout
+    for text in (printed, (tmp_path / "page.html").read_text()):
+        assert "Replica gpu-1 fails" in text and "stands out" not in text
+
+
+@pytest.mark.parametrize("share", [0.001, 0.02, 0.5])
+def test_failures_that_all_replicas_share_name_none(share):
+    rows = with_failures(fleet_log(20_000, fault(0, 0), replicas=200), lambda at: share)
+    assert report(rows)["outages"] == []
+
+
+@pytest.mark.parametrize(
+    ("failure", "flags"),
+    [
+        ({"call_type": "completion", "startTime": 1, "status": "failure", "model_id": "at"}, []),
+        ({"host": "http://me:secret@at?key=secret", "response": {"error": "no"}}, []),
+        ({"where": "at", "error": "no"}, ["--replica-field", "where"]),
+    ],
+)
+def test_a_failed_request_has_its_replica_as_an_answer_would(failure, flags):
+    (outage,) = report([{"text": GOOD, "replica": "a", "where": "a"}] * 30 + [failure] * 9, *flags)[
+        "outages"
+    ]
+    assert (outage["replica"].removeprefix("http://"), outage["failed"]) == ("at", 9)
 
 
 def test_the_counts_are_those_of_check():

@@ -24,11 +24,9 @@ struct ReportArguments {
 
 std::string in_words(const report::Summary& summary) {
   std::string text;
-  for (const report::Finding& finding : summary.findings) {
-    text += fmt::format("{}\n  {}\n", printable(report::headline(finding, summary)),
-                        printable(report::evidence(finding, summary.budget)));
-  }
-  if (summary.findings.empty()) text += report::all_clear(summary) + '\n';
+  for (const report::Statement& one : report::statements_of(summary))
+    text += fmt::format("{}\n  {}\n", printable(one.headline), printable(one.evidence));
+  if (text.empty()) text += report::all_clear(summary) + '\n';
   text += fmt::format("{}: {} flagged ({}), with a budget of {}",
                       report::counted(summary.answers.total, "answer"),
                       report::grouped(summary.answers.flagged),

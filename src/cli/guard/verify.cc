@@ -114,6 +114,9 @@ int run_verify(const VerifyArguments& options) {
   const std::size_t answers = clean + corrupted + unchecked;
   print_note(fmt::format("{} answer{}: {} clean, {} corrupted, {} unchecked", answers,
                          answers == 1 ? "" : "s", clean, corrupted, unchecked));
+  if (totals.failed_requests > 0)
+    print_note(
+        fmt::format("Failed requests, which have no answer to verify: {}", totals.failed_requests));
   if (const std::string advice = serving::advice_on(clean, corrupted); !advice.empty())
     print_note(advice);
   if (totals.errors > 0) return kExitError;

@@ -23,7 +23,7 @@ bool add_failure(Json row, Json request, Origin origin, Answers& answers) {
     wire::Event event;
     event.failure = wire::failure_in(holder);
     if (wire::complaint_of(event.failure) == wire::Complaint::kNone) {
-      ++answers.failed;
+      answers.failed.emplace_back();
     } else {
       answers.add(question_of(request, answers), std::move(event), origin);
     }
@@ -152,14 +152,14 @@ bool read_anthropic_batch(Json row, Answers& answers) {
   const Json reply = result["message"];
   if (!add_output(question_of(batch_request_of(row, answers), answers, {}, reply), reply,
                   {records::id_of(row["custom_id"])}, answers))
-    ++answers.failed;
+    answers.failed.emplace_back();
   return true;
 }
 
 bool read_bedrock(Json row, Answers& answers) {
   if (row["schemaType"].text() != "ModelInvocationLog") return false;
   if (row["errorCode"].given()) {
-    ++answers.failed;
+    answers.failed.emplace_back();
     return true;
   }
   const Json request = answers.opened(row["input"])["inputBodyJson"];

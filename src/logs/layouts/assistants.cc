@@ -94,7 +94,7 @@ bool read_claude_code(Json row, Answers& answers) {
   const Json message = answers.opened(row["message"]);
   if (!is_turn(message)) return false;
   if (row["isApiErrorMessage"].is(true)) {
-    ++answers.failed;
+    answers.failed.emplace_back();
   } else if (message["model"].text() != "<synthetic>") {
     add_part(message, {.id = records::id_of(message["id"]), .model = message["model"].text()},
              answers);

@@ -62,7 +62,7 @@ bool read_conversation(Json row, Answers& answers, std::string_view layout) {
   if (role_of(last) != "assistant" && !answers.is_forced && !has_error(row))
     refuse_an_unknown_reply(row, field, layout);
   add_conversation(row, turns, answers, finish_reason_of(row).empty() ? Json() : row);
-  if (has_error(row)) ++answers.failed;
+  if (has_error(row)) answers.failed.emplace_back();
   return true;
 }
 
@@ -74,7 +74,7 @@ Json words_or_turns(Json cell, Answers& answers) {
 
 bool add_completion(const wire::Question& question, Json row, Json output, Answers& answers) {
   if (has_error(row)) {
-    ++answers.failed;
+    answers.failed.emplace_back();
   } else if (output.is_string()) {
     add_plain_output(question, output.text(), {.reply = row}, answers);
   } else {

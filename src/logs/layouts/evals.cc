@@ -17,7 +17,7 @@ void read_inspect_sample(Json sample, Json log, Answers& answers) {
     const std::size_t turn = answers.records.size() > first ? answers.records.back().turn : 0;
     add_output(question_of(sample["input"], answers), choices[index], {.turn = turn}, answers);
   }
-  if (sample["error"].present() && answers.records.size() == first) ++answers.failed;
+  if (sample["error"].present() && answers.records.size() == first) answers.failed.emplace_back();
   for (records::Record& record : std::span(answers.records).subspan(first)) {
     record.id = records::id_of(sample["id"]);
     record.time = sample["started_at"];
@@ -36,7 +36,7 @@ void read_promptfoo_result(Json result, Answers& answers) {
   const Json output = response["output"];
   // The result's own error may be no more than a failed assertion.
   if (!output.present() || response["error"].given()) {
-    answers.failed += result["error"].given() || response["error"].given() ? 1 : 0;
+    if (result["error"].given() || response["error"].given()) answers.failed.emplace_back();
     return;
   }
   const Json raw = result["prompt"]["raw"];

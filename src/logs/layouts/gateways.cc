@@ -21,7 +21,7 @@ bool read_observation(Json row, Answers& answers) {
                      name.ends_with("ai.generateObject") || name.ends_with("ai.streamObject");
   if (!generates || wraps) return true;
   if (row["level"].text() == "ERROR") {
-    ++answers.failed;
+    answers.failed.emplace_back();
     return true;
   }
   const Json details = answers.opened(first_of(row, {"usageDetails", "usage_details", "usage"}));
@@ -49,8 +49,9 @@ bool read_observation(Json row, Answers& answers) {
 // StandardLoggingPayload, or a row of the table of spend logs.
 bool read_litellm(Json row, Answers& answers) {
   if (!row["call_type"].is_string() || !(row.has("response") || row.has("startTime"))) return false;
+  const std::string_view replica = first_of(row, {"api_base", "model_id"}).text();
   if (row["status"].text() == "failure" || row["error_str"].given()) {
-    ++answers.failed;
+    answers.failed.push_back(replica);
     return true;
   }
   const Json messages = answers.opened(row["messages"]);
@@ -60,7 +61,7 @@ bool read_litellm(Json row, Answers& answers) {
       question_of(has_messages ? messages : answers.opened(row["proxy_server_request"]), answers,
                   answers.opened(row["model_parameters"]));
   const Origin origin{records::id_of(first_of(row, {"id", "request_id"})), row["model"].text(),
-                      first_of(row, {"api_base", "model_id"}).text(), row["startTime"]};
+                      replica, row["startTime"]};
   const Json reply = answers.opened(row["response"]);
   // Embeddings, pictures and the like have replies of other shapes.
   if (!add_output(question, reply, origin, answers) && !reply.text().empty())

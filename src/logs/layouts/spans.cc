@@ -164,7 +164,7 @@ void read_span(Json span, const Attributes& resource, Answers& answers) {
                                 attributes.has_prefix("openinference.");
   if (event.choices.empty() && !attributes.has_prefix("gen_ai.") && !is_openinference) return;
   if (has_failed(span, attributes)) {
-    ++answers.failed;
+    answers.failed.push_back(replica_of(span, attributes, resource, answers));
     return;
   }
 
