@@ -11,6 +11,7 @@
 
 #include "backends/keys.h"
 #include "cled/error.h"
+#include "wire/format.h"
 
 namespace cled::serving {
 namespace {
@@ -48,6 +49,11 @@ void Upstream::set_url(std::string_view text) {
   origin = {parsed->host_address(), std::to_string(port), is_secure};
   authority = parsed->encoded_authority();
   path_prefix = parsed->encoded_path();
+  if (const std::size_t route = path_prefix.rfind("/v1/");
+      route != std::string::npos && wire::format_at(path_prefix) != nullptr) {
+    throw Error(fmt::format("\"{}\" is one route of a server; write {}", url,
+                            url.substr(0, url.size() - path_prefix.size() + route)));
+  }
 }
 
 void Upstream::set_name(std::string_view text) {
@@ -77,6 +83,8 @@ Upstream Upstream::parse(std::string_view text, const Backend& default_backend) 
       upstream.names_many = true;
     } else if (option == "client-key" && value.empty()) {
       upstream.gets_client_key = true;
+    } else if (option.starts_with("http")) {
+      throw Error("a comma cannot join servers; give each URL by itself, with its own flag");
     } else {
       throw Error(
           upstream.url +

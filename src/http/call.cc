@@ -141,8 +141,10 @@ Time Call::deadline() const {
 void Call::require_time(Time limit) const {
   if (caller_.overdue()) throw CallFailed(Cause::kShutdown, "cled had to shut down before its end");
   if (Clock::now() < limit) return;
-  throw CallFailed(stage_ == Stage::kConnecting ? Cause::kUnreachable : Cause::kTimeout,
-                   "it was silent for too long");
+  if (stage_ != Stage::kConnecting) throw CallFailed(Cause::kTimeout, "it was silent for too long");
+  throw CallFailed(Cause::kUnreachable, origin_.is_secure
+                                            ? "it took no TLS connection; check that it has https"
+                                            : "it took no connection in time");
 }
 
 Task<> Call::advance(Client& client) {

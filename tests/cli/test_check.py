@@ -148,6 +148,7 @@ def test_bad_options_say_what_to_do(arguments, message):
 
 def test_help_has_examples_and_there_is_a_version():
     assert "| cled check" in cled("check", "--help").stdout
+    assert 'no command "audit"; see `cled --help`' in cled("audit", "log.jsonl", status=2).stderr
     assert cled("--version").stdout.startswith("cled ")
 
 

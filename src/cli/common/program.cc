@@ -38,7 +38,15 @@ int run_commands(const char* program, const char* description,
       return app.exit(request);
     } catch (const CLI::ParseError& error) {
       const auto chosen = app.get_subcommands();
-      throw Error(fmt::format("{}; see `{} {}--help`", error.what(), program,
+      std::string problem = error.what();
+      // Those after the first are most likely its values.
+      if (const auto extras = app.remaining(true); !extras.empty()) {
+        const char* is_no = extras.front().starts_with('-') ? "there is no flag"
+                            : chosen.empty()                ? "there is no command"
+                                                            : "a flag must come before";
+        problem = fmt::format("{} \"{}\"", is_no, extras.front());
+      }
+      throw Error(fmt::format("{}; see `{} {}--help`", problem, program,
                               chosen.empty() ? "" : chosen.front()->get_name() + ' '));
     }
     if (app.get_subcommands().empty()) {
