@@ -28,7 +28,7 @@ Job<std::optional<Result>> Survey::answer_to(Host& host, Job<Result> probe) {
   const std::uint64_t answers_before = host.status.traffic.answers;
   try {
     Result result = co_await probe;
-    host.refuses_probes = host.hangs = false;
+    host.refuses_probes = host.hangs = host.breaks = false;
     health_.note_probe(host.replica(), {});
     co_return result;
   } catch (const ProbeFailed& failure) {
@@ -40,6 +40,7 @@ Job<std::optional<Result>> Survey::answer_to(Host& host, Job<Result> probe) {
                      (reply.failure && reply.failure->cause == CallFailure::Cause::kTimeout)) &&
                     host.status.traffic.answers == answers_before);
     host.refuses_probes = !failure.is_unanswered();
+    host.breaks = failure.is_a_break;
     // It may have restarted unseen, with another model.
     host.has_listed &= !host.refuses_probes;
     health_.note_probe(host.replica(), failure.what());
@@ -118,7 +119,12 @@ Job<> Survey::take(Hosts some) {
 std::map<Host*, Assessment> Survey::assess() {
   std::vector<Host*> present;
   std::vector<const Fingerprint*> prints;
+  const bool others_answer =
+      baseline() != nullptr || std::ranges::any_of(hosts_, [](const auto& one) {
+        return one->is_comparable() && !one->replica().sick && one->latest && !one->breaks;
+      });
   for (const auto& host : hosts_) {
+    if (host->breaks && !host->latest && others_answer) host->latest.emplace().breaks = true;
     if (!host->is_comparable() || !host->latest) continue;
     present.push_back(host.get());
     prints.push_back(&*host->latest);
@@ -188,6 +194,17 @@ Job<> Survey::renew(Host& host) {
   }
 }
 
+bool Survey::has_moved(const Fingerprint& part, const Fingerprint& whole) const {
+  if (const std::optional<double> moved = distance(part, whole, method_))
+    return *moved >= kMove * limit_;
+  // With nothing to compare, it has lost its log-probabilities or its words.
+  if (part.openings.empty()) return true;
+  const auto& [prompt, now] = *part.openings.begin();
+  const auto before = whole.openings.find(prompt);
+  return before == whole.openings.end() || before->second.flag != now.flag ||
+         before->second.text != now.text;
+}
+
 Job<> Survey::glance(Host& host, std::size_t turn) {
   const Prompts prompts = prompts_for(method_, baseline());
   const Prompts one(1, prompts[turn % prompts.size()]);
@@ -195,14 +212,8 @@ Job<> Survey::glance(Host& host, std::size_t turn) {
       answer_to(host, method_ == Method::kText ? host.prober.take_answers(one)
                                                : host.prober.take_openings(one));
   const std::optional<Fingerprint> print = co_await job;
-  if (!print || !host.latest) co_return;
-  // With nothing to compare, it has lost its log-probabilities or its words.
-  const std::optional<double> moved = distance(*print, *host.latest, method_);
-  const auto before = host.latest->openings.find(one.front());
-  if (moved ? *moved < kMove * limit_
-            : before != host.latest->openings.end() && !print->openings.empty() &&
-                  before->second.flag == print->openings.begin()->second.flag &&
-                  before->second.text == print->openings.begin()->second.text)
+  if (!host.latest ||
+      !(print ? has_moved(*print, *host.latest) : host.breaks && !host.latest->breaks))
     co_return;
   Job<> renewal = renew(host);
   co_await renewal;

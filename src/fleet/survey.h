@@ -35,6 +35,7 @@ struct Host {
   bool is_returning = false;
   bool refuses_probes = false;
   bool hangs = false;
+  bool breaks = false;  // On its latest probe.
 };
 
 using Hosts = std::vector<std::shared_ptr<Host>>;
@@ -76,6 +77,7 @@ class Survey {
   Job<Fingerprint> fingerprint_of(Host& host);
   Job<> take(Host& host);
   Job<> take(Hosts some);
+  [[nodiscard]] bool has_moved(const Fingerprint& part, const Fingerprint& whole) const;
   std::map<Host*, Assessment> assess();
   void conclude(Host& host, const Assessment& assessment);
   Job<std::map<Host*, double>> outliers_on(std::string prompt, Hosts some);

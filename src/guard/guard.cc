@@ -24,6 +24,15 @@ constexpr int kMostRefusals = 3;
 bool is_gateway_error(unsigned status) { return status >= 502 && status <= 504; }
 bool refuses_a_field(unsigned status) { return status == 400 || status == 422; }
 
+// Requires that it has broken, or that its call has failed.
+Incident incident_of(const Attempt& attempt) {
+  const CallFailure told{Cause::kBroken, attempt.served() ? "it sent an error" : "it answered 500"};
+  return {attempt.source, attempt.failure.value_or(told)};
+}
+
+// A 500 is no refusal, and has been told of as a break.
+bool has_refused(const Attempt& attempt) { return attempt.head.status >= 300 && !attempt.broke(); }
+
 // Any HTTP status says more than none, and a member's more than a fallback's.
 int worth_of_error(const Attempt& attempt) {
   return attempt.head.status == 0 ? 0 : attempt.upstream->is_fallback() ? 1 : 2;
@@ -62,8 +71,9 @@ std::vector<Action> Guard::handle(GuardEvent event, Time now) {
     for (Attempt& attempt : attempts_) {
       const bool had_broken = attempt.broke();
       if (!attempt.take(*news)) continue;
-      if (!had_broken && attempt.broke()) context_.breaks.note(attempt.source);
-      if (attempt.failure) actions_.emplace_back(Incident{attempt.source, attempt.failure});
+      const bool breaks = !had_broken && attempt.broke();
+      if (breaks) context_.breaks.note(attempt.source);
+      if (breaks || attempt.failure) actions_.emplace_back(incident_of(attempt));
       if (attempt.answered() && !std::exchange(attempt.noted, true)) note_head(context_, attempt);
       is_admitted_ |= attempt.served() && !attempt.upstream->is_fallback();
       break;
@@ -186,7 +196,7 @@ bool Guard::fail_over() {
               (is_rerun && !context_.memory.rerun_cap.take(request_.sender.owner, context_.now()));
   if (best_error_ == nullptr || worth_of_error(failed) > worth_of_error(*best_error_))
     best_error_ = &failed;
-  if (status >= 300 && (!is_final_ || best_error_ != &failed))
+  if (has_refused(failed) && (!is_final_ || best_error_ != &failed))
     actions_.emplace_back(Incident{failed.source, {}, status});
   if (best_error_ != &failed) failed.cancel();
   const bool has_run = first_->broke() && first_->head.status != 0;
@@ -303,9 +313,9 @@ Guard::Merit Guard::merit_of(Attempt& rival) {
 void Guard::drop(Attempt& rival) {
   const bool is_late = context_.now() >= silent_since(rival) + usual_wait_ +
                                              Duration(context_.settings.rerun_timeout) / 8;
-  if (rival.head.status >= 300) {
+  if (has_refused(rival)) {
     actions_.emplace_back(Incident{rival.source, {}, rival.head.status});
-  } else if (is_late && !rival.ended() && rival.upstream != current_->upstream) {
+  } else if (is_late && !rival.ended() && !rival.broke() && rival.upstream != current_->upstream) {
     rival.upstream->stalled_until = context_.now() + kStallRest;
     actions_.emplace_back(Incident{rival.upstream});
   }

@@ -135,6 +135,7 @@ bool Fingerprint::has_telling_logprobs() const {
 }
 
 std::string Fingerprint::damage() const {
+  if (breaks) return "it answers 500 to prompts that others answer";
   std::size_t flagged = 0;
   std::string_view kind;
   for (const auto& [prompt, opening] : openings) {

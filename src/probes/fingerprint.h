@@ -40,6 +40,7 @@ struct Fingerprint {
   // Both by the prompt.
   std::map<std::string, Completion> openings;
   std::map<std::string, std::string> answers;  // Short and greedy.
+  bool breaks = false;                         // It has neither, though a peer or the baseline has.
 
   // Whether some place with log-probabilities is not certain.
   [[nodiscard]] bool has_telling_logprobs() const;

@@ -60,7 +60,8 @@ Complaint complaint_in_error(const Reply& reply) {
   Complaint complaint = Complaint::kNone;
   if (!reply.ok())
     read_json(reply.body, [&](Json error) { complaint = complaint_of(failure_in(error)); });
-  return complaint;
+  // A parser may also fail on a healthy answer that the limit has cut, so only peers can tell.
+  return complaint == Complaint::kUnparsable ? Complaint::kNone : complaint;
 }
 
 }  // namespace
@@ -148,14 +149,15 @@ Job<Completion> Prober::complete(Probe probe) {
     if (refuses_a_field && !dialect_ && probe.more.empty() && next + 1 != std::end(kDialects))
       continue;
     const std::string why = problem_in(reply);
-    throw ProbeFailed(why, std::move(reply));
+    const bool is_a_break = reply.head.status == 500 && !probe.wants_logprobs && probe.more.empty();
+    throw ProbeFailed(why, std::move(reply), is_a_break);
   }
 }
 
 Job<Fingerprint> Prober::take_openings(Prompts prompts) {
   constexpr std::size_t kMostTokens = 8 * kOpeningTokens;
   Fingerprint print;
-  std::size_t errors = 0;
+  std::vector<Reply> errors;
   for (std::string& prompt : prompts) {
     Completion& opening = print.openings[prompt];
     // A reasoning model opens with the same words for every prompt.
@@ -165,7 +167,8 @@ Job<Fingerprint> Prober::take_openings(Prompts prompts) {
         opening = co_await job;
       } catch (const ProbeFailed& failure) {
         // llama.cpp fails so on garbage that it cannot parse. The other prompts still tell.
-        if (failure.reply.head.status != 500 || ++errors == prompts.size()) throw;
+        if (failure.reply.head.status != 500) throw;
+        errors.push_back(failure.reply);
         break;
       }
       if (opening.steps.size() < probe.tokens || !opening.flag.empty() ||
@@ -174,7 +177,11 @@ Job<Fingerprint> Prober::take_openings(Prompts prompts) {
       probe.times_as_patient = 4;
     }
   }
-  co_return print;
+  if (errors.size() < prompts.size()) co_return print;
+  const Probe plain{prompts.front(), kOpeningTokens, false};
+  Job<Completion> job = complete(plain);
+  co_await job;
+  throw ProbeFailed("it answered 500 when asked for log-probabilities", errors.front());
 }
 
 Job<Fingerprint> Prober::take_answers(Prompts prompts) {

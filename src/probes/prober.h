@@ -25,8 +25,8 @@ const Prompts& essay_prompts();
 // A probe got no answer that says anything of the model.
 class ProbeFailed : public Error {
  public:
-  explicit ProbeFailed(const std::string& why, Reply given = {})
-      : Error(why), reply(std::move(given)) {}
+  explicit ProbeFailed(const std::string& why, Reply given = {}, bool breaks = false)
+      : Error(why), reply(std::move(given)), is_a_break(breaks) {}
 
   // Otherwise the server is there, and only refused the request or gave something else.
   [[nodiscard]] bool is_unanswered() const {
@@ -34,6 +34,7 @@ class ProbeFailed : public Error {
   }
 
   Reply reply;
+  bool is_a_break;  // A 500 to a request that asked for nothing but an answer.
 };
 
 struct Probe {

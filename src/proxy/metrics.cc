@@ -29,7 +29,7 @@ constexpr std::array<std::pair<const char*, const char*>, 10> kCounters = {{
     {"cled_flags_total", "Flagged answers, by the kind of their first reason."},
     {"cled_reruns_total", "Requests run again, by the upstream whose answer went wrong."},
     {"cled_reruns_skipped_total", "Flagged answers that were not run again, by the reason."},
-    {"cled_upstream_errors_total", "Calls that gave no whole response, by the cause."},
+    {"cled_upstream_errors_total", "Calls that broke or got no response, by the cause."},
     {"cled_guard_failures_total", "Replies that cled could not read in full, and let pass."},
     {"cled_refused_total", "Requests that cled itself refused, by the error code."},
     {"cled_lost_lines_total", "Writes to the log or a record file that were dropped."},

@@ -16,6 +16,8 @@ Failure failure_in(Json error) {
   if (message.find("token repeat limit") != std::string_view::npos) return Failure::kRepetition;
   // vLLM fails a whole reply, with a 400, if its log-probabilities hold a NaN.
   if (message.starts_with("Out of range float values are not JSON compliant")) return Failure::kNan;
+  // llama.cpp's "input" is what the model wrote, such as bytes that are no UTF-8.
+  if (message.starts_with("Failed to parse input at pos")) return Failure::kUnparsable;
   if (const auto status = error["code"].count())
     return *status / 100 == 4 ? Failure::kOfRequest : Failure::kOfServer;
   for (const std::string_view name : {error["type"].text(), error["code"].text()}) {
@@ -29,6 +31,7 @@ Failure failure_in(Json error) {
 
 Complaint complaint_of(Failure failure) {
   if (failure == Failure::kNan) return Complaint::kNan;
+  if (failure == Failure::kUnparsable) return Complaint::kUnparsable;
   return failure == Failure::kRepetition ? Complaint::kRepetition : Complaint::kNone;
 }
 

@@ -26,12 +26,16 @@ struct Usage {
 };
 
 // A server's own word that its model went wrong.
-enum class Complaint { kNone, kNan, kAbort, kRepetition, kUnfinished };
-inline constexpr std::array<std::string_view, 5> kComplaintNames = {
-    "", "server_nan", "server_abort", "server_repetition", "server_unfinished"};
+enum class Complaint { kNone, kNan, kAbort, kRepetition, kUnfinished, kUnparsable };
+inline constexpr std::array<std::string_view, 6> kComplaintNames = {"",
+                                                                    "server_nan",
+                                                                    "server_abort",
+                                                                    "server_repetition",
+                                                                    "server_unfinished",
+                                                                    "server_unparsable"};
 
 // Whose fault an error is.
-enum class Failure { kNone, kOfRequest, kOfServer, kRepetition, kNan };
+enum class Failure { kNone, kOfRequest, kOfServer, kRepetition, kNan, kUnparsable };
 
 // What an error says of the model itself, if anything.
 Complaint complaint_of(Failure failure);

@@ -21,6 +21,7 @@ class Replica:
         self.rig, self.weights, self.noise, self.logprobs = rig, weights, noise, logprobs
         self.key, self.models, self.owner = key, list(models), owner
         self.spoils = lambda prompt, request: False  # Whether that answer collapses.
+        self.breaks = lambda request: False  # Whether it gets a 500.
         self.shift = 0.0  # Nats by which every log-probability has fallen.
         self.weights_for = lambda prompt: self.weights
         self.word_at = lambda place: f" word{place}"  # Of an answer with log-probabilities.
@@ -77,6 +78,8 @@ class Replica:
         request = call.seen.body
         if "messages" not in request:
             return call.whole({"port": self.port})
+        if self.breaks(request):
+            return call.whole({"error": {"message": "the engine failed"}}, status=500)
         prompt = request["messages"][-1]["content"]
         if request.get("max_tokens", 99) <= 8 or request.get("logprobs"):
             reply = CHAT.whole(f"{self.weights_for(prompt)} on {prompt[:9]}")

@@ -8,10 +8,22 @@ import pytest
 from engines import LOOP, OPENING, PATHS, STORY, THOUGHT, Turn, answers, ends, refuses
 from servers import eventually
 from streams import request_of, streamed
-from wires import BAD, CHAT, COMPLETIONS, GOOD, MESSAGES, OLLAMA_GENERATE, PROMPT, RESPONSES, says
+from wires import (
+    BAD,
+    CHAT,
+    COMPLETIONS,
+    GOOD,
+    MESSAGES,
+    OLLAMA_GENERATE,
+    PROMPT,
+    RESPONSES,
+    event,
+    says,
+)
 
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 REPEAT_LIMIT = {"error": "prediction aborted, token repeat limit reached"}
+UNPARSABLE = {"error": {"code": 500, "message": "Failed to parse input at pos 22: wheel\ufffd"}}
 WORDS = "The harbour was rebuilt in the spring."
 
 
@@ -47,11 +59,23 @@ def test_a_stream_that_ollama_gives_up_is_run_again(rig, api, then, late):
     assert flag_of(proxy) == ("server_unfinished" if then is ends else "server_repetition")
 
 
+def test_a_stream_that_llama_cpp_cannot_parse_is_run_again(rig):
+    def fails(call):
+        call.chunk(event(UNPARSABLE))
+        ends(call)
+
+    upstream = rig.upstream(answers("System wheel", then=fails), answers(STORY))
+    proxy = rig.proxy(upstream, "--backend", "llama.cpp")
+    assert streamed("chat", proxy).content == STORY
+    assert flag_of(proxy) == "server_unparsable"
+
+
 @pytest.mark.parametrize(
     ("api", "body", "status"),
     [
         ("ollama_generate", {"response": WORDS, "done": False}, 200),
         ("ollama_chat", REPEAT_LIMIT, 500),
+        ("chat", UNPARSABLE, 500),
         (
             "chat",
             CHAT.reply({"message": {"content": WORDS}}) | {"system_fingerprint": "fp_ollama"},

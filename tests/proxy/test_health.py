@@ -309,6 +309,35 @@ def test_a_replica_that_fails_one_probe_is_compared_by_the_others(rig):
     eventually(lambda: in_state(proxy, "sick") == ["r0"])
 
 
+@pytest.mark.parametrize("from_the_start", [True, False])
+def test_a_replica_that_breaks_on_what_its_peers_answer_is_out_until_it_answers(
+    rig, from_the_start
+):
+    replicas = replicas_of(rig, 3)
+    replicas[1].breaks = lambda request: from_the_start
+    proxy = probed(rig.pool(replicas), 2 if from_the_start else 3)
+    replicas[1].breaks = lambda request: True
+    eventually(lambda: in_state(proxy, "sick") == ["r1"])
+    assert "answers 500" in proxy.events("upstream_sick")[0]["why"]
+    assert served_by(proxy) <= {"r0", "r2"} and replicas[1].served == 0
+    replicas[1].breaks = lambda request: False
+    eventually(lambda: not in_state(proxy, "sick"))
+
+
+@pytest.mark.parametrize("fault", ["all break", "only on log-probabilities"])
+def test_a_500_that_says_nothing_of_one_replicas_answers_takes_none_out(rig, fault):
+    replicas = replicas_of(rig, 3)
+    proxy = probed(rig.pool(replicas), 3)
+    breaking = threading.Event()
+    for replica in replicas if fault == "all break" else replicas[:1]:
+        replica.breaks = lambda ask: (
+            breaking.is_set() and (fault == "all break" or "logprobs" in ask)
+        )
+    breaking.set()
+    glances_pass(proxy)
+    assert proxy.events("probe_failed") and not proxy.events("upstream_sick")
+
+
 def test_mild_flags_on_a_few_prompts_take_a_replica_out_if_its_peers_answer_them(rig):
     mild = "The harbour was rebuilt in the the the the spring"
     assert not json.loads(cled("check", "--json", given=mild, status=1).stdout)["strict"]

@@ -99,6 +99,20 @@ def test_a_request_that_kills_servers_reaches_only_two(rig, crash):
     assert sum(len(one.seen) for one in upstreams) == 3
 
 
+@pytest.mark.parametrize("peers", [0, 1])
+@pytest.mark.parametrize(
+    "crash", [refuses(500), says(GOOD, then=error_event)], ids=["500", "event"]
+)
+def test_each_break_is_logged_and_counted_once(rig, crash, peers):
+    spares = ["--fallback", Replica(rig).url] * peers
+    proxy = rig.proxy(rig.upstream(crash), "--mode", "buffer", *spares)
+    assert (b"error" in chat(proxy, 0, {"X-Request-Id": "q"}, stream=True).raw) == (peers == 0)
+    assert [one["request_id"] for one in eventually(lambda: proxy.events("upstream_broken"))] == [
+        "q"
+    ]
+    assert proxy.count("upstream_errors_total") == 1 and not proxy.events("upstream_refused")
+
+
 def test_a_fallback_stands_in_for_a_dead_primary(rig):
     proxy = rig.proxy(f"http://127.0.0.1:{free_port()}", "--fallback", Replica(rig).url)
     assert {chat(proxy, number, KEY).status for number in range(20)} == {200}

@@ -115,6 +115,23 @@ def test_a_bad_baseline_is_refused(rig, tmp_path, old, new, message):
     assert message in error and str(file) in error
 
 
+@pytest.mark.parametrize("logprobs", [True, False])
+def test_a_500_is_damage_only_where_a_peer_or_the_baseline_answers(rig, tmp_path, logprobs):
+    good, bad, other = replicas_of(rig, 3, logprobs=logprobs)
+    bad.breaks = lambda request: True
+    assert verdicts(good, bad, other, status=1) == ["alike", "broken", "alike"]
+    probe(good, "--save", tmp_path / "baseline.json", status=0)
+    assert "answers 500" in probe(bad, "--baseline", tmp_path / "baseline.json", status=1).stdout
+    other.breaks = bad.breaks
+    assert verdicts(bad, other, status=2) == ["error", "error"]
+
+
+def test_a_500_for_log_probabilities_alone_is_no_damage(rig):
+    good, odd = replicas_of(rig, 2)
+    odd.breaks = lambda request: "logprobs" in request
+    assert "when asked for log-probabilities" in probe(good, odd, status=2).stderr
+
+
 def test_errors_name_their_cure(rig):
     one, locked, many = Replica(rig), Replica(rig, key="secret"), Replica(rig, models="ab")
     assert "nothing to be compared" in probe(one, status=2).stderr

@@ -12,16 +12,18 @@ using Row = Inspection::Row;
 using Rows = std::vector<Row*>;
 
 Job<> take(Row& row, Method method, const serving::Baseline* baseline) {
+  row.breaks = false;
   try {
     if (method == Method::kLogprobs) {
       Job<serving::Fingerprint> openings = row.prober.take_openings(prompts_for(method, baseline));
       row.print = co_await openings;
-    } else if (row.print) {
+    } else if (row.print && !row.print->breaks) {
       Job<> answers = row.prober.add_answers(*row.print, prompts_for(method, baseline));
       co_await answers;
     }
   } catch (const serving::ProbeFailed& failure) {
     row.problem = failure.what();
+    row.breaks = failure.is_a_break;
     row.print.reset();
   }
 }
@@ -32,6 +34,14 @@ Job<std::vector<const serving::Fingerprint*>> take_all(Rows& rows, Method method
   std::vector<Job<>> jobs;
   for (Row* row : rows) jobs.push_back(take(*row, method, baseline));
   for (Job<>& job : jobs) co_await job;
+  const bool others_answer = baseline != nullptr || std::ranges::any_of(rows, [](const Row* row) {
+                               return row->print && !row->print->breaks;
+                             });
+  for (Row* row : rows) {
+    if (!row->breaks || !others_answer) continue;
+    row->problem.clear();
+    row->print.emplace().breaks = true;
+  }
   std::vector<const serving::Fingerprint*> prints;
   std::erase_if(rows, [&prints](const Row* row) {
     if (row->print) prints.push_back(&*row->print);

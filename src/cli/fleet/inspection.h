@@ -18,6 +18,7 @@ struct Inspection {
     serving::Prober prober;
     std::size_t group = 0;  // Those of one model are compared. The first is the main one.
     std::string problem{};
+    bool breaks = false;  // That is the problem.
     std::optional<serving::Fingerprint> print{};
     std::optional<serving::Comparison::Finding> finding{};
     bool has_reference = false;                   // Otherwise it has only answered.
