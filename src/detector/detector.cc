@@ -98,17 +98,15 @@ float Detector::threshold(const Sensitivity& sensitivity, Channel channel) const
   }
   // The small addition undoes the rounding of decimal fractions.
   const auto per_million = static_cast<std::uint32_t>(share * detail::kMillion + 1e-3);
-  const auto& quantiles = model_->calibration_of(channel).quantiles;
-  const auto coarser =
-      std::ranges::upper_bound(quantiles, per_million, {}, &detail::Quantile::per_million);
-  if (coarser == quantiles.begin()) {
+  const std::optional<float> score = model_->calibration_of(channel).score_at(per_million);
+  if (!score) {
     throw Error(fmt::format(
         "a budget of {} is finer than this detector supports: its {} healthy texts allow {} or "
         "more; raise the budget, or run `cled calibrate` on more healthy texts",
         percent(share), model_->calibration.healthy_texts, percent(finest_budget().share)));
   }
   // Healthy texts may tie at the quantile, so only what lies above it is flagged.
-  return std::nextafter(std::prev(coarser)->score, 2.0F);
+  return std::nextafter(*score, 2.0F);
 }
 
 Budget Detector::finest_budget() const {

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <map>
+#include <optional>
 #include <string_view>
 #include <variant>
 #include <vector>
@@ -34,6 +36,14 @@ struct Calibration {
   std::uint64_t healthy_texts = 0;
   std::vector<Quantile> quantiles;  // At least one; finest first.
   float strict = kUnreachable;      // Higher scores raise the strict alarm.
+
+  // That of the coarsest budget within this one, if there is any.
+  [[nodiscard]] std::optional<float> score_at(std::uint32_t per_million) const {
+    const auto coarser =
+        std::ranges::upper_bound(quantiles, per_million, {}, &Quantile::per_million);
+    if (coarser == quantiles.begin()) return std::nullopt;
+    return std::prev(coarser)->score;
+  }
 
   bool operator==(const Calibration&) const = default;
 };

@@ -65,9 +65,9 @@ detail::Calibration calibrate_channel(const Scores& scores, const detail::Calibr
     const float before =
         earlier == nullptr
             ? 0
-            : score_at(*earlier, quantile.per_million).value_or(earlier->quantiles.front().score);
+            : earlier->score_at(quantile.per_million).value_or(earlier->quantiles.front().score);
     quantile.score =
-        score_at(own, quantile.per_million).value_or(std::max({quantile.score, highest, before}));
+        own.score_at(quantile.per_million).value_or(std::max({quantile.score, highest, before}));
   }
   // Too few texts cannot set the strict level, but they can show that it is too low.
   if (own.strict == detail::kUnreachable)
@@ -77,13 +77,6 @@ detail::Calibration calibrate_channel(const Scores& scores, const detail::Calibr
 }
 
 }  // namespace
-
-std::optional<float> score_at(const detail::Calibration& calibration, std::uint32_t per_million) {
-  const auto coarser = std::ranges::upper_bound(calibration.quantiles, per_million, {},
-                                                &detail::Quantile::per_million);
-  if (coarser == calibration.quantiles.begin()) return std::nullopt;
-  return std::prev(coarser)->score;
-}
 
 detail::Calibration calibrate(std::vector<float> healthy_scores) {
   std::ranges::sort(healthy_scores, std::greater<>());

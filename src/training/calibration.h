@@ -22,9 +22,6 @@ detail::Calibration calibrate(std::vector<float> healthy_scores);
 std::shared_ptr<const detail::DetectorModel> calibrated(
     detail::Scorer scorer, ChannelScores scores, const detail::DetectorModel* earlier = nullptr);
 
-// That of the coarsest budget within this one, if there is any.
-std::optional<float> score_at(const detail::Calibration& calibration, std::uint32_t per_million);
-
 // How many healthy texts it takes to support a budget.
 std::size_t healthy_texts_for(double budget);
 

@@ -46,8 +46,8 @@ Traffic read_traffic(const Detector& detector, const logs::Source& source, bool 
 void hold_down(detail::Calibration& calibration, const detail::Calibration& earlier,
                const detail::Calibration& trusted) {
   for (detail::Quantile& quantile : calibration.quantiles) {
-    const float limit = std::max(score_at(earlier, quantile.per_million).value_or(1),
-                                 score_at(trusted, quantile.per_million).value_or(0));
+    const float limit = std::max(earlier.score_at(quantile.per_million).value_or(1),
+                                 trusted.score_at(quantile.per_million).value_or(0));
     quantile.score = std::min(quantile.score, limit);
   }
   // The trusted texts may support fewer budgets, and a finer one must not be the bolder.
