@@ -57,8 +57,9 @@ class Answers {
   };
 
   std::vector<records::Record> records;
-  records::Provenance asked;             // For the answers that are added next.
-  std::vector<std::string_view> failed;  // The replica, if known, of each request with no answer.
+  records::Provenance asked;  // For the answers that are added next.
+  // For each request with no answer, the replica that may be to blame, or nothing.
+  std::vector<std::string_view> failed;
   std::vector<Mark> marks;
   std::optional<std::size_t> key;  // Of all that the row holds.
 

@@ -30,6 +30,17 @@ std::string_view without_secrets(std::string_view replica, Answers& answers) {
   return answers.keep(fmt::format("{}{}", replica.substr(0, host), rest.substr(0, rest.find('?'))));
 }
 
+// Of a row that records a failure.
+bool blames_the_request(Json row, Answers& answers) {
+  for (const Json holder : {row, answers.opened(row["response"])}) {
+    if (has_error(holder) && wire::failure_in(holder) == wire::Failure::kOfRequest) return true;
+    for (const Json status :
+         {holder["status"], holder["status_code"], holder["error_information"]["error_code"]})
+      if (records::count_of(status).value_or(0) / 100 == 4) return true;
+  }
+  return false;
+}
+
 void add_names_below(Json value, const std::string& path, int depth,
                      std::vector<std::string>& names) {
   constexpr std::size_t kNameBytes = 64;
@@ -161,7 +172,8 @@ std::string_view RowParser::parse(const records::JsonDocument& document, Answers
   for (Record& record : answers.records) record.replica = without_secrets(record.replica, answers);
   for (std::string_view& at : answers.failed) {
     if (is_named(Field::kReplica)) at = name_from(value_of(Field::kReplica, row, answers), answers);
-    at = without_secrets(at.empty() ? replica : at, answers);
+    at =
+        blames_the_request(row, answers) ? "" : without_secrets(at.empty() ? replica : at, answers);
   }
   return layout;
 }

@@ -32,7 +32,7 @@ struct Row {
   std::span<const records::Record> records{};
   bool failed = false;  // It cannot be read, or records a request that failed.
   std::span<const records::Record> repeated{};    // Further ones, which an earlier row has had.
-  std::span<const std::string_view> failed_at{};  // The replica, if known, of each failed request.
+  std::span<const std::string_view> failed_at{};  // As Answers::failed.
 };
 
 struct Totals {

@@ -147,7 +147,7 @@ void narrow_to_a_replica(const std::map<std::uint16_t, Count>& replicas, double 
   const auto& [worst, own] =
       *std::ranges::max_element(replicas, {}, [](const auto& one) { return one.second.flagged; });
   const Count rest{episode.during.total - own.total, episode.during.flagged - own.flagged};
-  if (worst == kUnnamed || worst == kTooMany || rest.interval().first > kBudgetsOfAFault * budget ||
+  if (worst == kUnnamed || worst == kTooMany || rest.share() > kBudgetsOfAFault * budget ||
       own.interval().first <= rest.interval().second)
     return;
   episode.replica = worst;

@@ -8,6 +8,8 @@ import pytest
 from conftest import DATA, ROOT, as_lines, cled
 from log_layouts import EXCHANGES, GOOD, LOOP, START, fleet_log, rows_in
 
+LITELLM_FAILURE = {"call_type": "completion", "startTime": 1, "status": "failure"}
+
 
 def report(rows, *options, status=0):
     return json.loads(
@@ -66,6 +68,11 @@ def test_a_short_log_blames_a_grave_fault_on_its_replica_and_not_on_the_model(an
         assert named(report(rows)) in ([("small-1", "gpu-2")], [] if answers < 45 else None)
         rows = fleet_log(answers, fault(0, share=0.6, replicas=ALL), replicas=3, seed=seed)
         assert named(report(rows)) == [("small-1", None)]
+
+
+def test_a_short_log_with_a_second_bad_replica_does_not_blame_the_first_alone():
+    rows = [{"text": LOOP[:300], "replica": at} for at in "a" * 8 + "bb"]
+    assert named(report(rows + [{"text": GOOD, "replica": "c"}] * 30)) == [(None, None)]
 
 
 def test_when_all_replicas_turn_bad_at_once_the_model_is_named():
@@ -133,7 +140,7 @@ def test_failures_that_all_replicas_share_name_none(share):
 @pytest.mark.parametrize(
     ("failure", "flags"),
     [
-        ({"call_type": "completion", "startTime": 1, "status": "failure", "model_id": "at"}, []),
+        (LITELLM_FAILURE | {"api_base": "at"}, []),
         ({"host": "http://me:secret@at?key=secret", "response": {"error": "no"}}, []),
         ({"where": "at", "error": "no"}, ["--replica-field", "where"]),
     ],
@@ -143,6 +150,20 @@ def test_a_failed_request_has_its_replica_as_an_answer_would(failure, flags):
         "outages"
     ]
     assert (outage["replica"].removeprefix("http://"), outage["failed"]) == ("at", 9)
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        {"replica": "b", "status": 400, "error": "too long"},
+        {"replica": "b", "response": {"error": {"type": "invalid_request_error"}}},
+        LITELLM_FAILURE | {"api_base": "b", "error_information": {"error_code": "429"}},
+        LITELLM_FAILURE | {"model_id": "b"},
+    ],
+)
+def test_a_failure_that_is_not_known_to_be_a_replicas_names_none(failure):
+    numbers = report([{"text": GOOD, "replica": "a"}] * 30 + [failure] * 9)
+    assert (numbers["failed_requests"], numbers["outages"]) == (9, [])
 
 
 def test_the_counts_are_those_of_check():

@@ -49,9 +49,9 @@ bool read_observation(Json row, Answers& answers) {
 // StandardLoggingPayload, or a row of the table of spend logs.
 bool read_litellm(Json row, Answers& answers) {
   if (!row["call_type"].is_string() || !(row.has("response") || row.has("startTime"))) return false;
-  const std::string_view replica = first_of(row, {"api_base", "model_id"}).text();
   if (row["status"].text() == "failure" || row["error_str"].given()) {
-    answers.failed.push_back(replica);
+    // With no address, its model_id would be a replica that only ever fails.
+    answers.failed.push_back(row["api_base"].text());
     return true;
   }
   const Json messages = answers.opened(row["messages"]);
@@ -61,7 +61,7 @@ bool read_litellm(Json row, Answers& answers) {
       question_of(has_messages ? messages : answers.opened(row["proxy_server_request"]), answers,
                   answers.opened(row["model_parameters"]));
   const Origin origin{records::id_of(first_of(row, {"id", "request_id"})), row["model"].text(),
-                      replica, row["startTime"]};
+                      first_of(row, {"api_base", "model_id"}).text(), row["startTime"]};
   const Json reply = answers.opened(row["response"]);
   // Embeddings, pictures and the like have replies of other shapes.
   if (!add_output(question, reply, origin, answers) && !reply.text().empty())
