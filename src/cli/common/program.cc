@@ -40,7 +40,9 @@ int run_commands(const char* program, const char* description,
       const auto chosen = app.get_subcommands();
       std::string problem = error.what();
       // Those after the first are most likely its values.
-      if (const auto extras = app.remaining(true); !extras.empty()) {
+      std::vector<std::string> extras = app.remaining(true);
+      std::erase(extras, "--");
+      if (!extras.empty()) {
         const char* is_no = extras.front().starts_with('-') ? "there is no flag"
                             : chosen.empty()                ? "there is no command"
                                                             : "a flag must come before";

@@ -15,6 +15,7 @@ std::string label_of(const records::Record& record) {
   if (record.turn > 1) label += fmt::format(" turn {}", record.turn);
   if (record.turn > 0 && record.channel != Channel::kContent)
     label += fmt::format(" {}", name_in(kChannelNames, record.channel));
+  if (!record.replica.empty()) label += " on " + printable(record.replica, 256);
   return label;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/common/console.h"
 #include "cli/guard/commands.h"
 #include "cli/guard/options.h"
+#include "cli/guard/reporting.h"
 
 namespace cled::cli {
 namespace {
@@ -74,8 +75,8 @@ std::string text_line(const std::string& name, const Audit& audit) {
     words = fmt::format("{}{} tokens, by their {}",
                         audit.scored < audit.tokens ? fmt::format("{} of ", audit.scored) : "",
                         audit.tokens, audit.basis);
-  return fmt::format("{:<9}  {}  {}\n", name_in(Audit::kVerdictNames, audit.verdict),
-                     printable(name), printable(words));
+  return fmt::format("{:<9}  {}  {}\n", name_in(Audit::kVerdictNames, audit.verdict), name,
+                     printable(words));
 }
 
 int run_verify(const VerifyArguments& options) {
@@ -83,9 +84,9 @@ int run_verify(const VerifyArguments& options) {
   const auto submit = [&auditor](const logs::Row& row, std::vector<Submitted>& batch) {
     for (std::size_t at = 0; at < row.records.size();) {
       const auto texts = logs::answer_at(row.records, at);
-      const records::Record& first = texts.front();
-      batch.push_back({first.name() + (first.turn > 1 ? fmt::format(" turn {}", first.turn) : ""),
-                       origin_of(first), auditor.submit(texts)});
+      records::Record answer = texts.front();
+      answer.channel = Channel::kContent;  // The label is for all of its texts.
+      batch.push_back({label_of(answer), origin_of(answer), auditor.submit(texts)});
       at += texts.size();
     }
   };
