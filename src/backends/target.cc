@@ -15,6 +15,10 @@ Request Target::request_to(std::string_view route, std::string body) const {
   return request;
 }
 
+bool Target::is_its_own(const Reply& reply) const {
+  return replica_header.empty() || replica_named_in(reply.head, replica_header) == upstream.name();
+}
+
 // A balancer that does not follow X-Cled-Replica is asked until it has chosen this replica.
 Job<Reply> Target::ask(std::string route, std::string body, int times_as_patient) {
   constexpr int kMostTries = 12;
@@ -22,9 +26,9 @@ Job<Reply> Target::ask(std::string route, std::string body, int times_as_patient
     Job<Reply> call = dispatcher->fetch(request_to(route, body), patience * times_as_patient);
     Reply reply = co_await call;
     ++requests;
-    if (replica_header.empty() || !reply.ok() ||
-        replica_named_in(reply.head, replica_header) == upstream.name())
-      co_return reply;
+    const bool names_a_replica =
+        reply.ok() || (reply.head.status == 500 && !reply.head.get(replica_header).empty());
+    if (is_its_own(reply) || !names_a_replica) co_return reply;
   }
   Reply none;
   none.failure = CallFailure{CallFailure::Cause::kUnreachable, "the balancer never chose it"};

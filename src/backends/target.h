@@ -32,6 +32,8 @@ struct Target {
   [[nodiscard]] Request request_to(std::string_view route, std::string body) const;
   // The target must outlive the job.
   Job<Reply> ask(std::string route, std::string body, int times_as_patient = 1);
+  // False for a balancer's, or another replica's behind it.
+  [[nodiscard]] bool is_its_own(const Reply& reply) const;
 
   // This is also the health check. It learns the backend, if that was not given.
   Job<Reply> list_models(Duration within);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.h"
 #include "guard/feedback.h"
 #include "judge/form.h"
 
@@ -28,6 +29,11 @@ bool refuses_a_field(unsigned status) { return status == 400 || status == 422; }
 Incident incident_of(const Attempt& attempt) {
   const CallFailure told{Cause::kBroken, attempt.served() ? "it sent an error" : "it answered 500"};
   return {attempt.source, attempt.failure.value_or(told)};
+}
+
+// A flag, but also a plain 500 to the client, so a peer's answer need not prove itself first.
+bool is_unparsable(const Attempt& attempt) {
+  return attempt.flag()->kind == name_in(kComplaintNames, Complaint::kUnparsable);
 }
 
 // A 500 is no refusal, and has been told of as a break.
@@ -73,7 +79,7 @@ std::vector<Action> Guard::handle(GuardEvent event, Time now) {
       if (!attempt.take(*news)) continue;
       const bool breaks = !had_broken && attempt.broke();
       if (breaks) context_.breaks.note(attempt.source);
-      if (breaks || attempt.failure) actions_.emplace_back(incident_of(attempt));
+      if (breaks || (attempt.failure && !had_broken)) actions_.emplace_back(incident_of(attempt));
       if (attempt.answered() && !std::exchange(attempt.noted, true)) note_head(context_, attempt);
       is_admitted_ |= attempt.served() && !attempt.upstream->is_fallback();
       break;
@@ -167,7 +173,7 @@ bool Guard::ask_in_another_way(Attempt*& attempt) {
 // The client has nothing yet, and the current attempt has only an error to give.
 bool Guard::fail_over() {
   Attempt& failed = *current_;
-  if (!failed.failed() || failed.flagged()) return false;
+  if (!failed.failed() || (failed.flagged() && !is_unparsable(failed))) return false;
   const Replica& asked = *failed.upstream;
   const Question& question = request_.question;
   const unsigned status = failed.head.status;

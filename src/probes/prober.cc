@@ -149,9 +149,25 @@ Job<Completion> Prober::complete(Probe probe) {
     if (refuses_a_field && !dialect_ && probe.more.empty() && next + 1 != std::end(kDialects))
       continue;
     const std::string why = problem_in(reply);
-    const bool is_a_break = reply.head.status == 500 && !probe.wants_logprobs && probe.more.empty();
-    throw ProbeFailed(why, std::move(reply), is_a_break);
+    throw ProbeFailed(why, std::move(reply));
   }
+}
+
+Job<> Prober::fail_with(Reply error) {
+  for (const std::string& prompt : kOpenPrompts) {
+    const Probe plain{.prompt = prompt, .wants_logprobs = false, .uses_the_cache = true};
+    Job<Completion> job = complete(plain);
+    try {
+      co_await job;
+    } catch (const ProbeFailed& failure) {
+      if (failure.reply.head.status != 500 || !target.is_its_own(failure.reply)) throw;
+      continue;
+    }
+    throw ProbeFailed("it answered 500 to a probe, though not to a plain request",
+                      std::move(error));
+  }
+  const std::string why = problem_in(error);
+  throw ProbeFailed(why, std::move(error), true);
 }
 
 Job<Fingerprint> Prober::take_openings(Prompts prompts) {
@@ -177,11 +193,11 @@ Job<Fingerprint> Prober::take_openings(Prompts prompts) {
       probe.times_as_patient = 4;
     }
   }
-  if (errors.size() < prompts.size()) co_return print;
-  const Probe plain{prompts.front(), kOpeningTokens, false};
-  Job<Completion> job = complete(plain);
-  co_await job;
-  throw ProbeFailed("it answered 500 when asked for log-probabilities", errors.front());
+  if (errors.size() == prompts.size()) {
+    Job<> failure = fail_with(errors.front());
+    co_await failure;
+  }
+  co_return print;
 }
 
 Job<Fingerprint> Prober::take_answers(Prompts prompts) {
@@ -190,8 +206,17 @@ Job<Fingerprint> Prober::take_answers(Prompts prompts) {
   for (const std::string& prompt : prompts) {
     const Probe probe{prompt, kAnswerTokens, false};
     Job<Completion> job = complete(probe);
-    const Completion answer = co_await job;
-    print.answers[prompt] = answer.text;
+    Reply error;
+    try {
+      const Completion answer = co_await job;
+      print.answers[prompt] = answer.text;
+      continue;
+    } catch (const ProbeFailed& failure) {
+      if (failure.reply.head.status != 500) throw;
+      error = failure.reply;
+    }
+    Job<> failure = fail_with(std::move(error));
+    co_await failure;
   }
   co_return print;
 }

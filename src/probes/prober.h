@@ -34,7 +34,7 @@ class ProbeFailed : public Error {
   }
 
   Reply reply;
-  bool is_a_break;  // A 500 to a request that asked for nothing but an answer.
+  bool is_a_break;  // It answers 500 even to requests that ask for nothing but an answer.
 };
 
 struct Probe {
@@ -77,6 +77,8 @@ class Prober {
   [[nodiscard]] std::string request_for(const Probe& probe, unsigned left_out) const;
   [[nodiscard]] Completion completion_in(const Reply& reply, const std::string& request,
                                          const Probe& probe);
+  // After a 500. Always throws, and says whether that was the probe's doing.
+  Job<> fail_with(Reply error);
 
   const judge::Checking* checking_;
   std::optional<unsigned> dialect_;  // What must be left out, once the server has answered.

@@ -70,6 +70,14 @@ def test_a_stream_that_llama_cpp_cannot_parse_is_run_again(rig):
     assert flag_of(proxy) == "server_unparsable"
 
 
+def test_a_peer_streams_at_once_in_place_of_what_llama_cpp_cannot_parse(rig):
+    gate = threading.Event()  # It opens only once the client has text.
+    primary = rig.upstream(lambda call: call.whole(UNPARSABLE, status=500))
+    proxy = rig.proxy(primary, "--fallback", rig.upstream(answers(STORY, gate=gate)).url)
+    assert streamed("chat", proxy, gate).content == STORY
+    assert flag_of(proxy) == "server_unparsable" and len(primary.seen) == 1
+
+
 @pytest.mark.parametrize(
     ("api", "body", "status"),
     [

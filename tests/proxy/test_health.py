@@ -338,6 +338,27 @@ def test_a_500_that_says_nothing_of_one_replicas_answers_takes_none_out(rig, fau
     assert proxy.events("probe_failed") and not proxy.events("upstream_sick")
 
 
+def test_behind_a_balancer_a_500_counts_against_the_replica_that_gave_it(rig):
+    replicas, turns = replicas_of(rig, 3), itertools.count()
+
+    @taking_asides
+    def balances(call):
+        at = next(turns) // 6 % 3  # It ignores X-Cled-Replica, and stays with one for a while.
+        begin = call.begin
+        call.begin = lambda *given, **head: begin(*given, **head | {"headers": {"Via": f"b{at}"}})
+        try:
+            replicas[at].answer(call)
+        finally:
+            del call.begin
+
+    proxy = rig.proxy(rig.upstream(balances), "--replica-header", "Via", "--probe-every", 0.05)
+    keep_asking(proxy, lambda: proxy.ask("/metrics").raw.count(b"cled_probe_distance{") == 3)
+    replicas[1].breaks = lambda request: True
+    eventually(lambda: proxy.events("upstream_sick"))
+    glances_pass(proxy)
+    assert {one["upstream"] for one in proxy.events("upstream_sick")} == {"b1"}
+
+
 def test_mild_flags_on_a_few_prompts_take_a_replica_out_if_its_peers_answer_them(rig):
     mild = "The harbour was rebuilt in the the the the spring"
     assert not json.loads(cled("check", "--json", given=mild, status=1).stdout)["strict"]

@@ -126,10 +126,11 @@ def test_a_500_is_damage_only_where_a_peer_or_the_baseline_answers(rig, tmp_path
     assert verdicts(bad, other, status=2) == ["error", "error"]
 
 
-def test_a_500_for_log_probabilities_alone_is_no_damage(rig):
-    good, odd = replicas_of(rig, 2)
-    odd.breaks = lambda request: "logprobs" in request
-    assert "when asked for log-probabilities" in probe(good, odd, status=2).stderr
+@pytest.mark.parametrize("cause", ["logprobs", "cache_salt", "capital of France"])
+def test_a_500_for_one_field_or_one_prompt_is_no_damage(rig, cause):
+    good, odd = replicas_of(rig, 2, owner="vllm", logprobs=False)
+    odd.breaks = lambda request: cause in json.dumps(request)
+    assert "not to a plain request" in probe(good, odd, status=2).stderr
 
 
 def test_errors_name_their_cure(rig):

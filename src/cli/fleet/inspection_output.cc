@@ -69,7 +69,8 @@ std::string conclusion_of(const Inspection& inspection) {
     sentences.emplace_back(
         "They disagree, and there is no majority. Add a replica, or give --baseline.");
   } else if (compared) {
-    sentences.emplace_back("All that answered are alike.");
+    sentences.emplace_back(inspection.is_complete() ? "All are alike."
+                                                    : "All that answered are alike.");
   }
   if (compared)
     sentences.push_back("The limit is " +

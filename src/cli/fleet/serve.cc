@@ -168,7 +168,8 @@ void add_probe_options(CLI::App& command, ServeArguments& arguments) {
               [&pool](const std::string& text) {
                 pool.probe_seconds = parse_probe_seconds(text, "--probe-every");
               },
-              "0 for no timer (default: 30 with replicas or a baseline to compare, or else 0)")
+              "0 for no timer, so that probes wait for a suspicion (default: 30 with replicas or "
+              "a baseline to compare, or else 0)")
           ->option_text("SECONDS");
   command
       .add_option("--probe-model", pool.probe_model,
