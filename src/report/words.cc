@@ -148,9 +148,16 @@ std::vector<Statement> statements_of(const Summary& summary) {
 
 std::string all_clear(const Summary& summary) {
   constexpr std::uint64_t kFewAnswers = 100;
-  return summary.answers.total < kFewAnswers
-             ? "No replica or model stands out, though so few answers can show only a grave fault."
-             : "No replica or model stands out.";
+  if (summary.answers.total >= kFewAnswers) return "No replica or model stands out.";
+  std::string text =
+      "No replica or model stands out, though so few answers can show only a grave fault.";
+  if (summary.replicas.size() < 2) return text;
+  if (const Group& first = summary.replicas.front();
+      !first.name.empty() && 2 * first.count.flagged > summary.answers.flagged) {
+    text += fmt::format(" Most flags are on {}, for {} of its {}.", first.name,
+                        grouped(first.count.flagged), counted(first.count.total, "answer"));
+  }
+  return text;
 }
 
 KindWords words_for(std::string_view kind) {

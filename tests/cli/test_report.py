@@ -75,6 +75,14 @@ def test_a_short_log_with_a_second_bad_replica_does_not_blame_the_first_alone():
     assert named(report(rows + [{"text": GOOD, "replica": "c"}] * 30)) == [(None, None)]
 
 
+def test_a_log_too_short_for_a_finding_says_where_its_flags_are():
+    rows = [{"text": GOOD, "replica": at} for at in "ab" * 8]
+    assert "Most flags" not in cled("report", given=as_lines(rows)).stdout
+    rows += [{"text": LOOP[:300], "replica": "c\x1b"}] * 2
+    printed = cled("report", given=as_lines(rows)).stdout
+    assert "Most flags are on c" in printed and "2 of its 2" in printed and "\x1b" not in printed
+
+
 def test_when_all_replicas_turn_bad_at_once_the_model_is_named():
     numbers = report(fleet_log(6000, fault(3000, replicas=ALL)))
     assert named(numbers) == [("small-1", None)]

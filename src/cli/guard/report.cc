@@ -26,7 +26,7 @@ std::string in_words(const report::Summary& summary) {
   std::string text;
   for (const report::Statement& one : report::statements_of(summary))
     text += fmt::format("{}\n  {}\n", printable(one.headline), printable(one.evidence));
-  if (text.empty()) text += report::all_clear(summary) + '\n';
+  if (text.empty()) text += printable(report::all_clear(summary)) + '\n';
   text += fmt::format("{}: {} flagged ({}), with a budget of {}",
                       report::counted(summary.answers.total, "answer"),
                       report::grouped(summary.answers.flagged),
@@ -51,10 +51,13 @@ report::Verified verified_by(const serving::Audit& audit) {
 
 void tell_of_verification(report::Summary& summary) {
   const report::Count& verified = summary.verified;
-  summary.caveats.push_back(fmt::format(
-      "Of {} scored again, {} failed. Another {} could not be scored; `cled verify` says why.",
-      report::counted(verified.total, "answer"), report::grouped(verified.flagged),
-      report::grouped(summary.unverified)));
+  std::string& counts = summary.caveats.emplace_back(
+      fmt::format("Of {} scored again, {} failed.", report::counted(verified.total, "answer"),
+                  report::grouped(verified.flagged)));
+  if (summary.unverified > 0) {
+    counts += fmt::format(" Another {} could not be scored; `cled verify` says why.",
+                          report::grouped(summary.unverified));
+  }
   if (std::string advice = serving::advice_on(verified.total - verified.flagged, verified.flagged);
       !advice.empty())
     summary.caveats.push_back(std::move(advice));
