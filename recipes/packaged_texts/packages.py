@@ -44,7 +44,9 @@ def sdist(name: str, version: str, pattern: str) -> Files:
         options, _ = pip.parse_args(["--no-binary", ":all:"])
         with pip.main_context():
             session = pip.get_default_session(options)
-            found = pip._build_package_finder(options, session).find_all_candidates(name)
+            # Only its texts are read, so it may be for any Python.
+            finder = pip._build_package_finder(options, session, ignore_requires_python=True)
+            found = finder.find_all_candidates(name)
             links = [each.link for each in found if str(each.version) == version]
             if not links:
                 raise SystemExit(f"pip finds no sdist of {name} {version}")
