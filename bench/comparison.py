@@ -93,7 +93,7 @@ def row(
     return [
         *(f"{share:.1%}" for share in shares),
         f"{len(delays) / len(loops):.0%}",
-        f"{median(delays):.0f}",
+        f"{median(delays):.0f}" if delays else "",
         f"{microseconds:,.0f}",
     ]
 
