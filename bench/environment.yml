@@ -7,6 +7,7 @@ dependencies:
   - nltk=3.8.1 # The last that reads this nltk_data.
   - nltk_data
   - protobuf
+  - pytest # bench/logs.py borrows the tests' layouts.
   - pytorch-cpu
   - rouge-score
   - sacrebleu
