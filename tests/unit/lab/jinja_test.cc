@@ -69,6 +69,8 @@ TEST(Jinja, RefusesWithTheLineAndNeverRunsAway) {
        "too much"},
       {"{% set s = namespace(t=1) %}{% for i in range(99) %}{% set s.t = [s.t] %}{% endfor %}",
        "too much"},
+      {"{{ 7 % 18446744073709551615 }}", "too large"},
+      {"{{ 7 % 44444444444444444444444444444444 }}", "too large"},
   };
   for (const auto& one : cases) {
     EXPECT_THAT([&] { rendered(one.first); },

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
+#include <cstdint>
 #include <ctime>
 #include <utility>
 
@@ -23,9 +25,9 @@ constexpr const char* kNamespaceMark = "<namespace>";
 
 // Within 32 bits, so that no sum or product of two overflows.
 std::int64_t integer_of(const Value& value) {
-  const auto number = value.get<std::int64_t>();
-  if (!std::in_range<std::int32_t>(number)) throw Error("a number is too large");
-  return number;
+  // A literal past 64 bits is a double, which no integer can hold.
+  if (!(std::abs(value.get<double>()) <= INT32_MAX)) throw Error("a number is too large");
+  return value.get<std::int64_t>();
 }
 
 const std::string& string_of(const Value& value) { return value.get_ref<const std::string&>(); }
