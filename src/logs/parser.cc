@@ -170,10 +170,13 @@ std::string_view RowParser::parse(const records::JsonDocument& document, Answers
   }
   if (named_.any()) read_named_fields(row, answers, found);
   for (Record& record : answers.records) record.replica = without_secrets(record.replica, answers);
+  if (!answers.failed.empty() && blames_the_request(row, answers)) {
+    std::ranges::fill(answers.failed, "");
+    return layout;
+  }
   for (std::string_view& at : answers.failed) {
     if (is_named(Field::kReplica)) at = name_from(value_of(Field::kReplica, row, answers), answers);
-    at =
-        blames_the_request(row, answers) ? "" : without_secrets(at.empty() ? replica : at, answers);
+    at = without_secrets(at.empty() ? replica : at, answers);
   }
   return layout;
 }

@@ -148,6 +148,10 @@ def test_bad_options_say_what_to_do(arguments, message):
 
 def test_help_has_examples_and_there_is_a_version():
     assert "| cled check" in cled("check", "--help").stdout
+    assert cled("--version").stdout.startswith("cled ")
+
+
+def test_a_wrong_argument_is_named():
     assert "--against is required" in cled("verify", "--", "log.jsonl", status=2).stderr
     assert 'no command "audit"; see `cled --help`' in cled("audit", "log.jsonl", status=2).stderr
 
@@ -156,7 +160,6 @@ def test_a_line_names_the_replica_as_text():
     row = json.dumps({"id": "a", "text": "The boats are back.", "replica": "gpu-2\x1b[2J"})
     line = cled("check", "--jsonl", given=row).stdout
     assert "  a on gpu-2" in line and "\x1b" not in line
-    assert cled("--version").stdout.startswith("cled ")
 
 
 def test_the_library_example_corrects_its_fault():
